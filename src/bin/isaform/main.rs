@@ -1,0 +1,3 @@
+//! The `isaform` command.
+
+fn main() {}

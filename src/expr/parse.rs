@@ -1,0 +1,124 @@
+//! Parses an expression and folds it in the same pass.
+
+use alloc::format;
+
+use super::{Binary, Operation, Scope, Term, Unary, not_constant};
+use crate::text::{Cursor, Number};
+use crate::{Error, ErrorKind, Result};
+
+/// How deep parentheses and unary operators may nest. It bounds the stack.
+const MAX_DEPTH: u32 = 200;
+
+/// Reads an expression.
+#[inline]
+pub fn parse(cursor: &mut Cursor<'_>, scope: &mut dyn Scope) -> Result<Term> {
+    Parser { cursor, scope, depth: 0 }.binary(0)
+}
+
+/// Reads one term with its unary operators, and leaves any binary operator after it.
+pub fn parse_primary(cursor: &mut Cursor<'_>, scope: &mut dyn Scope) -> Result<Term> {
+    Parser { cursor, scope, depth: 0 }.primary()
+}
+
+/// Reads an expression whose value must be known now.
+#[inline]
+pub fn parse_constant(cursor: &mut Cursor<'_>, scope: &mut dyn Scope) -> Result<i64> {
+    let start = cursor.start();
+    match parse(cursor, scope)? {
+        Term::Constant(value) => Ok(value),
+        Term::Deferred(_) => Err(not_constant(cursor.span_from(start))),
+    }
+}
+
+struct Parser<'p, 'a> {
+    cursor: &'p mut Cursor<'a>,
+    scope: &'p mut dyn Scope,
+    depth: u32,
+}
+
+impl Parser<'_, '_> {
+    /// Reads terms joined by operators that bind tighter than `weakest`.
+    fn binary(&mut self, weakest: u8) -> Result<Term> {
+        let start = self.cursor.start();
+        let mut left = self.primary()?;
+        loop {
+            let mut ahead = *self.cursor;
+            let operator = Binary::spelt(ahead.peek(), ahead.byte(1));
+            let Some((operator, length)) =
+                operator.filter(|(operator, _)| operator.precedence() > weakest)
+            else {
+                return Ok(left);
+            };
+            ahead.advance(length);
+            *self.cursor = ahead;
+            let right = self.binary(operator.precedence())?;
+            let span = self.cursor.span_from(start);
+            left = match (left, right) {
+                (Term::Constant(a), Term::Constant(b)) => {
+                    Term::Constant(operator.apply(a, b).ok_or_else(|| {
+                        Error::new(
+                            ErrorKind::OutOfRange,
+                            span,
+                            format!("cannot divide or shift by {b}"),
+                        )
+                    })?)
+                }
+                _ => self.scope.defer(Operation::Binary(operator, left, right), span)?,
+            };
+        }
+    }
+
+    fn primary(&mut self) -> Result<Term> {
+        let start = self.cursor.start();
+        let operator = match self.cursor.byte(0) {
+            b'-' => Some(Unary::Negate),
+            b'~' => Some(Unary::Complement),
+            b'!' => Some(Unary::Not),
+            b'+' | b'(' => None,
+            _ => return self.atom(start),
+        };
+        if self.depth == MAX_DEPTH {
+            let message = format!("expressions nest at most {MAX_DEPTH} deep");
+            return Err(Error::new(
+                ErrorKind::LimitExceeded,
+                self.cursor.span_from(start),
+                message,
+            ));
+        }
+        self.depth += 1;
+        let term = if self.cursor.eat(b'(') {
+            let inner = self.binary(0)?;
+            self.cursor.expect(b')')?;
+            inner
+        } else {
+            self.cursor.advance(1);
+            self.primary()?
+        };
+        self.depth -= 1;
+        match (operator, term) {
+            (None, _) => Ok(term),
+            (Some(operator), Term::Constant(value)) => Ok(Term::Constant(operator.apply(value))),
+            (Some(operator), _) => {
+                self.scope.defer(Operation::Unary(operator, term), self.cursor.span_from(start))
+            }
+        }
+    }
+
+    fn atom(&mut self, start: usize) -> Result<Term> {
+        if let Some(term) = self.scope.special(self.cursor)? {
+            return Ok(term);
+        }
+        if self.cursor.at_number() {
+            return match self.cursor.number()? {
+                Number::Integer(value) => Ok(Term::Constant(value.cast_signed())),
+                Number::Float(_) => Err(Error::new(
+                    ErrorKind::Syntax,
+                    self.cursor.span_from(start),
+                    "expected an integer",
+                )),
+            };
+        }
+        let name = self.cursor.name().ok_or_else(|| self.cursor.expected("a value"))?;
+        self.scope.symbol(name, self.cursor.span_from(start))
+    }
+}

@@ -1,0 +1,7 @@
+//! Immediates and records.
+
+#[derive(Debug)]
+pub struct Layout {
+    pub name: &'static str,
+    pub bits: u32,
+}

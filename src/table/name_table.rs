@@ -1,0 +1,53 @@
+//! A perfect hash from a name to its index, and back.
+
+/// `phf`'s algorithm with a cheaper hash than its own SipHash.
+///
+/// Names lie end to end in one string: a pointer for each would be a relocation at start-up.
+#[derive(Debug)]
+pub struct NameTable {
+    pub seed: u64,
+    pub text: &'static str,
+    pub displacements: &'static [(u32, u32)],
+    /// The index of the name in each slot. This and `ends` hold little-endian `u32`s.
+    pub slots: &'static [u8],
+    /// Zero, then where each name ends.
+    pub ends: &'static [u8],
+}
+
+#[inline]
+fn word(words: &[u8], index: usize) -> usize {
+    u32::from_le_bytes(words.as_chunks().0[index]) as usize
+}
+
+impl NameTable {
+    pub fn len(&self) -> usize {
+        self.slots.len() / size_of::<u32>()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.slots.is_empty()
+    }
+
+    #[inline]
+    pub fn name(&self, index: usize) -> &'static str {
+        &self.text[word(self.ends, index)..word(self.ends, index + 1)]
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &'static str> {
+        (0..self.len()).map(|index| self.name(index))
+    }
+
+    #[inline]
+    pub fn find(&self, name: &str) -> Option<usize> {
+        if self.is_empty() {
+            return None;
+        }
+        let hash = xxhash_rust::xxh3::xxh3_64_with_seed(name.as_bytes(), self.seed);
+        // `Hashes` has no constructor. The optimiser drops this call, as every field is replaced.
+        let mut hashes = phf_shared::hash(&0u8, &0);
+        (hashes.g, hashes.f1, hashes.f2) = ((hash >> 32) as u32, hash as u32, (hash >> 16) as u32);
+        let slot = phf_shared::get_index(&hashes, self.displacements, self.len());
+        let index = word(self.slots, slot as usize);
+        (self.name(index) == name).then_some(index)
+    }
+}

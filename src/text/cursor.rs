@@ -1,0 +1,198 @@
+//! A position in source text, which parsers move forward without making tokens.
+
+use alloc::format;
+
+use crate::{Error, ErrorKind, Result, Span};
+
+/// Whether each byte can be part of a name.
+static IN_NAME: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut byte = 0u8;
+    while byte < 128 {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$');
+        byte += 1;
+    }
+    table
+};
+
+/// A position in source text.
+///
+/// Blanks and `/* */` comments separate things and are skipped before each. A statement ends at a
+/// line break, `;` or `//`, so a cursor can run over a whole file with no splitting beforehand.
+#[derive(Debug, Clone, Copy)]
+pub struct Cursor<'a> {
+    text: &'a str,
+    position: usize,
+}
+
+impl<'a> Cursor<'a> {
+    /// A cursor at the start of `text`.
+    #[inline]
+    pub fn new(text: &'a str) -> Self {
+        Self { text, position: 0 }
+    }
+
+    /// The whole text.
+    #[inline]
+    pub fn text(&self) -> &'a str {
+        self.text
+    }
+
+    /// The offset of the next byte.
+    #[inline]
+    pub fn position(&self) -> usize {
+        self.position
+    }
+
+    /// The bytes not yet read.
+    #[inline]
+    pub fn rest(&self) -> &'a [u8] {
+        self.text.as_bytes().get(self.position..).unwrap_or_default()
+    }
+
+    /// Moves forward by `bytes`.
+    #[inline]
+    pub fn advance(&mut self, bytes: usize) {
+        self.position += bytes;
+    }
+
+    /// From `start` to here.
+    #[inline]
+    pub fn span_from(&self, start: usize) -> Span {
+        Span::new(start, self.position)
+    }
+
+    /// The byte `ahead` bytes from here, or a line break past the end. Skips nothing.
+    #[inline]
+    pub fn byte(&self, ahead: usize) -> u8 {
+        self.text.as_bytes().get(self.position + ahead).copied().unwrap_or(b'\n')
+    }
+
+    /// Skips blanks and returns the next byte.
+    #[inline]
+    pub fn peek(&mut self) -> u8 {
+        loop {
+            match self.byte(0) {
+                b' ' | b'\t' | b'\r' => self.position += 1,
+                b'/' if self.byte(1) == b'*' && self.skip_comment() => {}
+                byte => return byte,
+            }
+        }
+    }
+
+    /// An unclosed comment is left in place, for the parser to stumble on.
+    #[cold]
+    fn skip_comment(&mut self) -> bool {
+        let close = self.rest()[2..].windows(2).position(|pair| pair == b"*/");
+        close.map(|length| self.position += length + 4).is_some()
+    }
+
+    /// Skips blanks and returns the position after them.
+    #[inline]
+    pub fn start(&mut self) -> usize {
+        self.peek();
+        self.position
+    }
+
+    /// Whether the statement ends here.
+    #[inline]
+    pub fn at_end(&mut self) -> bool {
+        match self.peek() {
+            b'\n' | b';' => true,
+            b'/' => self.byte(1) == b'/',
+            _ => false,
+        }
+    }
+
+    /// Fails unless the statement ends here.
+    #[inline]
+    pub fn expect_end(&mut self) -> Result<()> {
+        if self.at_end() { Ok(()) } else { Err(self.expected("the end of the line")) }
+    }
+
+    /// Takes `byte` if it is next.
+    #[inline]
+    pub fn eat(&mut self, byte: u8) -> bool {
+        let found = self.peek() == byte;
+        self.position += usize::from(found);
+        found
+    }
+
+    /// Takes `text` if it is next.
+    #[inline]
+    pub fn eat_str(&mut self, text: &str) -> bool {
+        self.peek();
+        let found = self.rest().starts_with(text.as_bytes());
+        self.position += if found { text.len() } else { 0 };
+        found
+    }
+
+    /// Takes `byte`, or fails.
+    #[inline]
+    pub fn expect(&mut self, byte: u8) -> Result<()> {
+        if self.eat(byte) { Ok(()) } else { Err(self.expected_byte(byte)) }
+    }
+
+    #[cold]
+    fn expected_byte(&mut self, byte: u8) -> Error {
+        self.expected(&format!("`{}`", char::from(byte)))
+    }
+
+    /// Whether `byte` can be part of a name: a letter, a digit, `_`, `.` or `$`.
+    #[inline]
+    pub fn is_name_byte(byte: u8) -> bool {
+        IN_NAME[usize::from(byte)]
+    }
+
+    /// Takes the longest run of ASCII bytes that `accept` allows. Skips nothing.
+    #[inline]
+    pub fn take_while(&mut self, accept: impl Fn(u8) -> bool) -> &'a str {
+        let (start, rest) = (self.position, self.rest());
+        self.position += rest.iter().position(|&byte| !accept(byte)).unwrap_or(rest.len());
+        self.text.get(start..self.position).unwrap_or_default()
+    }
+
+    /// Takes a name if one is next. It does not start with a digit.
+    #[inline]
+    pub fn name(&mut self) -> Option<&'a str> {
+        let first = self.peek();
+        (Self::is_name_byte(first) && !first.is_ascii_digit())
+            .then(|| self.take_while(Self::is_name_byte))
+    }
+
+    /// Takes the whole name `word` if it is next.
+    #[inline]
+    pub fn eat_name(&mut self, word: &str) -> bool {
+        let mut ahead = *self;
+        let found = ahead.eat_str(word) && !Self::is_name_byte(ahead.byte(0));
+        if found {
+            *self = ahead;
+        }
+        found
+    }
+
+    /// A syntax error that says what should be here and what is.
+    #[cold]
+    pub fn expected(&mut self, what: &str) -> Error {
+        let start = self.start();
+        if self.at_end() {
+            let message = format!("expected {what} before the end of the line");
+            return Error::new(ErrorKind::Syntax, Span::new(start, start), message);
+        }
+        let length = if self.rest().starts_with(b"/*") {
+            2
+        } else {
+            { *self }.take_while(Self::is_name_byte).len()
+        };
+        let end = self.text.ceil_char_boundary(start + length.max(1));
+        let message = match self.text.get(start..end).unwrap_or_default() {
+            "/*" => "this comment is never closed".into(),
+            // The code point shows what a no-break space or a curly quote is.
+            found if !found.bytes().all(|byte| byte.is_ascii_graphic()) => {
+                format!("expected {what}, found the character `{}`", found.escape_unicode())
+            }
+            found => format!("expected {what}, found `{found}`"),
+        };
+        Error::new(ErrorKind::Syntax, Span::new(start, end), message)
+    }
+}

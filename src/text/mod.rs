@@ -7,3 +7,11 @@ mod number;
 pub use cursor::Cursor;
 pub(crate) use nearest::nearest;
 pub use number::Number;
+
+/// The text in a file: UTF-8 unless a byte-order mark says otherwise.
+///
+/// A malformed byte becomes U+FFFD, which a comment may hold and nothing else accepts.
+#[cfg(feature = "std")]
+pub fn decode(bytes: &[u8]) -> alloc::borrow::Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}

@@ -1,0 +1,125 @@
+//! Input, output and exit status, the same for every subcommand.
+#![allow(dead_code)]
+
+use std::fmt::Display;
+use std::fs;
+use std::io::{self, BufWriter, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+/// Why a command stopped.
+pub enum Failure {
+    /// Bad input, not yet reported.
+    Input(String),
+    /// Bad input that the command has already reported.
+    Reported,
+    /// Options that cannot be obeyed.
+    Usage(String),
+    /// Nobody reads the output any more.
+    ClosedPipe,
+}
+
+pub type Outcome<T = ()> = Result<T, Failure>;
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::BrokenPipe => Self::ClosedPipe,
+            _ => Self::Input(error.to_string()),
+        }
+    }
+}
+
+impl Failure {
+    /// A fault of a whole file.
+    pub fn in_file(path: &Path, error: impl Display) -> Self {
+        Self::Input(format!("{}: {error}", path.display()))
+    }
+}
+
+pub fn exit_code(outcome: Outcome) -> ExitCode {
+    let (message, code) = match outcome {
+        Ok(()) | Err(Failure::ClosedPipe) => return ExitCode::SUCCESS,
+        Err(Failure::Reported) => return ExitCode::FAILURE,
+        Err(Failure::Input(message)) => (message, 1),
+        Err(Failure::Usage(message)) => (message, 2),
+    };
+    _ = writeln!(io::stderr(), "error: {message}");
+    code.into()
+}
+
+/// A file, or standard input.
+#[derive(clap::Args)]
+pub struct Input {
+    /// The input; standard input if it is missing or `-`
+    pub file: Option<PathBuf>,
+}
+
+impl Input {
+    fn path(&self) -> Option<&Path> {
+        self.file.as_deref().filter(|path| *path != Path::new("-"))
+    }
+
+    /// What messages call it.
+    pub fn name(&self) -> &Path {
+        self.path().unwrap_or(Path::new("<stdin>"))
+    }
+
+    pub fn bytes(&self) -> Outcome<Vec<u8>> {
+        let mut bytes = Vec::new();
+        match self.path() {
+            Some(path) => fs::read(path),
+            None => io::stdin().read_to_end(&mut bytes).map(|_| bytes),
+        }
+        .map_err(|error| Failure::in_file(self.name(), error))
+    }
+
+    pub fn text(&self) -> Outcome<String> {
+        Ok(isaform::text::decode(&self.bytes()?).into_owned())
+    }
+}
+
+/// Writes one answer for each line, or `error: …` in its place.
+pub fn answer_lines<'a, T: Display, E: Display>(
+    lines: impl IntoIterator<Item = &'a str>,
+    mut answer: impl FnMut(&'a str) -> Result<T, E>,
+) -> Outcome {
+    let mut out = BufWriter::new(io::stdout().lock());
+    let mut outcome = Ok(());
+    for line in lines {
+        match answer(line) {
+            Ok(answer) => writeln!(out, "{answer}")?,
+            Err(error) => {
+                writeln!(out, "error: {error}")?;
+                outcome = Err(Failure::Reported);
+            }
+        }
+    }
+    out.flush()?;
+    outcome
+}
+
+/// Writes all of `bytes` to `path`, or leaves the file as it was. No path means standard output.
+pub fn write(path: Option<&Path>, bytes: &[u8]) -> Outcome {
+    match path.filter(|path| *path != Path::new("-")) {
+        Some(path) => replace(path, bytes).map_err(|error| Failure::in_file(path, error)),
+        None => Ok(io::stdout().lock().write_all(bytes)?),
+    }
+}
+
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let existing = fs::metadata(path).ok();
+    // A device or a pipe, such as /dev/null, must be written to and not replaced.
+    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+        return fs::write(path, bytes);
+    }
+    let target = if existing.is_some() { fs::canonicalize(path)? } else { path.to_owned() };
+    let folder = target.parent().unwrap_or(Path::new("."));
+    let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+    file.write_all(bytes)?;
+    if let Some(metadata) = existing {
+        file.as_file().set_permissions(metadata.permissions())?;
+    }
+    file.persist(target)?;
+    Ok(())
+}

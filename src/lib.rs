@@ -12,6 +12,8 @@ extern crate std;
 mod error;
 pub mod expr;
 pub mod layout;
+#[cfg(feature = "std")]
+pub mod object;
 #[doc(hidden)]
 pub mod table;
 pub mod text;

@@ -4,10 +4,12 @@
 //! the stable API.
 #![allow(missing_docs)]
 
+mod code_object;
 mod field;
 mod layout;
 mod name_table;
 
+pub use code_object::*;
 pub use field::Field;
 pub use layout::*;
 pub use name_table::NameTable;

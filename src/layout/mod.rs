@@ -1,25 +1,26 @@
 //! Immediates and records: named fields over bits, in several styles.
-#![allow(dead_code)]
+//!
+//! Each definition expands to a type of its own. [`Layout`] is the same thing as a value, for
+//! code that picks one by name.
+//!
+//! ```
+//! use isaform::gfx1250::SWaitAlu;
+//! use isaform::layout::Style;
+//!
+//! let wait: SWaitAlu = ".VaVdst_1_VmVsrc_1".parse()?;
+//! assert_eq!((wait.bits(), wait.va_vdst()), (8167, 1));
+//!
+//! let wait = wait.with_spare(0)?.with_va_vdst(3)?;
+//! assert_eq!(wait.to_string(), "depctr_va_vdst(3) depctr_vm_vsrc(1)");
+//! assert_eq!(wait.display(Style::Mir).to_string(), ".VaVdst_3_VmVsrc_1_Spare_0");
+//! # Ok::<(), isaform::Error>(())
+//! ```
 
-use core::fmt::{self, Write};
+mod immediate;
+mod list;
+mod reader;
+mod style;
+mod template;
+mod union;
 
-use crate::Result;
-use crate::expr::Scope;
-use crate::table::Layout;
-use crate::text::Cursor;
-
-impl Layout {
-    /// Reads the structured text of any style. `None`, with the cursor unmoved, if none starts here.
-    pub(crate) fn parse_structured(
-        &self,
-        _: &mut Cursor<'_>,
-        _: &mut dyn Scope,
-    ) -> Result<Option<u64>> {
-        Ok(None)
-    }
-
-    /// Writes `value` as it stands in assembly.
-    pub(crate) fn print_asm(&self, value: u64, out: &mut impl Write) -> fmt::Result {
-        write!(out, "{value:#x}")
-    }
-}
+pub use crate::table::{Layout, LayoutField, Style};

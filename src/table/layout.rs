@@ -1,7 +1,175 @@
-//! Immediates and records.
+//! Immediates: named fields over bits, and the notations that spell them.
 
+use super::{Field, NameTable};
+
+/// An immediate made of named fields, and the styles it is written in.
 #[derive(Debug)]
 pub struct Layout {
+    #[doc(hidden)]
     pub name: &'static str,
+    #[doc(hidden)]
     pub bits: u32,
+    /// Whether a value that assembly has no other text for is written in hexadecimal.
+    #[doc(hidden)]
+    pub hex: bool,
+    #[doc(hidden)]
+    pub fields: &'static [LayoutField],
+    #[doc(hidden)]
+    pub field_names: NameTable,
+    #[doc(hidden)]
+    pub notations: &'static [Notation],
+}
+
+/// One field of a [`Layout`].
+#[derive(Debug)]
+pub struct LayoutField {
+    #[doc(hidden)]
+    pub name: &'static str,
+    #[doc(hidden)]
+    pub bits: Field,
+    /// The value that all zeros stand for.
+    #[doc(hidden)]
+    pub min: u64,
+    #[doc(hidden)]
+    pub spare: bool,
+    #[doc(hidden)]
+    pub names: Option<&'static ValueNames>,
+}
+
+/// A way to write an immediate.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Style {
+    /// Decimal.
+    Number,
+    /// As in assembly.
+    Asm,
+    /// As in LLVM's machine IR.
+    Mir,
+    /// As in PTX.
+    Ptx,
+}
+
+#[derive(Debug)]
+pub struct Notation {
+    /// `None` if it is read but never written.
+    pub style: Option<Style>,
+    /// The bits of all that the text leaves out.
+    pub default: u64,
+    /// The first that can show a value is written.
+    pub forms: &'static [Template],
+    pub list: Option<ItemList>,
+    pub union: Option<Union>,
+}
+
+/// Items in any order, each at most once.
+#[derive(Debug)]
+pub struct ItemList {
+    pub prefix: &'static [TemplatePiece],
+    pub items: &'static [Template],
+    /// Items that are only read.
+    pub other_items: &'static [Template],
+    /// The first is written.
+    pub joins: &'static [&'static str],
+    pub suffix: &'static [TemplatePiece],
+    /// Whether all items are written when none differs from its default.
+    pub full_when_empty: bool,
+    pub last_wins: bool,
+}
+
+/// Named constants joined by `|`, and read as an expression.
+#[derive(Debug)]
+pub struct Union {
+    pub base: Slot,
+    pub flags: &'static ValueNames,
+}
+
+/// Text with slots for values.
+#[derive(Debug)]
+pub struct Template {
+    pub pieces: &'static [TemplatePiece],
+    /// The bits that it gives a value.
+    pub owns: u64,
+    /// Those of them that are in no slot, and their value.
+    pub fixed_mask: u64,
+    pub fixed: u64,
+}
+
+#[derive(Debug)]
+pub struct TemplatePiece {
+    pub token: TemplateToken,
+    /// Whether a blank is written before it.
+    pub spaced: bool,
+    /// Whether it continues a word, so that no blank may come before it.
+    pub glued: bool,
+    pub boundary: Boundary,
+}
+
+#[derive(Debug)]
+pub enum TemplateToken {
+    Text {
+        text: &'static str,
+    },
+    /// Any expression of this value is read.
+    Constant {
+        value: u64,
+    },
+    Slot {
+        slot: Slot,
+    },
+}
+
+/// What may not come straight after a piece.
+#[derive(Debug, Clone, Copy)]
+pub enum Boundary {
+    Nothing,
+    Alphanumeric,
+    /// An underscore either.
+    Word,
+}
+
+#[derive(Debug)]
+pub struct Slot {
+    pub bits: Field,
+    pub names: Option<&'static ValueNames>,
+    pub digits: Option<Digits>,
+    /// The value that all zeros stand for.
+    pub min: u64,
+    pub max: u64,
+    /// Whether a larger number is read as `max`.
+    pub saturates: bool,
+}
+
+/// How a slot takes a number.
+#[derive(Debug, Clone, Copy)]
+pub enum Digits {
+    Expression,
+    Decimal,
+    Hex,
+}
+
+/// Names for numbers. Of several names for one number, the first is written.
+#[derive(Debug)]
+pub struct ValueNames {
+    pub table: NameTable,
+    /// The number of each name, in ascending order.
+    pub values: &'static [u64],
+    pub longest: usize,
+}
+
+impl ValueNames {
+    #[inline]
+    pub fn value(&self, name: &str) -> Option<u64> {
+        self.table.find(name).map(|index| self.values[index])
+    }
+
+    #[inline]
+    pub fn name(&self, value: u64) -> Option<&'static str> {
+        let index = self.values.partition_point(|&known| known < value);
+        (self.values.get(index) == Some(&value)).then(|| self.table.name(index))
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = (&'static str, u64)> {
+        self.table.names().zip(self.values.iter().copied())
+    }
 }

@@ -1,0 +1,145 @@
+//! `[layouts.NAME]`: an immediate's fields and styles.
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::notation::{Notation, NotationDef, Style, check_distinct};
+use super::template::{Context, Slot};
+use super::value_names::{NameSets, ValueNames};
+use crate::emit::{Shared, mirror};
+use crate::field::{Field, ones};
+use crate::name_table::NameTable;
+use crate::report::{Name, Report};
+
+mirror! {
+    struct Layout {
+        name: String,
+        bits: u32,
+        hex: bool,
+        fields: Vec<LayoutField>,
+        field_names: NameTable,
+        notations: Vec<Notation>,
+    }
+
+    struct LayoutField {
+        name: String,
+        bits: Field,
+        min: u64,
+        spare: bool,
+        names: Option<Shared<ValueNames>>,
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LayoutDef {
+    pub doc: Option<String>,
+    bits: Spanned<u32>,
+    #[serde(default)]
+    hex: bool,
+    #[serde(default)]
+    fields: IndexMap<Name, FieldDef>,
+    #[serde(default)]
+    styles: IndexMap<Style, Spanned<NotationDef>>,
+    #[serde(default)]
+    also: IndexMap<Name, Spanned<NotationDef>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FieldDef {
+    pub at: Spanned<Field>,
+    #[serde(default)]
+    pub min: u32,
+    pub default: Option<Spanned<DefaultDef>>,
+    pub values: Option<Name>,
+    #[serde(default)]
+    pub spare: bool,
+    asm: Option<Name>,
+    mir: Option<Name>,
+    ptx: Option<Name>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a default is a number or \"max\"")]
+pub enum DefaultDef {
+    Number(u64),
+    Max(Max),
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Max {
+    Max,
+}
+
+impl FieldDef {
+    /// What a list in `style` calls it.
+    pub fn label(&self, style: Style) -> Option<&Name> {
+        match style {
+            Style::Asm => self.asm.as_ref(),
+            Style::Mir => self.mir.as_ref(),
+            Style::Ptx => self.ptx.as_ref(),
+        }
+    }
+
+    /// The bits that store `default`.
+    pub fn place(&self, default: &Spanned<DefaultDef>, report: &mut Report) -> u64 {
+        let (bits, min) = (self.at.get_ref(), u64::from(self.min));
+        let stored = match *default.get_ref() {
+            DefaultDef::Max(_) => Some(u64::MAX),
+            DefaultDef::Number(number) => number.checked_sub(min).filter(|&it| bits.holds(it)),
+        };
+        let stored = stored.or_else(|| {
+            let max = ones(bits.width()) + u128::from(min);
+            report.fail(default.span(), format!("this field holds {min} to {max}"))
+        });
+        bits.place(stored.unwrap_or(0)) as u64
+    }
+}
+
+impl LayoutDef {
+    pub fn resolve(&self, name: &Name, sets: &NameSets, report: &mut Report) -> Option<Layout> {
+        let bits = *self.bits.get_ref();
+        if !(1..=32).contains(&bits) {
+            return report.fail(self.bits.span(), "a layout has 1 to 32 bits");
+        }
+        let context = Context { bits, fields: &self.fields, sets };
+        let fields = self.fields.iter().enumerate().map(|(index, (name, field))| {
+            let at = field.at.get_ref();
+            if at.end() > bits {
+                return report.fail(field.at.span(), format!("this layout has only {bits} bits"));
+            }
+            let mut earlier = self.fields.iter().take(index);
+            if let Some((other, _)) =
+                earlier.find(|(_, it)| it.at.get_ref().mask() & at.mask() != 0)
+            {
+                return report.fail(field.at.span(), format!("`{name}` overlaps `{other}`"));
+            }
+            let place = field.values.as_ref().unwrap_or(name).span();
+            let slot = context.slot(name.get_ref()).map_err(|why| report.error(place, why));
+            let Slot { bits, names, min, .. } = slot.ok()?;
+            Some(LayoutField { name: name.to_string(), bits, min, spare: field.spare, names })
+        });
+        let fields = fields.collect::<Vec<_>>().into_iter().collect::<Option<Vec<_>>>()?;
+        super::expand::check_accessor_names(self.fields.keys(), report);
+
+        let styles = self.styles.iter().map(|(style, notation)| (Some(*style), notation));
+        let all = styles.chain(self.also.values().map(|notation| (None, notation)));
+        let mut spellings = Vec::new();
+        let notations = all.map(|(style, notation)| {
+            notation.get_ref().resolve(style, notation.span(), &context, &mut spellings, report)
+        });
+        let notations = notations.collect();
+        check_distinct(&spellings, report);
+        Some(Layout {
+            name: name.to_string(),
+            bits,
+            hex: self.hex,
+            field_names: NameTable::new(fields.iter().map(|field| &*field.name)),
+            fields,
+            notations,
+        })
+    }
+}

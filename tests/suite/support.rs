@@ -1,0 +1,36 @@
+//! What several test modules share.
+#![allow(dead_code)]
+
+use std::io::Write;
+use std::process::{Command, Output, Stdio};
+use std::thread;
+
+/// Runs `program` with `input` on its standard input. Panics if it is not installed.
+pub fn try_tool(program: &str, arguments: &[&str], input: impl AsRef<[u8]>) -> Output {
+    let mut child = Command::new(program)
+        .args(arguments)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap_or_else(|error| panic!("cannot run {program}: {error}"));
+    let (mut stdin, input) = (child.stdin.take().unwrap(), input.as_ref());
+    thread::scope(|scope| {
+        // A program may well exit before it has read everything.
+        scope.spawn(move || _ = stdin.write_all(input));
+        child.wait_with_output().unwrap()
+    })
+}
+
+/// What `program` prints. Panics unless it succeeds.
+pub fn run_tool(program: &str, arguments: &[&str], input: impl AsRef<[u8]>) -> String {
+    let output = try_tool(program, arguments, input);
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{program} failed: {errors:.2000}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// Runs the `isaform` command.
+pub fn isaform(arguments: &[&str], input: impl AsRef<[u8]>) -> Output {
+    try_tool(env!("CARGO_BIN_EXE_isaform"), arguments, input)
+}

@@ -19,8 +19,11 @@
 mod immediate;
 mod list;
 mod reader;
+mod record;
 mod style;
 mod template;
 mod union;
 
-pub use crate::table::{Layout, LayoutField, Style};
+pub use record::{Builder, Dump, Entry, Record, RecordField};
+
+pub use crate::table::{Layout, LayoutField, RecordLayout, Style};

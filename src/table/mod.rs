@@ -8,8 +8,10 @@ mod code_object;
 mod field;
 mod layout;
 mod name_table;
+mod record;
 
 pub use code_object::*;
 pub use field::Field;
 pub use layout::*;
 pub use name_table::NameTable;
+pub use record::*;

@@ -5,24 +5,13 @@ use std::collections::HashSet;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};
 
-use super::{Layout, Layouts};
+use super::{Layout, Layouts, RecordLayout};
 use crate::emit::{Pool, Shared};
+use crate::field::ones;
 use crate::report::{Name, Report};
 
 /// Names that no accessor can have: the types' own methods, and words that Rust keeps even raw.
-const TAKEN: [&str; 11] = [
-    "bits",
-    "from_bits",
-    "display",
-    "record",
-    "from_bytes",
-    "as_bytes",
-    "self",
-    "Self",
-    "super",
-    "crate",
-    "_",
-];
+const TAKEN: [&str; 7] = ["bits", "from_bits", "display", "from_bytes", "self", "super", "crate"];
 
 fn is_identifier(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_lowercase())
@@ -31,7 +20,8 @@ fn is_identifier(name: &str) -> bool {
 
 fn type_name(name: &str) -> String {
     let words = name.split('_').filter(|word| !word.is_empty());
-    words.map(|word| word[..1].to_ascii_uppercase() + &word[1..]).collect()
+    let parts = words.map(|word| word.split_at(word.ceil_char_boundary(1)));
+    parts.map(|(initial, rest)| initial.to_ascii_uppercase() + rest).collect()
 }
 
 pub fn check_type_names<'a>(names: impl Iterator<Item = &'a Name>, report: &mut Report) {
@@ -55,25 +45,43 @@ pub fn check_accessor_names<'a>(names: impl Iterator<Item = &'a Name>, report: &
 }
 
 impl Layouts {
-    /// The Rust type of each layout, and the list of them all.
+    /// The Rust type of each layout, and the lists of them all.
     pub fn expand(&self, pool: &mut Pool) -> TokenStream {
-        // A name that is refused has been reported, and nothing will be compiled.
-        let usable = |name: &str| is_identifier(name) && !TAKEN.contains(&name);
-        let mut names = self
-            .immediates()
-            .flat_map(|layout| layout.fields.iter().map(|field| &field.name).chain([&layout.name]));
-        if self.immediates.is_empty() || !names.all(|name| usable(name)) {
-            return TokenStream::new();
+        let mut items = TokenStream::new();
+        if !self.immediates.is_empty() {
+            let all = pool.expression(&self.immediates().cloned().collect::<Vec<_>>());
+            items.extend(quote! {
+                /// Every immediate layout here.
+                pub static LAYOUTS: &[&::isaform::layout::Layout] = #all;
+            });
         }
-        let all = pool.expression(&self.immediates().cloned().collect::<Vec<_>>());
-        let types =
-            self.immediates.iter().map(|(layout, doc)| immediate(layout, doc.as_deref(), pool));
-        quote! {
-            /// Every immediate layout here.
-            pub static LAYOUTS: &[&::isaform::layout::Layout] = #all;
-            #(#types)*
+        if !self.records.is_empty() {
+            let all = pool.expression(&self.records().cloned().collect::<Vec<_>>());
+            items.extend(quote! {
+                /// Every record layout here.
+                pub static RECORDS: &[&::isaform::layout::RecordLayout] = #all;
+            });
         }
+        items.extend(self.immediates.iter().map(|(it, doc)| immediate(it, doc.as_deref(), pool)));
+        items.extend(self.records.iter().map(|(it, doc)| record(it, doc.as_deref(), pool)));
+        items
     }
+}
+
+/// A name that is refused has been reported, and then nothing is compiled.
+fn identifier(name: &str) -> Ident {
+    let lower = name.to_ascii_lowercase();
+    let is_usable = is_identifier(&lower) && name != "Self" && !TAKEN.contains(&name);
+    Ident::new_raw(if is_usable { name } else { "refused" }, Span::call_site())
+}
+
+/// The getter and the setter of a field, with their documentation.
+fn accessors(field: &str) -> [(Ident, String); 2] {
+    let with = format!("The same with `{field}` replaced. Fails if `value` does not fit.");
+    [
+        (identifier(field), format!("The field `{field}`.")),
+        (identifier(&format!("with_{field}")), with),
+    ]
 }
 
 /// The smallest unsigned type that holds `max`.
@@ -82,7 +90,7 @@ fn integer(max: u128) -> Ident {
 }
 
 fn immediate(layout: &Shared<Layout>, doc: Option<&str>, pool: &mut Pool) -> TokenStream {
-    let name = Ident::new(&type_name(&layout.name), Span::call_site());
+    let name = identifier(&type_name(&layout.name));
     let doc = doc.map_or_else(|| format!("The immediate `{}`.", layout.name), str::to_owned);
     let table = pool.expression(layout);
     let max = (1u64 << layout.bits) - 1;
@@ -90,12 +98,8 @@ fn immediate(layout: &Shared<Layout>, doc: Option<&str>, pool: &mut Pool) -> Tok
     let style = layout.notations.iter().find_map(|notation| notation.style);
     let style = format_ident!("{}", style.map_or("Asm".into(), |style| format!("{style:?}")));
     let accessors = layout.fields.iter().enumerate().map(|(index, field)| {
-        let get = Ident::new_raw(&field.name, Span::call_site());
-        let with = format_ident!("with_{}", field.name);
-        let value = integer(crate::field::ones(field.bits.width()) + u128::from(field.min));
-        let get_doc = format!("The field `{}`.", field.name);
-        let with_doc =
-            format!("The same with `{}` replaced. Fails if `value` does not fit.", field.name);
+        let [(get, get_doc), (with, with_doc)] = accessors(&field.name);
+        let value = integer(ones(field.bits.width()) + u128::from(field.min));
         quote! {
             #[doc = #get_doc]
             pub fn #get(self) -> #value {
@@ -153,6 +157,75 @@ fn immediate(layout: &Shared<Layout>, doc: Option<&str>, pool: &mut Pool) -> Tok
         impl ::core::fmt::Display for #name {
             fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
                 ::core::fmt::Display::fmt(&self.display(::isaform::layout::Style::#style), f)
+            }
+        }
+    }
+}
+
+fn record(layout: &Shared<RecordLayout>, doc: Option<&str>, pool: &mut Pool) -> TokenStream {
+    let name = identifier(&type_name(&layout.name));
+    let doc = doc.map_or_else(|| format!("The record `{}`.", layout.name), str::to_owned);
+    let table = pool.expression(layout);
+    let stored = layout.rows.0.iter().enumerate().filter(|(_, row)| row.width > 0);
+    let accessors = stored.map(|(index, row)| {
+        let [(get, get_doc), (with, with_doc)] = accessors(&row.name);
+        let value = match &row.rules.granule {
+            Some(_) => format_ident!("u64"),
+            None if row.rules.signed => format_ident!("i{}", row.width.next_power_of_two().max(8)),
+            None => integer(ones(row.width)),
+        };
+        // `#[inline]` leaves the code of these many methods to the crates that call them.
+        quote! {
+            #[doc = #get_doc]
+            #[inline]
+            pub fn #get(&self) -> #value {
+                self.0.get(Self::LAYOUT.field_at(#index)) as #value
+            }
+
+            #[doc = #with_doc]
+            #[inline]
+            pub fn #with(mut self, value: #value) -> ::isaform::Result<Self> {
+                self.0.set(Self::LAYOUT.field_at(#index), value as u64)?;
+                Ok(self)
+            }
+        }
+    });
+    quote! {
+        #[doc = #doc]
+        #[derive(Debug, Clone, PartialEq, Eq, Hash)]
+        pub struct #name(::isaform::layout::Record);
+
+        impl #name {
+            /// Its fields.
+            pub const LAYOUT: &'static ::isaform::layout::RecordLayout = #table;
+
+            /// The record with these bytes. Fails only if there are too few or too many.
+            pub fn from_bytes(bytes: &[u8]) -> ::isaform::Result<Self> {
+                ::isaform::layout::Record::from_bytes(Self::LAYOUT, bytes).map(Self)
+            }
+
+            #(#accessors)*
+        }
+
+        impl ::core::ops::Deref for #name {
+            type Target = ::isaform::layout::Record;
+
+            fn deref(&self) -> &Self::Target {
+                &self.0
+            }
+        }
+
+        impl ::core::str::FromStr for #name {
+            type Err = ::isaform::Error;
+
+            fn from_str(text: &str) -> ::isaform::Result<Self> {
+                Self::LAYOUT.builder([0; 3], &[]).parse(text).map(Self)
+            }
+        }
+
+        impl ::core::fmt::Display for #name {
+            fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+                ::core::fmt::Display::fmt(&self.0, f)
             }
         }
     }

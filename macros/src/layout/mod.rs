@@ -3,6 +3,8 @@
 mod expand;
 mod immediate;
 mod notation;
+mod record;
+mod record_field;
 mod template;
 mod value_names;
 
@@ -12,22 +14,29 @@ use crate::report::Report;
 
 pub use immediate::Layout;
 use immediate::LayoutDef;
+use record::RecordDef;
+pub use record::RecordLayout;
 use value_names::NameSets;
 
-/// The layouts of one folder.
+/// The layouts of one folder, each with its documentation.
 pub struct Layouts {
-    /// Each with its documentation.
     immediates: Vec<(Shared<Layout>, Option<String>)>,
+    records: Vec<(Shared<RecordLayout>, Option<String>)>,
 }
 
 pub fn resolve(folder: &mut Folder, report: &mut Report) -> Layouts {
     let sets = NameSets::resolve(folder, report);
-    let definitions = folder.section::<LayoutDef>("layouts", report);
-    expand::check_type_names(definitions.keys(), report);
-    let immediates = definitions.iter().filter_map(|(name, definition)| {
+    let immediates = folder.section::<LayoutDef>("layouts", report);
+    let records = folder.section::<RecordDef>("records", report);
+    expand::check_type_names(immediates.keys().chain(records.keys()), report);
+    let immediates = immediates.iter().filter_map(|(name, definition)| {
         Some((Shared::new(definition.resolve(name, &sets, report)?), definition.doc.clone()))
     });
-    Layouts { immediates: immediates.collect() }
+    let immediates = immediates.collect();
+    let records = records.iter().filter_map(|(name, definition)| {
+        Some((Shared::new(definition.resolve(name, &sets, report)?), definition.doc.clone()))
+    });
+    Layouts { immediates, records: records.collect() }
 }
 
 impl Layouts {
@@ -37,5 +46,9 @@ impl Layouts {
 
     pub fn immediates(&self) -> impl Iterator<Item = &Shared<Layout>> {
         self.immediates.iter().map(|(layout, _)| layout)
+    }
+
+    pub fn records(&self) -> impl Iterator<Item = &Shared<RecordLayout>> {
+        self.records.iter().map(|(layout, _)| layout)
     }
 }

@@ -1,0 +1,200 @@
+//! One field of a record: its default, its range, and how it depends on others.
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::record::Fields;
+use super::value_names::ValueNames;
+use crate::emit::{Shared, mirror};
+use crate::field::{Field, ones};
+use crate::report::{Name, Report};
+
+mirror! {
+    struct RecordRules {
+        max: u64,
+        signed: bool,
+        names: Option<Shared<ValueNames>>,
+        default: RecordDefault,
+        when: Vec<(String, u64)>,
+        fixed: bool,
+        granule: Option<Granule>,
+        within: Option<Within>,
+        registers: Option<String>,
+    }
+
+    enum RecordDefault {
+        Required,
+        Number { value: u64 },
+        Version { part: usize },
+        Sum { terms: Vec<(usize, u64)> },
+    }
+
+    struct Granule { sizes: Vec<u64>, by: Option<usize>, extra: u64, exact: bool }
+
+    struct Within { limit: usize, plus: Option<usize>, unit: u64, rest: Option<String> }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct FieldDef {
+    pub byte: Option<u16>,
+    pub size: Option<u8>,
+    #[serde(rename = "in")]
+    pub inside: Option<Name>,
+    pub at: Option<Spanned<Field>>,
+    pub after: Option<Name>,
+    pub was: Option<Name>,
+    pub aliases: Vec<Name>,
+    pub extension: bool,
+    pub required: bool,
+    signed: bool,
+    max: Option<u64>,
+    values: Option<Name>,
+    default: Option<Spanned<DefaultDef>>,
+    when: IndexMap<Name, u64>,
+    fixed: bool,
+    sum: IndexMap<Name, u32>,
+    granule: Option<Spanned<GranuleDef>>,
+    within: Option<WithinDef>,
+    registers: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a default is a number, \"major\", \"minor\" or \"stepping\"")]
+enum DefaultDef {
+    Number(i64),
+    Version(VersionPart),
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum VersionPart {
+    Major,
+    Minor,
+    Stepping,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct GranuleDef {
+    sizes: Vec<u16>,
+    by: Option<Name>,
+    extra: u16,
+    exact: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WithinDef {
+    field: Name,
+    plus: Option<Name>,
+    unit: Option<std::num::NonZeroU32>,
+    rest: Option<String>,
+}
+
+impl RecordRules {
+    pub fn defaults_to_zero(&self) -> bool {
+        matches!(self.default, RecordDefault::Number { value: 0 }) && self.when.is_empty()
+    }
+}
+
+impl FieldDef {
+    pub fn rules(
+        &self,
+        name: &Name,
+        width: u32,
+        fields: &Fields<'_>,
+        report: &mut Report,
+    ) -> Option<RecordRules> {
+        let max = self.max.unwrap_or(u64::MAX);
+        let stores_value = width > 0 && self.granule.is_none();
+        let largest = if stores_value { max.min(ones(width) as u64) } else { max };
+        for (condition, _) in self.when.iter().filter(|&(_, &value)| value > largest) {
+            report.error(condition.span(), format!("this field holds 0 to {largest}"));
+        }
+        if self.fixed && width > 0 {
+            return report
+                .fail(name.span(), "stored bits must take any value, so cannot be `fixed`");
+        }
+        let names = match self.values.as_ref().or(fields.flag_values.filter(|_| largest == 1)) {
+            None => None,
+            Some(set) => match fields.sets.fitting(set.get_ref(), 0, largest) {
+                Ok(set) => Some(set.shared.clone()),
+                Err(why) => return report.fail(set.span(), why),
+            },
+        };
+        let granule = match &self.granule {
+            Some(granule) => Some(resolve_granule(granule, width, fields, report)?),
+            None => None,
+        };
+        let within = match &self.within {
+            Some(WithinDef { field, plus, unit, rest }) => Some(Within {
+                limit: fields.index(field, report)?,
+                plus: plus.as_ref().and_then(|plus| fields.index(plus, report)),
+                unit: unit.map_or(1, |unit| unit.get().into()),
+                rest: rest.clone(),
+            }),
+            None => None,
+        };
+        Some(RecordRules {
+            max,
+            signed: self.signed,
+            names,
+            default: self.resolve_default(name, largest, fields, report)?,
+            when: self.when.iter().map(|(word, &value)| (word.to_string(), value)).collect(),
+            fixed: self.fixed,
+            granule,
+            within,
+            registers: self.registers.clone(),
+        })
+    }
+
+    fn resolve_default(
+        &self,
+        name: &Name,
+        largest: u64,
+        fields: &Fields<'_>,
+        report: &mut Report,
+    ) -> Option<RecordDefault> {
+        Some(match (&self.default, self.required, self.sum.is_empty()) {
+            (None, false, true) => RecordDefault::Number { value: 0 },
+            (None, true, true) => RecordDefault::Required,
+            (None, false, false) => {
+                let term = |(name, &weight)| Some((fields.index(name, report)?, u64::from(weight)));
+                RecordDefault::Sum { terms: self.sum.iter().filter_map(term).collect() }
+            }
+            (Some(default), false, true) => match *default.get_ref() {
+                DefaultDef::Version(part) => RecordDefault::Version { part: part as usize },
+                DefaultDef::Number(number) => {
+                    let value = number.cast_unsigned();
+                    if value > largest && !(self.signed && !value <= largest >> 1) {
+                        return report.fail(default.span(), "the default does not fit its field");
+                    }
+                    RecordDefault::Number { value }
+                }
+            },
+            _ => return report.fail(name.span(), "give one of `default`, `required` and `sum`"),
+        })
+    }
+}
+
+fn resolve_granule(
+    granule: &Spanned<GranuleDef>,
+    width: u32,
+    fields: &Fields<'_>,
+    report: &mut Report,
+) -> Option<Granule> {
+    let GranuleDef { sizes, by, extra, exact } = granule.get_ref();
+    let by = by.as_ref().and_then(|by| fields.index(by, report));
+    let choices = by.map_or(Some(0), |by| Some(fields.place(by, report)?.1)).map(ones)? + 1;
+    if sizes.len() as u128 != choices || sizes.iter().any(|size| size <= extra) {
+        let message = format!("expected {choices} block sizes, each larger than {extra}");
+        return report.fail(granule.span(), message);
+    }
+    if !(1..=32).contains(&width) {
+        return report.fail(granule.span(), "a count of blocks is stored in 1 to 32 bits");
+    }
+    let sizes = sizes.iter().map(|&size| size.into()).collect();
+    Some(Granule { sizes, by, extra: (*extra).into(), exact: *exact })
+}

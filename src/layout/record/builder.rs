@@ -1,0 +1,119 @@
+//! Makes a record from some of its fields, and works out the rest.
+
+use alloc::format;
+use alloc::vec::Vec;
+
+use super::{Record, RecordField, RecordLayout};
+use crate::table::RecordDefault;
+use crate::{Error, ErrorKind, Result, Span};
+
+/// A record whose fields are still being given.
+///
+/// ```
+/// use isaform::Span;
+/// use isaform::gfx1250::KernelDescriptor;
+///
+/// let layout = KernelDescriptor::LAYOUT;
+/// let mut builder = layout.builder([12, 5, 0], &[]);
+/// for (name, value) in [("next_free_vgpr", 24), ("next_free_sgpr", 8)] {
+///     builder.set(layout.field(name).unwrap(), value, Span::default())?;
+/// }
+/// let record = builder.finish(Span::default())?;
+/// assert_eq!(record.declared_registers().collect::<Vec<_>>(), [("vgpr", 32)]);
+/// # Ok::<(), isaform::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+pub struct Builder {
+    pub(super) layout: &'static RecordLayout,
+    /// By row.
+    defaults: Vec<Option<u64>>,
+    given: Vec<Given>,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Given {
+    field: RecordField,
+    value: u64,
+    span: Span,
+}
+
+impl RecordLayout {
+    /// Starts a record for the processor of this `version`.
+    ///
+    /// `conditions` are the words that select other defaults, such as the name of a mode. Those
+    /// that the definition does not mention have no effect.
+    pub fn builder(&'static self, version: [u8; 3], conditions: &[&str]) -> Builder {
+        let defaults = self.rows.iter().map(|row| {
+            let mut others = row.rules.when.iter();
+            match (others.find(|(word, _)| conditions.contains(word)), &row.rules.default) {
+                (Some(&(_, value)), _) | (None, &RecordDefault::Number { value }) => Some(value),
+                (None, &RecordDefault::Version { part }) => Some(version[part].into()),
+                (None, RecordDefault::Required | RecordDefault::Sum { .. }) => None,
+            }
+        });
+        Builder { layout: self, defaults: defaults.collect(), given: Vec::new() }
+    }
+}
+
+impl Builder {
+    /// Gives `field` a value, written at `span`. Its range is checked by [`finish`](Self::finish),
+    /// since it may depend on other fields.
+    pub fn set(&mut self, field: RecordField, value: i64, span: Span) -> Result<()> {
+        if self.layout.syntax.last_wins {
+            self.given.retain(|given| given.field != field);
+        } else if let Some(earlier) = self.given.iter().find(|given| given.field.meets(field)) {
+            let message = match earlier.field {
+                same if same == field => format!("`{field}` is given twice"),
+                other => format!("`{field}` has bits that `{other}` has already set"),
+            };
+            return Err(Error::new(ErrorKind::Repeated, span, message));
+        }
+        self.given.push(Given { field, value: value.cast_unsigned(), span });
+        Ok(())
+    }
+
+    /// Whether any bit of `field` has been given a value.
+    pub fn is_given(&self, field: RecordField) -> bool {
+        self.given.iter().any(|given| given.field.meets(field))
+    }
+
+    /// Fills in the other fields and checks them all. A missing field is reported at `end`.
+    pub fn finish(self, end: Span) -> Result<Record> {
+        let mut record = Record::zeroed(self.layout);
+        for (field, default) in self.layout.fields().zip(&self.defaults) {
+            let Some(default) = *default else { continue };
+            let differing = self.find(field).filter(|given| given.value != default);
+            if let Some(given) = differing.filter(|_| field.rules().fixed) {
+                let message = format!("`{field}` can only be {default} for this target");
+                return Err(Error::new(ErrorKind::OutOfRange, given.span, message));
+            }
+            // Zero is there already, and must not clear the defaults of the fields within this one.
+            if default != 0 {
+                record.set(field, default).map_err(|error| error.at(end))?;
+            }
+        }
+        // The size of a block may depend on a field that is given later.
+        let (counts, plain): (Vec<&Given>, Vec<_>) =
+            self.given.iter().partition(|given| given.field.rules().granule.is_some());
+        for given in plain.into_iter().chain(counts) {
+            record.set(given.field, given.value).map_err(|error| error.at(given.span))?;
+        }
+        for (field, default) in self.layout.fields().zip(&self.defaults) {
+            if default.is_none() && !self.is_given(field) {
+                let missing =
+                    || Error::new(ErrorKind::Syntax, end, format!("`{field}` is missing"));
+                let value = record.implied(field).ok_or_else(missing)?;
+                record.set(field, value).map_err(|error| error.at(end))?;
+            }
+        }
+        let value = |field| self.find(field).map_or_else(|| record.get(field), |given| given.value);
+        for given in &self.given {
+            record.check(given.field, value).map_err(|error| error.at(given.span))?;
+        }
+        Ok(record)
+    }
+
+    fn find(&self, field: RecordField) -> Option<&Given> {
+        self.given.iter().find(|given| given.field == field)
+    }
+}

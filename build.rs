@@ -1,5 +1,17 @@
-//! Makes Cargo notice a new definition file; the macro itself tracks only the files it has read.
+//! Writes the call that expands `defs/`, for the architectures whose features are on.
 
-fn main() {
+use std::path::PathBuf;
+use std::{env, fs, io};
+
+fn main() -> io::Result<()> {
+    // The macro makes Cargo track the files it reads; this makes Cargo notice a new one.
     println!("cargo::rerun-if-changed=defs");
+
+    let features = env::var("CARGO_CFG_FEATURE").unwrap_or_default();
+    let features: Vec<_> = features.split(',').collect();
+    let call = match features.contains(&"all-architectures") {
+        true => r#"define!("defs");"#.to_owned(),
+        false => format!(r#"define!("defs", only = {features:?});"#),
+    };
+    fs::write(PathBuf::from(env::var_os("OUT_DIR").unwrap_or_default()).join("defs.rs"), call)
 }

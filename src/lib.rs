@@ -11,14 +11,23 @@ extern crate std;
 
 mod error;
 pub mod expr;
+mod inst;
 pub mod layout;
 #[cfg(feature = "std")]
 pub mod object;
+mod syntax;
 #[doc(hidden)]
 pub mod table;
 pub mod text;
 
 pub use error::{Error, ErrorKind, Result, Span};
+pub use inst::{
+    Arch, Class, Decoded, Decoder, Encoding, Fixup, FixupPlace, Instruction, Literal, Mnemonic,
+    Opcode, PlacedOperand, Printed, Statement, Timing,
+};
 pub use isaform_macros::define;
+pub use syntax::{
+    Access, Argument, Half, List, LiteralSize, Modifier, Operand, Register, RegisterFile, Value,
+};
 
-define!("defs");
+include!(concat!(env!("OUT_DIR"), "/defs.rs"));

@@ -2,22 +2,59 @@
 
 use std::path::{Path, PathBuf};
 
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Ident, TokenStream};
 use quote::quote;
-use syn::LitStr;
+use syn::parse::{Parse, ParseStream};
+use syn::{LitStr, Token};
 
 use crate::emit::Pool;
-use crate::layout;
 use crate::load::{self, Folder};
 use crate::report::Report;
+use crate::{isa, layout};
 
-pub fn define(root: &LitStr) -> TokenStream {
+syn::custom_keyword!(only);
+
+/// `"folder"`, or `"folder", only = ["name", …]`.
+pub struct Input {
+    root: LitStr,
+    /// The folders with processors that are wanted, if not all are.
+    only: Option<Vec<String>>,
+}
+
+impl Parse for Input {
+    fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
+        let root = input.parse()?;
+        if input.parse::<Option<Token![,]>>()?.is_none() || input.is_empty() {
+            return Ok(Self { root, only: None });
+        }
+        input.parse::<only>()?;
+        input.parse::<Token![=]>()?;
+        let list;
+        syn::bracketed!(list in input);
+        let names = list.parse_terminated(<LitStr as Parse>::parse, Token![,])?;
+        Ok(Self { root, only: Some(names.iter().map(LitStr::value).collect()) })
+    }
+}
+
+/// What one folder expands to.
+struct Module {
+    name: Ident,
+    items: TokenStream,
+    processors: usize,
+}
+
+pub fn define(Input { root, only }: &Input) -> TokenStream {
     let crate_dir = PathBuf::from(std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default());
     let mut report = Report::default();
     let mut pool = Pool::default();
-    let folders = load::folders(&crate_dir, Path::new(&root.value()), &mut report);
+    let mut folders = load::folders(&crate_dir, Path::new(&root.value()), &mut report);
+    folders.retain(|folder| match folder.has("processors") {
+        true => only.as_ref().is_none_or(|names| names.contains(&folder.name)),
+        // A base need not be whole: it is checked as part of each folder that extends it.
+        false => !folder.is_base,
+    });
     let modules: Vec<_> =
-        folders.into_iter().map(|folder| module(folder, &mut pool, &mut report)).collect();
+        folders.into_iter().filter_map(|folder| module(folder, &mut pool, &mut report)).collect();
 
     // Makes the compiler, and so Cargo, depend on each file.
     let files = report.paths().map(|path| crate_dir.join(path).display().to_string());
@@ -29,25 +66,46 @@ pub fn define(root: &LitStr) -> TokenStream {
         return quote! { #tracked #(#errors)* };
     }
     let statics = pool.into_module();
-    quote! { #tracked #statics #(#modules)* }
+    let items = modules.iter().map(|module| &module.items);
+    let processors = modules.iter().flat_map(|Module { name, processors, .. }| {
+        (0..*processors).map(move |index| quote! { #name::PROCESSORS[#index] })
+    });
+    quote! {
+        #tracked
+        #statics
+        #(#items)*
+        /// Every processor in the definitions, in its usual mode.
+        #[allow(dead_code)]
+        pub static ARCHITECTURES: &[&::isaform::Arch] = &[#(#processors),*];
+    }
 }
 
-fn module(mut folder: Folder, pool: &mut Pool, report: &mut Report) -> TokenStream {
-    // A base need not be whole: it is checked as part of each folder that extends it.
-    if folder.is_base && !folder.has("processors") {
-        return TokenStream::new();
-    }
-    let name = Ident::new(&folder.name, Span::call_site());
+fn module(mut folder: Folder, pool: &mut Pool, report: &mut Report) -> Option<Module> {
+    let Ok(name) = syn::parse_str::<Ident>(&folder.name.replace('-', "_")) else {
+        report.error_without_place(format!(
+            "the folder `{}` needs a name that a module can have",
+            folder.name
+        ));
+        return None;
+    };
     let doc = format!("What the definitions in `{}` expand to.", folder.name);
     let layouts = layout::resolve(&mut folder, report);
-    let layout_types = layouts.expand(pool);
+    let instruction_set = isa::resolve(&mut folder, &layouts, report);
     folder.finish(report);
-    quote! {
+    if !report.is_clean() {
+        return None;
+    }
+    let layout_types = layouts.expand(pool);
+    let instructions = instruction_set.as_ref().map(|it| it.expand(pool));
+    let items = quote! {
         #[doc = #doc]
+        #[allow(dead_code)]
         pub mod #name {
             #[allow(unused_imports)]
             use super::statics;
             #layout_types
+            #instructions
         }
-    }
+    };
+    Some(Module { name, items, processors: instruction_set.map_or(0, |it| it.processor_count()) })
 }

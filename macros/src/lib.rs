@@ -7,6 +7,7 @@
 mod emit;
 mod expand;
 mod field;
+mod isa;
 mod layout;
 mod load;
 mod name_table;

@@ -85,8 +85,14 @@ fn entries(node: Node, report: &mut Report) -> Vec<(Name, Node)> {
 }
 
 fn section<T: DeserializeOwned>(node: Node, report: &mut Report) -> Section<T> {
-    let entries = entries(node, report).into_iter();
-    entries.filter_map(|(name, node)| Some((name, deserialize(node, report)?))).collect()
+    let mut section = Section::new();
+    for (name, node) in entries(node, report) {
+        match deserialize(node, report) {
+            Some(entry) => drop(section.insert(name, entry)),
+            None => report.mark_broken(&name),
+        }
+    }
+    section
 }
 
 /// Loads `root` itself if it holds TOML files, and otherwise each folder in it.

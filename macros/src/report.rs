@@ -25,6 +25,8 @@ pub struct Report {
     files: Vec<File>,
     /// A set, since a fault in a base folder is met once for each folder that extends it.
     errors: BTreeSet<(Option<usize>, String)>,
+    /// Entries that failed to load. A reference to one is no second error.
+    broken: BTreeSet<String>,
 }
 
 /// Where a span starts.
@@ -59,6 +61,14 @@ impl Report {
     /// An error that belongs to no line, such as an unreadable folder.
     pub fn error_without_place(&mut self, message: String) {
         self.errors.insert((None, message));
+    }
+
+    pub fn mark_broken(&mut self, name: &Name) {
+        self.broken.insert(name.to_string());
+    }
+
+    pub fn is_broken(&self, name: &str) -> bool {
+        self.broken.contains(name)
     }
 
     pub fn is_clean(&self) -> bool {

@@ -4,14 +4,29 @@
 //! the stable API.
 #![allow(missing_docs)]
 
+mod behaviour;
 mod code_object;
 mod field;
+mod isa;
 mod layout;
+mod modifier;
 mod name_table;
+mod operand;
 mod record;
+mod shape;
 
+pub use behaviour::Behaviour;
 pub use code_object::*;
 pub use field::Field;
+pub use isa::{Form, Isa, Node, Row, WordMeaning};
 pub use layout::*;
+pub use modifier::{ModifierSlot, ModifierStyle, Pattern, Spelling, Usage};
 pub use name_table::NameTable;
+pub use operand::{
+    Branch, Choice, Codes, Constants, FloatFormat, Joint, Kind, Meaning, Number, OperandSlot,
+    Presence, Sign,
+};
 pub use record::*;
+pub use shape::{Condition, Format, Rule, Shape, Test};
+
+pub use crate::{Access, Arch, Class, Half, Register, RegisterFile, Timing};

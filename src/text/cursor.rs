@@ -110,6 +110,20 @@ impl<'a> Cursor<'a> {
         if self.at_end() { Ok(()) } else { Err(self.expected("the end of the line")) }
     }
 
+    /// Moves to the start of the next line.
+    pub fn skip_line(&mut self) {
+        let line = self.rest().iter().position(|&byte| byte == b'\n');
+        self.position += line.map_or(self.rest().len(), |length| length + 1);
+    }
+
+    /// Fails unless only comments and blank lines are left.
+    pub fn expect_end_of_text(&mut self) -> Result<()> {
+        while self.at_end() && !self.rest().is_empty() {
+            self.skip_line();
+        }
+        self.expect_end()
+    }
+
     /// Takes `byte` if it is next.
     #[inline]
     pub fn eat(&mut self, byte: u8) -> bool {

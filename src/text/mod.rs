@@ -1,10 +1,15 @@
 //! Reading and writing the characters of assembly text.
 
 mod cursor;
+mod hex;
+mod line;
 mod nearest;
 mod number;
 
 pub use cursor::Cursor;
+pub use hex::{Hex, parse_hex};
+pub use line::Line;
+pub(crate) use line::Out;
 pub(crate) use nearest::nearest;
 pub use number::Number;
 

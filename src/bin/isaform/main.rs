@@ -1,7 +1,8 @@
 //! The `isaform` command: a thin shell over the library, a file per subcommand.
-#![allow(unreachable_code, unused_variables)]
 
+mod codec;
 mod io;
+mod target;
 
 use std::process::ExitCode;
 
@@ -16,12 +17,22 @@ struct Arguments {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Turns each line's instruction into hex bytes
+    #[command(after_help = "Example:\n  echo 's_endpgm' | isaform encode")]
+    Encode(codec::Options),
+    /// Turns each line's hex bytes into an instruction
+    #[command(after_help = "Example:\n  echo 0000b0bf | isaform decode")]
+    Decode(codec::Options),
+}
 
 fn main() -> ExitCode {
     io::exit_code(run(Arguments::try_parse().unwrap_or_else(|error| error.exit())))
 }
 
 fn run(arguments: Arguments) -> io::Outcome {
-    match arguments.command {}
+    match arguments.command {
+        Command::Encode(options) => codec::encode(&options),
+        Command::Decode(options) => codec::decode(&options),
+    }
 }

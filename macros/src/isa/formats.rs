@@ -1,0 +1,226 @@
+//! Formats, with all that they include moved into place.
+
+use indexmap::IndexMap;
+
+use super::schema::{self, Assignments, Schema};
+use super::values::{BitList, Values, parse_integer};
+use crate::field::{Field, ones};
+use crate::report::{Name, Report};
+
+/// The most bits that an instruction has, with its literal.
+pub const MAX_BITS: u32 = 128;
+
+/// Values for some of an encoding's bits.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Setting {
+    pub mask: u128,
+    pub bits: u128,
+}
+
+impl Setting {
+    /// Lays `other` over this.
+    pub fn set(&mut self, other: Self) {
+        self.mask |= other.mask;
+        self.bits = self.bits & !other.mask | other.bits & other.mask;
+    }
+
+    fn moved_by(self, offset: u32) -> Self {
+        Self { mask: self.mask.unbounded_shl(offset), bits: self.bits.unbounded_shl(offset) }
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Format {
+    pub name: String,
+    pub bits: u32,
+    pub fixed: Setting,
+    /// Values that narrow the format further than fixed bits can, by field name.
+    pub when: Assignments<Values>,
+    pub fill: Setting,
+    pub op: Field,
+    /// Bits that several operands or modifiers may have in common.
+    pub shared: u128,
+    pub fields: Assignments<Field>,
+    pub operands: Assignments<schema::Slot>,
+    pub modifiers: Assignments<schema::Modifier>,
+    pub always: Vec<Name>,
+    pub rules: Vec<Name>,
+}
+
+pub fn resolve(schema: &Schema, report: &mut Report) -> IndexMap<String, Format> {
+    let names = schema.formats.entries.keys();
+    names
+        .filter_map(|name| {
+            Some((name.to_string(), flatten(name, schema, &mut Vec::new(), report)?))
+        })
+        .collect()
+}
+
+fn flatten(
+    name: &Name,
+    schema: &Schema,
+    open: &mut Vec<Name>,
+    report: &mut Report,
+) -> Option<Format> {
+    if open.contains(name) {
+        return report.fail(name.span(), format!("`{name}` includes itself"));
+    }
+    let written = schema.formats.find(name, report)?;
+    let mut format = Format { name: name.to_string(), ..Format::default() };
+    open.push(name.clone());
+    for include in &written.include {
+        let (part, offset) = include.get_ref().split_once("<<").unwrap_or((include.get_ref(), "0"));
+        let Some(offset) =
+            parse_integer(offset).and_then(|it| u32::try_from(it).ok()).filter(|&it| it < MAX_BITS)
+        else {
+            return report
+                .fail(include.span(), "write an included format as `name` or `name << bits`");
+        };
+        format.add(
+            flatten(&Name::new(include.span(), part.trim().into()), schema, open, report)?,
+            offset,
+        );
+    }
+    open.pop();
+    let own = Format {
+        bits: written.bits.as_ref().map_or(0, |bits| *bits.get_ref()),
+        op: written.op.as_ref().map(|op| op.get_ref().clone()).unwrap_or_default(),
+        shared: written.shared.as_ref().map_or(0, Field::mask),
+        when: written.when.clone(),
+        fields: written.fields.clone(),
+        operands: written.operands.clone(),
+        modifiers: written.modifiers.clone(),
+        always: written.always.clone(),
+        rules: written.rules.clone(),
+        ..Format::default()
+    };
+    format.add(own, 0);
+    if format.bits == 0 || format.bits > MAX_BITS || !format.bits.is_multiple_of(8) {
+        let span = written.bits.as_ref().map_or(name.span(), toml::Spanned::span);
+        return report
+            .fail(span, format!("a format has whole bytes, and at most {MAX_BITS} `bits`"));
+    }
+    let (fixed, fill) =
+        (format.setting(&written.fixed, report), format.setting(&written.fill, report));
+    format.fixed.set(fixed);
+    format.fill.set(fill);
+    format.check_fit(written, report).then_some(format)
+}
+
+fn moved(field: Option<Field>, offset: u32) -> Option<Field> {
+    field.map(|field| field.moved_by(offset))
+}
+
+impl Format {
+    /// Lays `part` over this format. An operand that both have keeps the keys that `part` lacks.
+    fn add(&mut self, part: Self, offset: u32) {
+        self.bits = self.bits.max(part.bits + offset);
+        self.fixed.set(part.fixed.moved_by(offset));
+        self.fill.set(part.fill.moved_by(offset));
+        self.shared |= part.shared.unbounded_shl(offset);
+        if part.op.width() != 0 {
+            self.op = part.op.moved_by(offset);
+        }
+        self.fields
+            .extend(part.fields.into_iter().map(|(name, field)| (name, field.moved_by(offset))));
+        for (name, new) in part.operands {
+            let old = self.operands.entry(name).or_default();
+            *old = schema::Slot {
+                at: moved(new.at, offset).or(old.at.take()),
+                holds: new.holds.or(old.holds.take()),
+                without: new.without.or(old.without.take()),
+                step: new.step.or(old.step),
+                neg: moved(new.neg, offset).or(old.neg.take()),
+                abs: moved(new.abs, offset).or(old.abs.take()),
+                sext: moved(new.sext, offset).or(old.sext.take()),
+                half: moved(new.half, offset).or(old.half.take()),
+                implied: new.implied.or(old.implied),
+                folds_sign: new.folds_sign.or(old.folds_sign),
+            };
+        }
+        for (name, new) in part.modifiers {
+            let list = new
+                .list
+                .map(|list| BitList(list.0.iter().map(|item| item.moved_by(offset)).collect()));
+            self.modifiers
+                .insert(name, schema::Modifier { at: moved(new.at, offset), list, ..new });
+        }
+        self.when.extend(part.when);
+        self.always.extend(part.always);
+        self.rules.extend(part.rules);
+    }
+
+    fn check_fit(&self, written: &schema::Format, report: &mut Report) -> bool {
+        let operands = self.operands.iter().flat_map(|(name, it)| {
+            [&it.at, &it.neg, &it.abs, &it.sext, &it.half]
+                .into_iter()
+                .flatten()
+                .map(move |field| (name.span(), field))
+        });
+        let modifiers = self.modifiers.iter().flat_map(|(name, it)| {
+            it.at
+                .iter()
+                .chain(it.list.iter().flat_map(|list| &list.0))
+                .map(move |field| (name.span(), field))
+        });
+        let plain = self.fields.iter().map(|(name, field)| (name.span(), field));
+        let op = written.op.iter().map(|op| (op.span(), op.get_ref()));
+        let mut fits = true;
+        for (span, field) in operands
+            .chain(modifiers)
+            .chain(plain)
+            .chain(op)
+            .filter(|(_, field)| field.end() > self.bits)
+        {
+            report.error(
+                span,
+                format!(
+                    "bit {} does not fit in the {} bits of `{}`",
+                    field.end() - 1,
+                    self.bits,
+                    self.name
+                ),
+            );
+            fits = false;
+        }
+        fits
+    }
+
+    pub fn size(&self) -> u8 {
+        (self.bits / 8) as u8
+    }
+
+    /// The field that `name` stands for: an operand, a modifier, a plain field, or bits.
+    pub fn field(&self, name: &str) -> Option<Field> {
+        let operand = self.operands.get(name).and_then(|slot| slot.at.clone());
+        let modifier = || self.modifiers.get(name)?.at.clone();
+        let bits = || Field::parse(name).ok().filter(|field| field.end() <= self.bits);
+        operand.or_else(modifier).or_else(|| self.fields.get(name).cloned()).or_else(bits)
+    }
+
+    pub fn find_field(&self, name: &Name, report: &mut Report) -> Option<Field> {
+        self.field(name.get_ref()).or_else(|| {
+            report.fail(name.span(), format!("the format `{}` has no field `{name}`", self.name))
+        })
+    }
+
+    pub fn setting(&self, values: &Assignments<u64>, report: &mut Report) -> Setting {
+        let mut setting = Setting::default();
+        for (name, &value) in values {
+            match self.find_field(name, report) {
+                Some(field) if !field.holds(value) => report
+                    .error(name.span(), format!("{value} does not fit in {} bits", field.width())),
+                Some(field) => {
+                    setting.set(Setting { mask: field.mask(), bits: field.place(value) })
+                }
+                None => {}
+            }
+        }
+        setting
+    }
+
+    /// The bits past its end, where a literal goes.
+    pub fn beyond(&self) -> u128 {
+        !ones(self.bits)
+    }
+}

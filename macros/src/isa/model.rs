@@ -1,0 +1,244 @@
+//! The twins of the instruction-set types in `isaform::table`, which documents them.
+
+use serde::Deserialize;
+
+use crate::emit::{Bytes, Rows, Shared, mirror};
+use crate::field::Field;
+use crate::layout::Layout;
+use crate::name_table::NameTable;
+
+mirror! {
+    struct Isa {
+        word_size: u8,
+        mnemonics: NameTable,
+        rows: Rows<Row>,
+        aliases: Vec<u16>,
+        suffixes: Vec<String>,
+        forms: Rows<Form>,
+        tree: Bytes,
+        candidates: Rows<u16>,
+        formats: Vec<Shared<Format>>,
+        behaviours: Vec<Shared<Behaviour>>,
+        register_files: Vec<Shared<RegisterFile>>,
+        prefixes: Vec<(String, Shared<RegisterFile>)>,
+        words: NameTable,
+        meanings: Rows<WordMeaning>,
+        joiner: Option<String>,
+        files: Vec<String>,
+    }
+
+    struct Row { first_form: u16, end_form: u16, behaviour: u16, file: u8, line: u16 }
+
+    struct Form { bits: u128, shape: u16, row: u16, partner: Option<u16> }
+
+    #[derive(Default)]
+    struct WordMeaning {
+        register: Option<Register>,
+        operand: Option<String>,
+        is_flag: bool,
+        is_key: bool,
+        is_argument: bool,
+        layout: Option<Shared<Layout>>,
+    }
+}
+
+mirror! {
+    struct RegisterFile {
+        name: String,
+        prefix: ([u8; 8], u8),
+        count: u16,
+        halves: Option<[String; 2]>,
+        names: Vec<(String, (u16, u8))>,
+    }
+
+    #[derive(PartialEq, Eq, Hash)]
+    struct Register { file: Shared<RegisterFile>, index: u16, count: u8, half: Option<Half> }
+
+    #[derive(Copy, PartialEq, Eq, Hash)]
+    enum Half { Low, High }
+
+    struct Format {
+        name: String,
+        size: u8,
+        mask: u128,
+        bits: u128,
+        when: Vec<Condition>,
+        opcode: Field,
+        literals: Vec<(Condition, u8)>,
+    }
+
+    struct Shape {
+        format: Shared<Format>,
+        partner_format: Option<Shared<Format>>,
+        size: u8,
+        fixed: u128,
+        owned: u128,
+        modifier_bits: u128,
+        slots: Vec<Shared<OperandSlot>>,
+        fewest_operands: u8,
+        own_operands: u8,
+        modifiers: Vec<Shared<ModifierSlot>>,
+        rules: Vec<Shared<Rule>>,
+        suffix: Option<u8>,
+        is_bare: bool,
+        is_input_only: bool,
+    }
+
+    struct Condition { field: Field, values: Vec<(u64, u64)> }
+
+    struct Rule { message: String, test: Test }
+
+    enum Test {
+        AtMost { limit: u8, classes: u32, implicit: Vec<Register> },
+        Apart { first: u8, second: u8, classes: u32, banks: Option<u16>, unless_same: bool },
+        Never { conditions: Vec<Condition> },
+    }
+}
+
+mirror! {
+    struct OperandSlot {
+        name: String,
+        field: Field,
+        kind: Kind,
+        access: Access,
+        joint: Joint,
+        presence: Presence,
+        neg: Field,
+        abs: Field,
+        sext: Field,
+        half: Field,
+        folds_sign: bool,
+    }
+
+    enum Kind {
+        Coded { codes: Shared<Codes> },
+        Number { number: Shared<Number> },
+        Layout { layout: Shared<Layout> },
+        Selected { cases: Vec<(Condition, Shared<OperandSlot>)> },
+    }
+
+    #[derive(Copy, PartialEq)]
+    enum Access { Read, Write, ReadWrite }
+
+    #[derive(Copy, PartialEq)]
+    enum Joint { Comma, Space, Parentheses }
+
+    #[derive(Copy, PartialEq)]
+    enum Presence { Required, Implied, Optional { code: u64 } }
+
+    struct Codes {
+        index: Bytes,
+        choices: Vec<Shared<Choice>>,
+        registers: u8,
+        constants: Option<Constants>,
+    }
+
+    struct Choice { first: u16, last: u16, class: u32, meaning: Meaning }
+
+    enum Meaning {
+        Registers { file: Shared<RegisterFile>, start: u16, step: u16, align: u16, half: Option<Half> },
+        Integers { start: i64, step: i64 },
+        Float { text: String, value: f64, bits: u64 },
+        Literal { size: u8 },
+        Word { word: String },
+    }
+
+    #[derive(Copy)]
+    struct Constants {
+        bits: u8,
+        range: u8,
+        float: FloatFormat,
+        inline_floats_only: bool,
+        literal_is_high: bool,
+        decimal: (i64, i64),
+    }
+
+    #[derive(Copy, PartialEq, Deserialize)]
+    #[serde(rename_all = "snake_case")]
+    enum FloatFormat { F16, Bf16, F32, F64 }
+
+    struct Number { sign: Sign, scale: u32, max: Option<i64>, decimal: (i64, i64), branch: Option<Branch> }
+
+    #[derive(Copy, Default, Deserialize)]
+    #[serde(rename_all = "snake_case")]
+    enum Sign { #[default] Unsigned, Signed, Either }
+
+    struct Branch { from: i64, unit: i64 }
+}
+
+mirror! {
+    struct ModifierSlot {
+        name: String,
+        keys: Vec<String>,
+        mask: u128,
+        default: u128,
+        usage: Usage,
+        is_unordered: bool,
+        style: ModifierStyle,
+    }
+
+    #[derive(Copy, PartialEq)]
+    enum Usage { Optional, Printed, Required }
+
+    enum ModifierStyle {
+        Number { field: Field, number: Shared<Number> },
+        Layout { field: Field, layout: Shared<Layout> },
+        Bits { items: Vec<Field> },
+        Spelt { field: Field, spellings: Vec<Spelling> },
+    }
+
+    struct Spelling { key: String, first: u64, last: u64, pattern: Pattern, when: Option<Condition> }
+
+    enum Pattern { Flag, Name { name: String }, Integers { start: i64 }, Lanes { count: u8, width: u8 } }
+
+    #[derive(Default)]
+    struct Behaviour {
+        classes: Vec<Class>,
+        reads: Vec<Register>,
+        writes: Vec<Register>,
+        counters: Vec<String>,
+        role: Option<String>,
+        timing: Timing,
+        cases: Vec<(Vec<FieldValues>, Shared<Behaviour>)>,
+    }
+
+    #[derive(Default)]
+    struct Timing { issue: u16, latency: u16, source: String }
+
+    #[derive(Copy, PartialEq, Deserialize)]
+    #[serde(rename_all = "snake_case")]
+    enum Class {
+        Scalar, Vector, Transcendental, Matrix, Load, Store, Atomic, Prefetch, Cache, Branch,
+        Conditional, Call, End, Barrier, Wait, Hint, Indirect, SideEffect,
+    }
+}
+
+pub type FieldValues = (String, Vec<(u64, u64)>);
+
+impl OperandSlot {
+    /// The bits that it always accounts for.
+    pub fn owned(&self) -> u128 {
+        self.field.mask() | self.neg.mask() | self.abs.mask() | self.sext.mask()
+    }
+
+    /// Itself, or each of its cases.
+    pub fn cases(&self) -> Vec<&Self> {
+        match &self.kind {
+            Kind::Selected { cases } => cases.iter().map(|(_, slot)| &**slot).collect(),
+            _ => vec![self],
+        }
+    }
+
+    pub fn codes(&self) -> Option<&Codes> {
+        match &self.kind {
+            Kind::Coded { codes } => Some(codes),
+            _ => None,
+        }
+    }
+}
+
+impl Codes {
+    pub fn has(&self, code: u64) -> bool {
+        self.choices.iter().any(|choice| (choice.first.into()..=choice.last.into()).contains(&code))
+    }
+}

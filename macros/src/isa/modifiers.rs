@@ -1,0 +1,270 @@
+//! Resolves a modifier of a format, and the spellings of its values.
+
+use super::Resolver;
+use super::formats::Format;
+use super::model::{Condition, ModifierSlot, ModifierStyle, Pattern, Spelling, Usage};
+use super::operands::Operand;
+use super::schema;
+use super::values::Values;
+use crate::emit::Shared;
+use crate::field::Field;
+use crate::report::Name;
+
+/// The most items in a list, as in `isaform::List`.
+const MAX_ITEMS: usize = 8;
+
+/// What makes one modifier another: its format, its name, and the bits of a list.
+pub type Key = (String, String, Option<Vec<Field>>);
+
+impl Resolver<'_> {
+    /// The modifier `name`, unless this form has none such.
+    pub fn modifier(
+        &mut self,
+        format: &Format,
+        name: &str,
+        operands: &[Operand],
+    ) -> Option<Shared<ModifierSlot>> {
+        let (name, written) = format.modifiers.get_key_value(name)?;
+        let mut items = written.list.as_ref().map(|list| list.0.clone());
+        if !written.halves.is_empty() {
+            let present = written
+                .halves
+                .iter()
+                .filter(|half| operands.iter().any(|it| it.slot.name == *half.get_ref()));
+            let bit = |half: &Name| {
+                format.operands.get(half).and_then(|slot| slot.half.clone()).unwrap_or_default()
+            };
+            items = Some(present.map(bit).collect());
+            operands.iter().find(|operand| operand.is_half)?;
+        }
+        let key = (format.name.clone(), name.to_string(), items.clone());
+        if !self.modifiers.contains_key(&key) {
+            let slot = self.modifier_slot(format, name, written, items).map(Shared::new);
+            self.modifiers.insert(key.clone(), slot);
+        }
+        self.modifiers[&key].clone()
+    }
+
+    fn modifier_slot(
+        &mut self,
+        format: &Format,
+        name: &Name,
+        written: &schema::Modifier,
+        items: Option<Vec<Field>>,
+    ) -> Option<ModifierSlot> {
+        let key = written.key.clone().unwrap_or_else(|| name.to_string());
+        let usage = match written {
+            schema::Modifier { required: true, .. } => Usage::Required,
+            schema::Modifier { printed: true, .. } => Usage::Printed,
+            _ => Usage::Optional,
+        };
+        let fields = items.clone().unwrap_or_else(|| written.at.iter().cloned().collect());
+        if fields.iter().any(|field| field.width() != 0 && !field.holds(written.default)) {
+            return self.report.fail(
+                name.span(),
+                format!("the default {} does not fit in `{name}`", written.default),
+            );
+        }
+        let style = match (items, &written.at) {
+            (Some(items), None) if items.len() <= MAX_ITEMS => ModifierStyle::Bits { items },
+            (None, Some(field)) => self.style(format, &key, written, field.clone())?,
+            _ => return self.report.fail(
+                name.span(),
+                format!(
+                    "a modifier has either `at`, or a `list` or `halves` of up to {MAX_ITEMS} bits"
+                ),
+            ),
+        };
+        let keys = match &style {
+            ModifierStyle::Spelt { spellings, .. } => {
+                if usage == Usage::Printed
+                    && !spellings.iter().any(|it| (it.first..=it.last).contains(&written.default))
+                {
+                    return self.report.fail(
+                        name.span(),
+                        format!("the default {} is printed, but has no spelling", written.default),
+                    );
+                }
+                spellings
+                    .iter()
+                    .map(|it| it.key.clone())
+                    .collect::<indexmap::IndexSet<_>>()
+                    .into_iter()
+                    .collect()
+            }
+            _ => vec![key],
+        };
+        let slot = ModifierSlot {
+            name: name.to_string(),
+            keys,
+            mask: fields.iter().fold(0, |all, field| all | field.mask()),
+            default: fields.iter().fold(0, |all, field| all | field.place(written.default)),
+            usage,
+            is_unordered: written.unordered,
+            style,
+        };
+        self.note_words(&slot);
+        Some(slot)
+    }
+
+    fn style(
+        &mut self,
+        format: &Format,
+        key: &str,
+        written: &schema::Modifier,
+        field: Field,
+    ) -> Option<ModifierStyle> {
+        let schema = self.schema;
+        Some(if let Some(name) = &written.number {
+            let number = schema.numbers.find(name, self.report)?;
+            ModifierStyle::Number { field, number: self.number(name.get_ref(), number) }
+        } else if let Some(name) = &written.layout {
+            let layout = self.layouts.get(name.get_ref()).cloned();
+            ModifierStyle::Layout {
+                field,
+                layout: layout.or_else(|| {
+                    self.report.fail(name.span(), format!("no layout is named `{name}`"))
+                })?,
+            }
+        } else if let Some(name) = &written.spellings {
+            let mut spellings = Vec::new();
+            for (text, code) in schema.spellings.find(name, self.report)? {
+                let Some(new) = self.spelling(format, key, text, code, &field) else { continue };
+                if spellings.iter().any(|old| spelt_alike(old, &new)) {
+                    self.report
+                        .error(text.span(), format!("`{text}` already spells another value"));
+                }
+                spellings.push(new);
+            }
+            spellings.first()?;
+            ModifierStyle::Spelt { field, spellings }
+        } else if field.width() == 1 {
+            let flag =
+                Spelling { key: key.into(), first: 1, last: 1, pattern: Pattern::Flag, when: None };
+            ModifierStyle::Spelt { field, spellings: vec![flag] }
+        } else {
+            ModifierStyle::Number { field, number: self.number("", &schema::Number::default()) }
+        })
+    }
+
+    fn spelling(
+        &mut self,
+        format: &Format,
+        own_key: &str,
+        text: &Name,
+        written: &schema::Spelling,
+        field: &Field,
+    ) -> Option<Spelling> {
+        let (key, argument) = text
+            .get_ref()
+            .split_once(':')
+            .map_or((text.get_ref().as_str(), None), |(key, rest)| (key, Some(rest)));
+        let Some((pattern, count)) = pattern(argument) else {
+            return self.report.fail(
+                text.span(),
+                "write a spelling as `flag`, `key:NAME`, `key:1..15` or `key:[0..3; 4]`",
+            );
+        };
+        let (first, when) = match written {
+            schema::Spelling::Code(code) => (*code, None),
+            schema::Spelling::Conditional { code, when } => {
+                let Some((name, values)) = when.first().filter(|_| when.len() == 1) else {
+                    return self.report.fail(text.span(), "`when` names one field");
+                };
+                (
+                    *code,
+                    Some(self.condition(format, &Name::new(text.span(), name.clone()), values)?),
+                )
+            }
+        };
+        let last = first.saturating_add(count - 1);
+        if !field.holds(last) {
+            return self
+                .report
+                .fail(text.span(), format!("code {last} does not fit in {} bits", field.width()));
+        }
+        Some(Spelling {
+            key: if key.is_empty() { own_key } else { key }.into(),
+            first,
+            last,
+            pattern,
+            when,
+        })
+    }
+
+    pub fn condition(
+        &mut self,
+        format: &Format,
+        name: &Name,
+        values: &Values,
+    ) -> Option<Condition> {
+        let field = format.find_field(name, self.report)?;
+        let values = values.within(&field).or_else(|| {
+            self.report.fail(name.span(), format!("`{name}` cannot hold these values"))
+        })?;
+        Some(Condition { field, values })
+    }
+
+    /// Tells the parser which words start a modifier or are its value.
+    fn note_words(&mut self, slot: &ModifierSlot) {
+        let ModifierStyle::Spelt { spellings, .. } = &slot.style else {
+            let word = self.words.entry(slot.keys[0].clone()).or_default();
+            word.is_key = true;
+            if let ModifierStyle::Layout { layout, .. } = &slot.style {
+                word.layout = Some(layout.clone());
+            }
+            return;
+        };
+        for spelling in spellings {
+            let word = self.words.entry(spelling.key.clone()).or_default();
+            match &spelling.pattern {
+                Pattern::Flag => word.is_flag = true,
+                _ => word.is_key = true,
+            }
+            if let Pattern::Name { name } = &spelling.pattern {
+                self.words.entry(name.clone()).or_default().is_argument = true;
+            }
+        }
+    }
+}
+
+/// The pattern for what follows a colon, and how many codes it covers.
+fn pattern(argument: Option<&str>) -> Option<(Pattern, u64)> {
+    let Some(argument) = argument else { return Some((Pattern::Flag, 1)) };
+    if let Some(lanes) = argument.strip_prefix('[') {
+        let (range, count) = lanes.strip_suffix(']')?.split_once(';')?;
+        let (_, max) = Values::parse(range)
+            .ok()?
+            .range()
+            .filter(|&(low, high)| low == 0 && (1..=255).contains(&high))?;
+        let count = count
+            .trim()
+            .parse::<u8>()
+            .ok()
+            .filter(|&count| (1..=MAX_ITEMS).contains(&count.into()))?;
+        let width = max.trailing_ones();
+        let codes = 1u64.checked_shl(width * u32::from(count)).filter(|_| max >> width == 0)?;
+        return Some((Pattern::Lanes { count, width: width as u8 }, codes));
+    }
+    if argument.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_') {
+        return Some((Pattern::Name { name: argument.into() }, 1));
+    }
+    let (start, end) = Values::parse(argument).ok()?.range().filter(|(start, end)| start <= end)?;
+    Some((Pattern::Integers { start }, end.abs_diff(start).checked_add(1)?))
+}
+
+fn spelt_alike(a: &Spelling, b: &Spelling) -> bool {
+    let end = |spelling: &Spelling, start: i64| {
+        start.saturating_add_unsigned(spelling.last - spelling.first)
+    };
+    a.key == b.key
+        && match (&a.pattern, &b.pattern) {
+            (Pattern::Flag, Pattern::Flag) => true,
+            (Pattern::Name { name: x }, Pattern::Name { name: y }) => x == y,
+            (&Pattern::Integers { start: x }, &Pattern::Integers { start: y }) => {
+                x <= end(b, y) && y <= end(a, x)
+            }
+            (Pattern::Lanes { count: x, .. }, Pattern::Lanes { count: y, .. }) => x == y,
+            _ => false,
+        }
+}

@@ -1,0 +1,282 @@
+//! The instruction-set sections of the TOML, as written. `docs/definitions.md` explains each key.
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::model::{Class, FloatFormat, Sign};
+use super::values::{BitList, Values};
+use crate::field::Field;
+use crate::load::{Folder, Section};
+use crate::report::{Name, Report};
+
+/// Declares a TOML table in which every key is optional and an unknown key is an error.
+macro_rules! tables {
+    ($($(#[$meta:meta])* struct $name:ident { $($(#[$field_meta:meta])* $field:ident: $ty:ty),* $(,)? })*) => {$(
+        #[derive(Debug, Clone, Default, Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        $(#[$meta])*
+        pub struct $name { $($(#[$field_meta])* pub $field: $ty),* }
+    )*};
+}
+
+/// Values for fields, each given by name or by its bits.
+pub type Assignments<T> = IndexMap<Name, T>;
+
+tables! {
+    struct Processor { version: [u8; 3], default: bool }
+
+    struct RegisterFile {
+        prefixes: Vec<Name>,
+        count: u16,
+        halves: Option<[String; 2]>,
+        align: Assignments<u16>,
+        names: Assignments<Values>,
+        aliases: Assignments<Values>,
+    }
+
+    struct Type {
+        registers: Option<u8>,
+        in_mode: Assignments<u8>,
+        half: bool,
+        takes: Vec<Decoration>,
+        float: Option<FloatFormat>,
+        bits: Option<u8>,
+        range: Option<u8>,
+        inline_floats_only: bool,
+        inline_bits: Option<InlineBits>,
+        literal_is_high: bool,
+        decimal: Option<Values>,
+    }
+
+    struct OperandKind { choices: Vec<Spanned<Choice>> }
+
+    struct Choice {
+        codes: Values,
+        class: Option<String>,
+        register: Option<Name>,
+        from: u16,
+        integer: Option<Values>,
+        floats: Vec<f64>,
+        literal: Option<u8>,
+        word: Option<String>,
+        aliases: Vec<String>,
+        include: Option<Name>,
+    }
+
+    struct Number {
+        sign: Sign,
+        scale: Option<u32>,
+        max: Option<i64>,
+        hex: bool,
+        decimal: Option<Values>,
+        branch: Option<Branch>,
+    }
+
+    struct Branch { from: i64, unit: Option<i64> }
+
+    struct Selection { by: Vec<Name>, cases: Assignments<Name> }
+
+    struct Format {
+        include: Vec<Name>,
+        bits: Option<Spanned<u32>>,
+        fixed: Assignments<u64>,
+        when: Assignments<Values>,
+        fill: Assignments<u64>,
+        op: Option<Spanned<Field>>,
+        shared: Option<Field>,
+        fields: Assignments<Field>,
+        operands: Assignments<Slot>,
+        modifiers: Assignments<Modifier>,
+        always: Vec<Name>,
+        rules: Vec<Name>,
+    }
+
+    struct Slot {
+        at: Option<Field>,
+        holds: Option<Name>,
+        without: Option<Vec<Name>>,
+        step: Option<u16>,
+        neg: Option<Field>,
+        abs: Option<Field>,
+        sext: Option<Field>,
+        half: Option<Field>,
+        implied: Option<bool>,
+        folds_sign: Option<bool>,
+    }
+
+    struct Modifier {
+        at: Option<Field>,
+        key: Option<String>,
+        number: Option<Name>,
+        layout: Option<Name>,
+        spellings: Option<Name>,
+        list: Option<BitList>,
+        halves: Vec<Name>,
+        default: u64,
+        printed: bool,
+        required: bool,
+        unordered: bool,
+    }
+
+    struct Signature {
+        extends: Option<Name>,
+        operands: Option<Vec<Name>>,
+        modifiers: Option<Vec<Name>>,
+        fixed: Assignments<u64>,
+        fill: Assignments<u64>,
+        rules: Vec<Name>,
+        effects: Vec<Name>,
+        or: Vec<Name>,
+        input_only: bool,
+        without: Vec<Name>,
+        bare: Vec<Name>,
+    }
+
+    struct Rule {
+        message: String,
+        of: Vec<Name>,
+        at_most: Option<u8>,
+        implicit: Vec<Name>,
+        apart: Option<[Name; 2]>,
+        banks: Option<u16>,
+        unless_same: bool,
+        unless_both: Option<Name>,
+        never: Assignments<Values>,
+    }
+
+    struct Family { encodings: Vec<Spanned<Encoding>>, effects: Vec<Name> }
+
+    struct Encoding { format: String, tag: String, suffix: Option<String>, bare: bool, op: u64, widest: Option<u8> }
+
+    struct Effect {
+        include: Vec<Name>,
+        when: Assignments<Values>,
+        class: Vec<Class>,
+        reads: Vec<Name>,
+        writes: Vec<Name>,
+        counters: Vec<Name>,
+        timing: Option<Name>,
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Decoration {
+    Neg,
+    Abs,
+    Sext,
+}
+
+/// Which integer stands for an inline float, where it is not that float's own bits.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum InlineBits {
+    F32,
+    Repeated,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(untagged, deny_unknown_fields, expecting = "a code, or a table with `code` and `when`")]
+pub enum Spelling {
+    Code(u64),
+    Conditional { code: u64, when: IndexMap<String, Values> },
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Pair {
+    pub first: Name,
+    pub second: Name,
+    pub joiner: Name,
+    #[serde(default)]
+    pub rules: Vec<Name>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Timing {
+    pub issue: u16,
+    pub latency: u16,
+    pub source: String,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Instruction {
+    pub op: Spanned<u64>,
+    pub signature: Name,
+    #[serde(default)]
+    pub effects: Vec<Name>,
+    #[serde(default)]
+    pub aliases: Vec<Name>,
+    #[serde(default)]
+    pub without: Vec<Name>,
+    #[serde(default)]
+    pub bare: Vec<Name>,
+    pub role: Option<String>,
+}
+
+/// A section, with the word for one of its entries.
+pub struct Named<T> {
+    what: &'static str,
+    pub entries: Section<T>,
+}
+
+impl<T> Named<T> {
+    pub fn get(&self, name: &str) -> Option<&T> {
+        self.entries.get(name)
+    }
+
+    /// The entry that `name` refers to, or an error at `name`.
+    pub fn find(&self, name: &Name, report: &mut Report) -> Option<&T> {
+        let found = self.get(name.get_ref());
+        // An entry that failed to load has had its own error.
+        if found.is_none() && !report.is_broken(name.get_ref()) {
+            report.error(name.span(), format!("no {} is named `{name}`", self.what));
+        }
+        found
+    }
+}
+
+macro_rules! sections {
+    ($($key:ident: $ty:ty = $what:literal),* $(,)?) => {
+        /// Every section of one folder.
+        pub struct Schema {
+            pub modes: Vec<Name>,
+            pub counters: Vec<Name>,
+            pub instructions: Section<Section<Instruction>>,
+            $(pub $key: Named<$ty>),*
+        }
+
+        impl Schema {
+            pub fn take(folder: &mut Folder, report: &mut Report) -> Self {
+                Self {
+                    modes: folder.value("modes", report).unwrap_or_default(),
+                    counters: folder.value("counters", report).unwrap_or_default(),
+                    instructions: folder.sections("instructions", report),
+                    $($key: Named { what: $what, entries: folder.section(stringify!($key), report) }),*
+                }
+            }
+        }
+    };
+}
+
+sections! {
+    processors: Processor = "processor",
+    registers: RegisterFile = "register file",
+    types: Type = "type",
+    classes: Vec<Name> = "class",
+    operands: OperandKind = "operand kind",
+    numbers: Number = "number",
+    spellings: Assignments<Spelling> = "table of spellings",
+    selections: Selection = "selection",
+    formats: Format = "format",
+    pairs: Pair = "pair",
+    families: Family = "family",
+    signatures: Signature = "signature",
+    rules: Rule = "rule",
+    timings: Timing = "timing",
+    effects: Effect = "effect",
+    series: Assignments<u64> = "series",
+}

@@ -1,0 +1,120 @@
+//! Gathers the resolved rows into the tables of an `Isa`.
+
+use std::cmp::Reverse;
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::Resolver;
+use super::model::{self, Form, Isa};
+use super::rows::Rows;
+use super::tree::{Candidate, Tree};
+use crate::emit::{self, Bytes};
+use crate::name_table::NameTable;
+use crate::report::Name;
+
+impl Resolver<'_> {
+    pub fn tables(&mut self, rows: &Rows<'_>) -> Option<Isa> {
+        let forms: Vec<_> = rows.rows.iter().flat_map(|row| row.forms.iter().cloned()).collect();
+        let mnemonics = self.mnemonics(rows);
+        let tree = self.tree(rows, &forms);
+        if [forms.len(), tree.nodes.len(), rows.shapes.len()]
+            .iter()
+            .any(|&count| count > u16::MAX.into())
+        {
+            let (name, _) = self.schema.processors.entries.first()?;
+            return self
+                .report
+                .fail(name.span(), "this instruction set is too large for 16-bit tables");
+        }
+        for (name, register) in &self.registers.names {
+            self.words.entry(name.clone()).or_default().register = Some(register.clone());
+        }
+        for (written, printed) in &self.kinds.words {
+            self.words.entry(written.clone()).or_default().operand = Some(printed.clone());
+        }
+        let mut formats: Vec<_> = self.format_tables.values().cloned().collect();
+        formats.sort_by_key(|format| Reverse(format.mask.count_ones()));
+        let (row_table, files) = self.row_table(rows);
+        Some(Isa {
+            word_size: formats.iter().map(|format| format.size).min().unwrap_or(1),
+            mnemonics: NameTable::new(mnemonics.keys().map(|name| name.get_ref().as_str())),
+            rows: emit::Rows(row_table),
+            aliases: mnemonics.values().skip(rows.rows.len()).copied().collect(),
+            suffixes: self.suffixes.clone(),
+            forms: emit::Rows(forms),
+            tree: Bytes(tree.nodes.concat()),
+            candidates: emit::Rows(tree.candidates),
+            formats,
+            behaviours: self.behaviours.values().cloned().collect(),
+            register_files: self.registers.files.values().cloned().collect(),
+            prefixes: self.registers.prefixes.clone(),
+            words: NameTable::new(self.words.keys().map(String::as_str)),
+            meanings: emit::Rows(self.words.values().cloned().collect()),
+            joiner: self.schema.pairs.entries.values().next().map(|pair| pair.joiner.to_string()),
+            files,
+        })
+    }
+
+    /// The row of each printed name, then of each alias.
+    fn mnemonics<'r>(&mut self, rows: &'r Rows<'_>) -> IndexMap<&'r Name, u16> {
+        let numbered = || (0..).zip(&rows.rows);
+        let printed = numbered().map(|(index, row)| (&row.name, index));
+        let aliases =
+            numbered().flat_map(|(index, row)| row.aliases.iter().map(move |alias| (alias, index)));
+        let mut mnemonics = IndexMap::new();
+        for (name, row) in printed.chain(aliases) {
+            let text = name.get_ref();
+            let is_name_character =
+                |it: char| it.is_ascii_lowercase() || it.is_ascii_digit() || "_.".contains(it);
+            if !text.starts_with(|it: char| it.is_ascii_lowercase())
+                || !text.chars().all(is_name_character)
+            {
+                self.report.error(name.span(), format!("`{name}`: a mnemonic is a lower-case letter, then letters, digits, `_` and `.`"));
+            } else if mnemonics.insert(name, row).is_some() {
+                self.report
+                    .error(name.span(), format!("`{name}` already spells another instruction"));
+            }
+        }
+        mnemonics
+    }
+
+    fn tree(&mut self, rows: &Rows<'_>, forms: &[Form]) -> Tree {
+        let candidate = |(index, form): (u16, _)| {
+            let form: &Form = form;
+            Candidate { index, form, shape: &rows.shapes[usize::from(form.shape)].by_mode[0] }
+        };
+        let tree = Tree::new(
+            (0..=u16::MAX).zip(forms).map(candidate).filter(|it| !it.shape.is_input_only).collect(),
+        );
+        for &(later, earlier) in &tree.ambiguities {
+            let [later, earlier] = [later, earlier]
+                .map(|form| &rows.rows[usize::from(forms[usize::from(form)].row)].name);
+            let other = if later == earlier {
+                "another form of itself".into()
+            } else {
+                format!("`{earlier}`")
+            };
+            self.report.error(later.span(), format!("`{later}` matches the same bits as {other}"));
+        }
+        tree
+    }
+
+    fn row_table(&self, rows: &Rows<'_>) -> (Vec<model::Row>, Vec<String>) {
+        let mut files = IndexSet::new();
+        let mut end_form = 0;
+        let table = rows.rows.iter().map(|row| {
+            let place = self.report.place(row.name.span().start);
+            let first_form = end_form;
+            end_form += row.forms.len() as u16;
+            let file = files.insert_full(place.file).0 as u8;
+            model::Row {
+                first_form,
+                end_form,
+                behaviour: row.behaviour as u16,
+                file,
+                line: place.line.try_into().unwrap_or(u16::MAX),
+            }
+        });
+        (table.collect(), files.into_iter().collect())
+    }
+}

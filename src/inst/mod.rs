@@ -1,0 +1,22 @@
+//! Instructions: decode, encode, parse, print, operands and effects. Nothing here knows any one
+//! instruction set.
+
+mod arch;
+mod decode;
+mod effects;
+mod encode;
+mod instruction;
+mod legality;
+mod mismatch;
+mod opcode;
+mod statement;
+mod text;
+
+pub use arch::Arch;
+pub use decode::{Decoded, Decoder};
+pub use effects::{Class, Timing};
+pub use encode::{Fixup, FixupPlace};
+pub use instruction::{Encoding, Instruction, Literal, PlacedOperand};
+pub use opcode::{Mnemonic, Opcode};
+pub use statement::Statement;
+pub use text::Printed;

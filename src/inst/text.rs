@@ -1,0 +1,356 @@
+//! A whole line of text, in both directions: mnemonic, operands, modifiers and trailer.
+
+use alloc::format;
+use core::fmt;
+
+use crate::expr::Scope;
+use crate::syntax::Printing;
+use crate::table::{Joint, Kind, OperandSlot, Shape};
+use crate::text::{Cursor, Line, Out};
+use crate::{
+    Arch, Argument, Error, ErrorKind, Instruction, Mnemonic, Modifier, Operand, Result, Span,
+    Statement,
+};
+
+/// Comes before the bits that no operand owns.
+const SPARE: &str = "spare";
+/// Ends an instruction that breaks a rule.
+const UNCHECKED: &str = "unchecked";
+
+/// What printing an instruction found out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Printed {
+    /// Whether the text needs none of isaform's additions to LLVM's syntax.
+    pub portable: bool,
+}
+
+impl Instruction {
+    /// Appends its text to `line`. `symbol` is printed in place of its branch target or literal.
+    #[inline]
+    pub fn print(&self, line: &mut Line, symbol: Option<&str>) -> Printed {
+        Printed { portable: self.print_to(line, symbol).unwrap_or(false) }
+    }
+
+    fn print_to(&self, out: &mut impl Out, symbol: Option<&str>) -> Result<bool, fmt::Error> {
+        let (form, shape) = self.arch.form(self.form);
+        let isa = self.arch.isa;
+        let mut printing =
+            Printing { source: self.source(shape), symbol, owned: shape.owned, is_portable: true };
+        out.write_str(isa.mnemonics.name(form.row.into()))?;
+        if let Some(suffix) = shape.suffix
+            && (!shape.is_bare || self.needs_suffix())
+        {
+            printing.is_portable &= !shape.is_bare;
+            out.write_str(isa.suffixes[usize::from(suffix)])?;
+        }
+        let mut is_first = true;
+        for (index, slot) in self.slots(shape).enumerate() {
+            if let Some(partner) = form.partner.filter(|_| index == shape.own_operands.into()) {
+                [" ", isa.joiner.unwrap_or_default(), " ", isa.mnemonics.name(partner.into())]
+                    .iter()
+                    .try_for_each(|text| out.write_str(text))?;
+                is_first = true;
+            }
+            match slot.joint {
+                Joint::Parentheses => out.ascii(b"(")?,
+                Joint::Comma if !is_first => out.ascii(b", ")?,
+                _ => out.ascii(b" ")?,
+            }
+            slot.print(&mut printing, out)?;
+            if slot.joint == Joint::Parentheses {
+                out.ascii(b")")?;
+            }
+            is_first = false;
+        }
+        for modifier in shape.modifiers.iter().filter(|modifier| modifier.is_written(self.bits)) {
+            out.ascii(b" ")?;
+            modifier.print(self.bits, out)?;
+        }
+        let spare = (self.bits ^ form.bits) & !printing.owned;
+        let is_unchecked = self.breach(shape).is_some();
+        print_trailer(spare, is_unchecked, out)?;
+        Ok(printing.is_portable && spare == 0 && !is_unchecked)
+    }
+
+    /// Whether its text with no suffix would be taken for an encoding that the parser prefers.
+    #[inline]
+    fn needs_suffix(&self) -> bool {
+        let is_preferred = self.form == self.opcode().forms().start;
+        !is_preferred && self.to_statement().in_any_encoding().encode().ok() != Some(*self)
+    }
+}
+
+#[inline]
+pub(super) fn print_trailer(spare: u128, is_unchecked: bool, out: &mut impl Out) -> fmt::Result {
+    if spare != 0 {
+        out.ascii(b" ")?;
+        out.write_str(SPARE)?;
+        out.ascii(b":")?;
+        match u64::try_from(spare) {
+            Ok(spare) => out.hex(spare)?,
+            Err(_) => write!(out, "{spare:#x}")?,
+        }
+    }
+    if is_unchecked {
+        out.ascii(b" ")?;
+        out.write_str(UNCHECKED)?;
+    }
+    Ok(())
+}
+
+impl fmt::Display for Instruction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.print_to(f, None).map(drop)
+    }
+}
+
+impl fmt::Debug for Instruction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{self}` {:02x?}", &*self.to_bytes())
+    }
+}
+
+impl Statement {
+    /// Parses an instruction, up to the end of its statement.
+    #[inline]
+    pub fn parse(
+        arch: &'static Arch,
+        cursor: &mut Cursor<'_>,
+        scope: &mut dyn Scope,
+    ) -> Result<Self> {
+        let (mnemonic, span) = parse_mnemonic(arch, cursor)?;
+        Self::parse_after(mnemonic, span, cursor, scope)
+    }
+
+    /// Parses what follows a mnemonic that the caller has read, at `span`.
+    #[inline]
+    pub fn parse_after(
+        mnemonic: Mnemonic,
+        span: Span,
+        cursor: &mut Cursor<'_>,
+        scope: &mut dyn Scope,
+    ) -> Result<Self> {
+        let mut statement = Self::new(mnemonic);
+        statement.span = span;
+        statement.parse_rest(cursor, scope)?;
+        Ok(statement)
+    }
+
+    pub(super) fn parse_rest(
+        &mut self,
+        cursor: &mut Cursor<'_>,
+        scope: &mut dyn Scope,
+    ) -> Result<()> {
+        let opcode = self.mnemonic.opcode;
+        // The forms of one mnemonic agree on punctuation and on where structured text stands.
+        let (_, shape) = opcode.arch.form(opcode.forms().start);
+        if cursor.at_end() {
+            return Ok(());
+        }
+        loop {
+            self.parse_item(shape, cursor, scope)?;
+            if cursor.eat(b',') {
+                cursor.peek();
+            } else if cursor.at_end() {
+                return Ok(());
+            } else if let Some(joiner) = opcode.arch.isa.joiner.filter(|_| self.partner.is_none())
+                && cursor.byte(0) == joiner.as_bytes()[0]
+                && cursor.eat_str(joiner)
+            {
+                let (partner, _) = parse_mnemonic(opcode.arch, cursor)?;
+                self.partner = Some((partner.opcode, self.operands.len() as u8));
+                cursor.peek();
+            }
+        }
+    }
+
+    /// Reads one operand or modifier. Commas are optional, so only its spelling tells which.
+    #[inline]
+    fn parse_item(
+        &mut self,
+        shape: &Shape,
+        cursor: &mut Cursor<'_>,
+        scope: &mut dyn Scope,
+    ) -> Result<()> {
+        let isa = self.mnemonic.opcode.arch.isa;
+        let start = cursor.position();
+        let is_past_operands =
+            !self.modifiers.is_empty() || self.spare.is_some() || self.is_unchecked;
+        let slot = shape.slots.get(self.operands.len()).copied();
+        let operand = match slot {
+            _ if is_past_operands => None,
+            Some(
+                OperandSlot { joint: Joint::Parentheses, .. }
+                | OperandSlot { kind: Kind::Layout { .. }, .. },
+            ) => slot
+                .map(|slot| parse_special(self.mnemonic.opcode.arch, slot, cursor, scope))
+                .transpose()?
+                .flatten(),
+            _ => crate::Register::parse_numbered(isa, cursor, scope)?.map(Operand::from),
+        };
+        let operand = match operand {
+            Some(operand) => operand,
+            None if self.parse_modifier(shape, cursor, scope)? => return Ok(()),
+            None if is_past_operands => return Err(cursor.expected("a modifier")),
+            None => Operand::parse(isa, cursor, scope)?,
+        };
+        let span = cursor.span_from(start);
+        self.operands
+            .try_push((operand, span))
+            .map_err(|_| Error::new(ErrorKind::OperandCount, span, "too many operands"))
+    }
+
+    /// Reads a modifier or a word of the trailer, if one is next.
+    #[inline]
+    fn parse_modifier(
+        &mut self,
+        shape: &Shape,
+        cursor: &mut Cursor<'_>,
+        scope: &mut dyn Scope,
+    ) -> Result<bool> {
+        let isa = self.mnemonic.opcode.arch.isa;
+        let (start, mut ahead) = (cursor.position(), *cursor);
+        let Some(name) = ahead.name() else { return Ok(false) };
+        let name_end = ahead;
+        let has_colon = ahead.eat(b':') && ahead.byte(0) != b':';
+        // Where an operand is still due, a flag's name is a symbol, such as the label `done`.
+        if !has_colon
+            && self.partner.is_none()
+            && self.operands.len() < shape.fewest_operands.into()
+        {
+            return Ok(false);
+        }
+        let word = isa.words.find(name).map(|word| (isa.words.name(word), &isa.meanings[word]));
+        let modifier = match word {
+            Some((key, meaning)) if has_colon && meaning.is_key => {
+                Modifier::new(key, Modifier::parse_argument(isa, meaning, &mut ahead, scope)?)
+            }
+            Some((key, meaning)) if !has_colon && meaning.is_flag => {
+                ahead = name_end;
+                Modifier::new(key, Argument::None)
+            }
+            _ => {
+                return self.parse_trailer(
+                    shape,
+                    name,
+                    has_colon.then_some(ahead),
+                    name_end,
+                    cursor,
+                    scope,
+                );
+            }
+        };
+        *cursor = ahead;
+        let span = cursor.span_from(start);
+        self.modifiers
+            .try_push((modifier, span))
+            .map_err(|_| Error::new(ErrorKind::InvalidModifier, span, "too many modifiers"))?;
+        Ok(true)
+    }
+
+    /// Handles a name that is no modifier. `after_colon` is past its colon, if it has one.
+    fn parse_trailer<'a>(
+        &mut self,
+        shape: &Shape,
+        name: &str,
+        after_colon: Option<Cursor<'a>>,
+        name_end: Cursor<'a>,
+        cursor: &mut Cursor<'a>,
+        scope: &dyn Scope,
+    ) -> Result<bool> {
+        let start = cursor.position();
+        match after_colon {
+            Some(mut ahead) if name == SPARE && self.spare.is_none() => {
+                self.spare = Some((parse_spare(&mut ahead)?, ahead.span_from(start)));
+                *cursor = ahead;
+            }
+            None if name == UNCHECKED => {
+                self.is_unchecked = true;
+                *cursor = name_end;
+            }
+            None if self.modifiers.is_empty()
+                && self.may_be_operand(shape, name, name_end, scope) =>
+            {
+                return Ok(false);
+            }
+            _ => {
+                return Err(self.unknown_modifier(
+                    name,
+                    after_colon.is_some(),
+                    name_end.span_from(start),
+                ));
+            }
+        }
+        Ok(true)
+    }
+
+    /// After the last operand, a name that means nothing is more likely a misspelt modifier.
+    fn may_be_operand(
+        &self,
+        shape: &Shape,
+        name: &str,
+        name_end: Cursor<'_>,
+        scope: &dyn Scope,
+    ) -> bool {
+        let isa = self.mnemonic.opcode.arch.isa;
+        let is_operand = |word: usize| {
+            isa.meanings[word].register.is_some() || isa.meanings[word].operand.is_some()
+        };
+        self.operands.len() < shape.slots.len()
+            || self.partner.is_some()
+            || matches!(name_end.byte(0), b'(' | b'[')
+            || isa.words.find(name).is_some_and(is_operand)
+            || scope.constant(name).is_some()
+            || self.mnemonic.opcode.shapes().any(|other| self.operands.len() < other.slots.len())
+    }
+
+    #[cold]
+    fn unknown_modifier(&self, name: &str, has_colon: bool, span: Span) -> Error {
+        let opcode = self.mnemonic.opcode;
+        let keys = || {
+            opcode.shapes().flat_map(|shape| shape.modifiers).flat_map(|slot| slot.keys).copied()
+        };
+        let error = |message| Error::new(ErrorKind::InvalidModifier, span, message);
+        match keys().any(|key| key == name) {
+            true if has_colon => error(format!("`{name}` takes no value")),
+            true => error(format!("`{name}` needs a colon and a value")),
+            false => error(format!("`{opcode}` has no modifier `{name}`")).suggesting(name, keys()),
+        }
+    }
+}
+
+fn parse_mnemonic(arch: &'static Arch, cursor: &mut Cursor<'_>) -> Result<(Mnemonic, Span)> {
+    let start = cursor.start();
+    let name = cursor.name().ok_or_else(|| cursor.expected("a mnemonic"))?;
+    let span = cursor.span_from(start);
+    arch.mnemonic(name)
+        .map(|mnemonic| (mnemonic, span))
+        .ok_or_else(|| arch.unknown_mnemonic(name, span))
+}
+
+/// Reads an operand that only its slot knows how to: one in parentheses, or structured text.
+fn parse_special(
+    arch: &Arch,
+    slot: &OperandSlot,
+    cursor: &mut Cursor<'_>,
+    scope: &mut dyn Scope,
+) -> Result<Option<Operand>> {
+    if let Kind::Layout { layout } = slot.kind {
+        return Ok(layout.parse_structured(cursor, scope)?.map(|value| value.cast_signed().into()));
+    }
+    cursor.expect(b'(')?;
+    cursor.peek();
+    let operand = Operand::parse(arch.isa, cursor, scope)?;
+    cursor.expect(b')').map(|()| Some(operand))
+}
+
+/// Spare bits can be wider than any expression.
+fn parse_spare(cursor: &mut Cursor<'_>) -> Result<u128> {
+    let mut start = *cursor;
+    let has_prefix = cursor.eat_str("0x") || cursor.eat_str("0X");
+    let bits = u128::from_str_radix(cursor.take_while(Cursor::is_name_byte), 16);
+    bits.ok()
+        .filter(|_| has_prefix)
+        .ok_or_else(|| start.expected("bits in hexadecimal, after `0x`"))
+}

@@ -1,0 +1,96 @@
+//! An instruction set: its names, forms and decoding tree.
+
+use core::ops::Range;
+
+use super::{Behaviour, Field, Format, Layout, NameTable, RegisterFile};
+use crate::Register;
+
+#[derive(Debug)]
+pub struct Isa {
+    /// The size in bytes of the shortest format, and so of an undecodable word.
+    pub word_size: u8,
+    /// Printed mnemonics, in the order of `rows`, then aliases.
+    pub mnemonics: NameTable,
+    pub rows: &'static [Row],
+    /// The row of each alias.
+    pub aliases: &'static [u16],
+    /// The endings that pick an encoding, longest first.
+    pub suffixes: &'static [&'static str],
+    /// Grouped by row, in the order that the parser prefers them.
+    pub forms: &'static [Form],
+    pub tree: &'static [u8],
+    /// The forms that the leaves of `tree` point into.
+    pub candidates: &'static [u16],
+    /// Most specific first.
+    pub formats: &'static [&'static Format],
+    pub behaviours: &'static [&'static Behaviour],
+    pub register_files: &'static [&'static RegisterFile],
+    /// What goes before a register's number, longest first.
+    pub prefixes: &'static [(&'static str, &'static RegisterFile)],
+    /// Every other name that operands and modifiers use, and what each is.
+    pub words: NameTable,
+    pub meanings: &'static [WordMeaning],
+    /// What stands between the two halves of a paired instruction.
+    pub joiner: Option<&'static str>,
+    /// The definition files that rows come from.
+    pub files: &'static [&'static str],
+}
+
+/// One mnemonic.
+#[derive(Debug)]
+pub struct Row {
+    pub first_form: u16,
+    pub end_form: u16,
+    pub behaviour: u16,
+    pub file: u8,
+    pub line: u16,
+}
+
+/// One mnemonic in one encoding.
+#[derive(Debug)]
+pub struct Form {
+    /// Its fixed bits and opcode, with the defaults of modifiers and the usual fill.
+    pub bits: u128,
+    pub shape: u16,
+    pub row: u16,
+    /// The row of the second half of a pair.
+    pub partner: Option<u16>,
+}
+
+/// A node of the decoding tree, as stored in [`Isa::tree`].
+pub enum Node {
+    /// The child is at `first` plus the value of `field`.
+    Branch { field: Field, first: usize },
+    /// A range of [`Isa::candidates`].
+    Leaf(Range<usize>),
+}
+
+impl Isa {
+    /// A node is four bytes: a width or zero for a leaf, the lowest bit or a leaf's length, and
+    /// `first` in 16 bits.
+    #[inline]
+    pub fn node(&self, index: usize) -> Node {
+        let [width, low, first @ ..]: [u8; 4] = self.tree.as_chunks().0[index];
+        let first = usize::from(u16::from_le_bytes(first));
+        match width {
+            0 => Node::Leaf(first..first + usize::from(low)),
+            _ => Node::Branch { field: Field::new(low.into(), width.into()), first },
+        }
+    }
+}
+
+/// What a word can stand for. One word can have several meanings.
+#[derive(Debug)]
+pub struct WordMeaning {
+    pub register: Option<Register>,
+    /// The printed spelling, if it is an operand such as `off`.
+    pub operand: Option<&'static str>,
+    /// Whether it is a modifier with no value.
+    pub is_flag: bool,
+    /// Whether it is a modifier that a colon and a value follow.
+    pub is_key: bool,
+    /// Whether it is a value that follows a key.
+    pub is_argument: bool,
+    /// The structured value that may follow it as a key.
+    pub layout: Option<&'static Layout>,
+}

@@ -1,0 +1,161 @@
+//! Where an operand is stored, and what its bits can mean.
+
+use super::{Condition, Field, Layout, RegisterFile};
+use crate::{Access, Half};
+
+#[derive(Debug)]
+pub struct OperandSlot {
+    pub name: &'static str,
+    pub field: Field,
+    pub kind: Kind,
+    pub access: Access,
+    pub joint: Joint,
+    pub presence: Presence,
+    /// The bits for `-x`, `|x|`, `sext(x)` and `x.h`. Each may be empty.
+    pub neg: Field,
+    pub abs: Field,
+    pub sext: Field,
+    pub half: Field,
+    /// Whether `-x` and `|x|` of a constant are worked out, for want of bits.
+    pub folds_sign: bool,
+}
+
+#[derive(Debug)]
+pub enum Kind {
+    Coded {
+        codes: &'static Codes,
+    },
+    Number {
+        number: &'static Number,
+    },
+    Layout {
+        layout: &'static Layout,
+    },
+    /// The first case whose condition on another field holds.
+    Selected {
+        cases: &'static [(Condition, &'static OperandSlot)],
+    },
+}
+
+/// What sets an operand off from the one before it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Joint {
+    Comma,
+    Space,
+    Parentheses,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Presence {
+    Required,
+    /// Always printed, but may be left out if its code is 0.
+    Implied,
+    /// Neither written nor printed when it has this code.
+    Optional {
+        code: u64,
+    },
+}
+
+/// The meanings of a field's values, for one type of operand.
+#[derive(Debug)]
+pub struct Codes {
+    /// For each code, the index of its choice; out of range if it has none.
+    pub index: &'static [u8],
+    /// In the order that the encoder tries them.
+    pub choices: &'static [&'static Choice],
+    /// How many registers the operand takes up.
+    pub registers: u8,
+    pub constants: Option<Constants>,
+}
+
+/// The codes `first` to `last`.
+#[derive(Debug)]
+pub struct Choice {
+    pub first: u16,
+    pub last: u16,
+    /// One bit, for rules to test.
+    pub class: u32,
+    pub meaning: Meaning,
+}
+
+#[derive(Debug)]
+pub enum Meaning {
+    /// Registers from `start` on, `step` apart. A legal index is a multiple of `align`.
+    Registers {
+        file: &'static RegisterFile,
+        start: u16,
+        step: u16,
+        align: u16,
+        half: Option<Half>,
+    },
+    /// Integers from `start` on, `step` apart.
+    Integers {
+        start: i64,
+        step: i64,
+    },
+    /// `bits` is what the operand reads.
+    Float {
+        text: &'static str,
+        value: f64,
+        bits: u64,
+    },
+    /// The value follows the instruction, in `size` bytes.
+    Literal {
+        size: u8,
+    },
+    Word {
+        word: &'static str,
+    },
+}
+
+/// How an operand reads numbers.
+#[derive(Debug, Clone, Copy)]
+pub struct Constants {
+    /// The width of the value.
+    pub bits: u8,
+    /// The width that an integer must fit, signed or unsigned.
+    pub range: u8,
+    pub float: FloatFormat,
+    /// Whether a float needs a code of its own, and cannot be a literal.
+    pub inline_floats_only: bool,
+    /// Whether a literal shorter than the value is its high part.
+    pub literal_is_high: bool,
+    /// The literals that print in decimal.
+    pub decimal: (i64, i64),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FloatFormat {
+    F16,
+    Bf16,
+    F32,
+    F64,
+}
+
+/// A number held in its field.
+#[derive(Debug)]
+pub struct Number {
+    pub sign: Sign,
+    /// The text is the field times this.
+    pub scale: u32,
+    /// The largest legal value, where it is less than the field holds.
+    pub max: Option<i64>,
+    /// The values that print in decimal. The rest are hexadecimal.
+    pub decimal: (i64, i64),
+    pub branch: Option<Branch>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Sign {
+    Unsigned,
+    Signed,
+    /// Takes both; prints unsigned, save for negative values in `decimal`.
+    Either,
+}
+
+/// The target is `from + unit × number` bytes after the instruction's first.
+#[derive(Debug, Clone, Copy)]
+pub struct Branch {
+    pub from: i64,
+    pub unit: i64,
+}

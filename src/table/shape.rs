@@ -1,0 +1,77 @@
+//! What forms with the same signature and encoding have in common.
+
+use super::{Field, ModifierSlot, OperandSlot};
+use crate::Register;
+
+/// A family of encodings with one length and one place for the opcode.
+#[derive(Debug)]
+pub struct Format {
+    pub name: &'static str,
+    pub size: u8,
+    pub mask: u128,
+    pub bits: u128,
+    /// What else holds in every encoding of the format.
+    pub when: &'static [Condition],
+    pub opcode: Field,
+    /// The field values that call for a literal, with its size.
+    pub literals: &'static [(Condition, u8)],
+}
+
+#[derive(Debug)]
+pub struct Shape {
+    pub format: &'static Format,
+    /// The format of the second half of a pair.
+    pub partner_format: Option<&'static Format>,
+    /// In bytes, without a literal.
+    pub size: u8,
+    /// The bits that identify a form.
+    pub fixed: u128,
+    /// The bits that the text always accounts for. Halves and selected operands add to them.
+    pub owned: u128,
+    pub modifier_bits: u128,
+    pub slots: &'static [&'static OperandSlot],
+    /// How many operands remain when those that may be left out are.
+    pub fewest_operands: u8,
+    /// How many operands the first half of a pair has.
+    pub own_operands: u8,
+    pub modifiers: &'static [&'static ModifierSlot],
+    pub rules: &'static [&'static Rule],
+    pub suffix: Option<u8>,
+    /// Whether the suffix is left out where the text is clear without it.
+    pub is_bare: bool,
+    /// Another spelling of bits that some other form decodes.
+    pub is_input_only: bool,
+}
+
+/// Holds when a field has a value in one of some inclusive ranges.
+#[derive(Debug)]
+pub struct Condition {
+    pub field: Field,
+    pub values: &'static [(u64, u64)],
+}
+
+impl Condition {
+    #[inline]
+    pub fn holds(&self, bits: u128) -> bool {
+        let value = self.field.get(bits);
+        self.values.iter().any(|&(first, last)| (first..=last).contains(&value))
+    }
+}
+
+/// Something that an encodable instruction must obey to be legal.
+#[derive(Debug)]
+pub struct Rule {
+    pub message: &'static str,
+    pub test: Test,
+}
+
+/// Operands are given by index. `classes` is a mask of operand classes.
+#[derive(Debug)]
+pub enum Test {
+    /// At most `limit` distinct values of these classes are read, the implicit ones included.
+    AtMost { limit: u8, classes: u32, implicit: &'static [Register] },
+    /// Two registers of these classes share no bank. With no `banks`, each register is its own.
+    Apart { first: u8, second: u8, classes: u32, banks: Option<u16>, unless_same: bool },
+    /// These do not all hold at once.
+    Never { conditions: &'static [Condition] },
+}

@@ -10,8 +10,8 @@ fn main() -> io::Result<()> {
     let features = env::var("CARGO_CFG_FEATURE").unwrap_or_default();
     let features: Vec<_> = features.split(',').collect();
     let call = match features.contains(&"all-architectures") {
-        true => r#"define!("defs");"#.to_owned(),
-        false => format!(r#"define!("defs", only = {features:?});"#),
+        true => r#"crate::define!("defs");"#.to_owned(),
+        false => format!(r#"crate::define!("defs", only = {features:?});"#),
     };
     fs::write(PathBuf::from(env::var_os("OUT_DIR").unwrap_or_default()).join("defs.rs"), call)
 }

@@ -9,12 +9,14 @@ extern crate self as isaform;
 #[cfg(any(feature = "std", test))]
 extern crate std;
 
+pub mod data_layout;
 mod error;
 pub mod expr;
 mod inst;
 pub mod layout;
 #[cfg(feature = "std")]
 pub mod object;
+pub mod ptx;
 mod syntax;
 #[doc(hidden)]
 pub mod table;
@@ -30,4 +32,9 @@ pub use syntax::{
     Access, Argument, Half, List, LiteralSize, Modifier, Operand, Register, RegisterFile, Value,
 };
 
-include!(concat!(env!("OUT_DIR"), "/defs.rs"));
+// A module above takes the place of the folder with its name, and offers what that expands to.
+mod defs {
+    include!(concat!(env!("OUT_DIR"), "/defs.rs"));
+}
+
+pub use defs::*;

@@ -10,7 +10,7 @@ use syn::{LitStr, Token};
 use crate::emit::Pool;
 use crate::load::{self, Folder};
 use crate::report::Report;
-use crate::{isa, layout};
+use crate::{data_layout, isa, layout, ptx};
 
 syn::custom_keyword!(only);
 
@@ -91,6 +91,8 @@ fn module(mut folder: Folder, pool: &mut Pool, report: &mut Report) -> Option<Mo
     let doc = format!("What the definitions in `{}` expand to.", folder.name);
     let layouts = layout::resolve(&mut folder, report);
     let instruction_set = isa::resolve(&mut folder, &layouts, report);
+    let ptx = ptx::expand(&mut folder, &layouts, pool, report);
+    let data_layout = data_layout::expand(&mut folder, pool, report);
     folder.finish(report);
     if !report.is_clean() {
         return None;
@@ -105,6 +107,8 @@ fn module(mut folder: Folder, pool: &mut Pool, report: &mut Report) -> Option<Mo
             use super::statics;
             #layout_types
             #instructions
+            #ptx
+            #data_layout
         }
     };
     Some(Module { name, items, processors: instruction_set.map_or(0, |it| it.processor_count()) })

@@ -4,6 +4,7 @@
 //! [`emit::Data`], and [`expand`] writes the Rust. Every error goes to one [`report::Report`].
 #![allow(dead_code)]
 
+mod data_layout;
 mod emit;
 mod expand;
 mod field;
@@ -11,6 +12,7 @@ mod isa;
 mod layout;
 mod load;
 mod name_table;
+mod ptx;
 mod report;
 
 use proc_macro::TokenStream;

@@ -3,6 +3,7 @@
 use core::fmt;
 
 use crate::expr::NoSymbols;
+use crate::layout::{Layout, RecordLayout};
 use crate::table::{Isa, Shape};
 use crate::text::Cursor;
 use crate::{ARCHITECTURES, Instruction, Opcode, Operand, Register, RegisterFile, Result};
@@ -103,6 +104,26 @@ impl Arch {
     /// The set of registers that the definitions call `name`.
     pub fn register_file(&self, name: &str) -> Option<&'static RegisterFile> {
         self.register_files().iter().copied().find(|file| file.name() == name)
+    }
+
+    /// Its structured immediates.
+    pub fn layouts(&self) -> &'static [&'static Layout] {
+        self.isa.layouts
+    }
+
+    /// The structured immediate that the definitions call `name`.
+    pub fn layout(&self, name: &str) -> Option<&'static Layout> {
+        self.layouts().iter().copied().find(|layout| layout.is_named(name))
+    }
+
+    /// Its records.
+    pub fn records(&self) -> &'static [&'static RecordLayout] {
+        self.isa.records
+    }
+
+    /// The record that the definitions call `name`.
+    pub fn record(&self, name: &str) -> Option<&'static RecordLayout> {
+        self.records().iter().copied().find(|record| record.name() == name)
     }
 
     /// Parses a register or a range, such as `v[0:3]` or `vcc_lo`.

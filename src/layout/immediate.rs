@@ -6,14 +6,28 @@ use core::fmt::{self, Display, Write};
 use super::reader::Reader;
 use super::{Layout, LayoutField, Style};
 use crate::expr::{self, NoSymbols, Scope};
-use crate::table::{Field, Notation};
+use crate::table::{Field, Notation, Template};
 use crate::text::Cursor;
 use crate::{Error, ErrorKind, Result, Span};
+
+/// The type that a [`Layout`] expands to.
+pub trait Immediate: Copy {
+    /// Its fields and styles.
+    fn layout() -> &'static Layout;
+
+    /// The immediate with this value, if the layout has it.
+    fn from_value(value: u64) -> Result<Self>;
+}
 
 impl Layout {
     /// Its name in the definitions.
     pub fn name(&self) -> &'static str {
         self.name
+    }
+
+    /// Whether `name` is its name or an alias.
+    pub fn is_named(&self, name: &str) -> bool {
+        self.name == name || self.aliases.contains(&name)
     }
 
     /// How many bits it has.
@@ -59,14 +73,22 @@ impl Layout {
         unions.flat_map(|union| union.constants())
     }
 
+    /// `value`, if it is one of the layout's. Most layouts take all values of their width.
+    pub fn check(&self, value: u64) -> Result<u64> {
+        let has_text =
+            |each: &Notation| each.style.is_some() && each.print(value, &mut Discard).is_some();
+        if value <= self.max() && (!self.closed || self.notations.iter().any(has_text)) {
+            return Ok(value);
+        }
+        let message = format!("{value} is not a value of `{}`", self.name);
+        Err(Error::new(ErrorKind::OutOfRange, Span::default(), message))
+    }
+
     /// Reads a value in any style, or a constant expression.
     pub fn parse(&self, text: &str) -> Result<u64> {
         let cursor = &mut Cursor::new(text);
         let value = self.parse_at(cursor, &mut NoSymbols)?;
-        cursor.expect_end()?;
-        cursor.take_while(|byte| byte != b'\n');
-        cursor.take_while(|byte| byte.is_ascii_whitespace());
-        if cursor.rest().is_empty() { Ok(value) } else { Err(cursor.expected("one value only")) }
+        cursor.expect_end_of_text().map(|()| value)
     }
 
     /// Like [`parse`](Self::parse), within a longer text.
@@ -83,7 +105,7 @@ impl Layout {
     pub(super) fn fit(&self, number: i64, span: Span) -> Result<u64> {
         let bits = number.cast_unsigned();
         if bits <= self.max() || !bits <= self.max() >> 1 {
-            return Ok(bits & self.max());
+            return self.check(bits & self.max()).map_err(|error| error.at(span));
         }
         let message = format!("{number} does not fit in {} bits", self.bits);
         Err(Error::new(ErrorKind::OutOfRange, span, message))
@@ -123,8 +145,51 @@ impl Layout {
         }
     }
 
+    /// The templates of `style` that state the bits `mask` and no others, or else all bits.
+    fn parts(&self, style: Style, mask: u64) -> impl Iterator<Item = &'static Template> {
+        self.notation(style).into_iter().flat_map(move |notation| {
+            let items = notation.list.iter().flat_map(|list| list.items);
+            let forms = notation.forms.iter().filter(|form| !form.pieces.is_empty());
+            items.filter(move |item| item.owns == mask).chain(forms)
+        })
+    }
+
+    /// Reads the text of the bits `mask` alone, for a syntax that puts other things between fields.
+    pub(crate) fn parse_part(
+        &self,
+        style: Style,
+        mask: u64,
+        cursor: &mut Cursor<'_>,
+    ) -> Option<u64> {
+        let scope = &mut NoSymbols;
+        let mut reader = Reader::new(*cursor, scope);
+        let bits = self.parts(style, mask).find_map(|part| reader.template(part))?;
+        *cursor = reader.cursor;
+        Some(bits)
+    }
+
+    /// The reverse of [`parse_part`](Self::parse_part).
+    pub(crate) fn print_part(
+        &self,
+        style: Style,
+        mask: u64,
+        bits: u64,
+        out: &mut impl Write,
+    ) -> fmt::Result {
+        let part = self.parts(style, mask).find(|part| part.shows(bits));
+        part.map_or(Ok(()), |part| part.print(bits, out))
+    }
+
     fn notation(&self, style: Style) -> Option<&'static Notation> {
         self.notations.iter().find(|notation| notation.style == Some(style))
+    }
+}
+
+struct Discard;
+
+impl Write for Discard {
+    fn write_str(&mut self, _: &str) -> fmt::Result {
+        Ok(())
     }
 }
 

@@ -10,7 +10,8 @@ use crate::{Error, ErrorKind, Result};
 
 impl ItemList {
     fn written(&self, value: u64, default: u64) -> impl Iterator<Item = &'static Template> {
-        let differences = if value == default { u64::MAX } else { value ^ default };
+        let is_full = value == default && self.full_when_empty;
+        let differences = if is_full { u64::MAX } else { value ^ default | self.required };
         self.items.iter().filter(move |item| item.owns & differences != 0)
     }
 
@@ -18,7 +19,7 @@ impl ItemList {
     pub(super) fn shows(&self, value: u64, default: u64) -> bool {
         let shown = self.written(value, default).filter(|item| item.shows(value));
         let shown = shown.fold(0, |bits, item| bits | item.owns);
-        (value ^ default) & !shown == 0 && (value != default || self.full_when_empty)
+        shown != 0 && (value ^ default | self.required) & !shown == 0
     }
 
     pub(super) fn print(&self, value: u64, default: u64, out: &mut impl Write) -> fmt::Result {
@@ -47,6 +48,12 @@ impl ItemList {
                 given |= item.owns;
                 value = value & !item.owns | bits;
                 if !self.join(reader) {
+                    let mut missing =
+                        self.items.iter().filter(|it| it.owns & self.required & !given != 0);
+                    if let Some(item) = missing.next() {
+                        // It fails, and so says what is wanted.
+                        return reader.template(item).and(None);
+                    }
                     return reader.pieces(self.suffix).map(|_| value);
                 }
             }

@@ -24,6 +24,7 @@ mod style;
 mod template;
 mod union;
 
+pub use immediate::Immediate;
 pub use record::{Builder, Dump, Entry, Record, RecordField};
 
 pub use crate::table::{Layout, LayoutField, RecordLayout, Style};

@@ -196,6 +196,7 @@ fn describe(slot: &Slot) -> Vec<String> {
     };
     all.extend(slot.digits.map(|digits| match digits {
         Digits::Hex => format!("hexadecimal digits up to {:x}", slot.max),
+        Digits::Signed => format!("a signed number of {} bits", slot.bits.width()),
         _ if slot.min == slot.max => format!("{}", slot.min),
         _ => format!("a number from {} to {}", slot.min, slot.max),
     }));

@@ -54,6 +54,14 @@ impl Slot {
         match (self.names.and_then(|names| names.name(number)), self.digits) {
             (Some(name), _) => out.write_str(name),
             (None, Some(Digits::Hex)) => write!(out, "{number:x}"),
+            (None, Some(Digits::Signed)) => {
+                let is_negative = number > self.max >> 1;
+                write!(
+                    out,
+                    "{}",
+                    (if is_negative { number | !self.max } else { number }).cast_signed()
+                )
+            }
             (None, _) => out.write_str(itoa::Buffer::new().format(number)),
         }
     }
@@ -106,6 +114,10 @@ impl Reader<'_, '_> {
             None => {
                 let number = match slot.digits? {
                     Digits::Expression => self.expression(),
+                    Digits::Signed => self
+                        .expression()
+                        .filter(|&number| number.min(!number) <= slot.max >> 1)
+                        .map(|number| number & slot.max),
                     Digits::Decimal => self.digits(10, boundary),
                     Digits::Hex => self.digits(16, boundary),
                 }?;

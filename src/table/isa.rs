@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use super::{Behaviour, Field, Format, Layout, NameTable, RegisterFile};
+use super::{Behaviour, Field, Format, Layout, NameTable, RecordLayout, RegisterFile};
 use crate::Register;
 
 #[derive(Debug)]
@@ -34,6 +34,8 @@ pub struct Isa {
     pub joiner: Option<&'static str>,
     /// The definition files that rows come from.
     pub files: &'static [&'static str],
+    pub layouts: &'static [&'static Layout],
+    pub records: &'static [&'static RecordLayout],
 }
 
 /// One mnemonic.

@@ -8,10 +8,15 @@ pub struct Layout {
     #[doc(hidden)]
     pub name: &'static str,
     #[doc(hidden)]
+    pub aliases: &'static [&'static str],
+    #[doc(hidden)]
     pub bits: u32,
     /// Whether a value that assembly has no other text for is written in hexadecimal.
     #[doc(hidden)]
     pub hex: bool,
+    /// Whether a value that no style has text for is invalid.
+    #[doc(hidden)]
+    pub closed: bool,
     #[doc(hidden)]
     pub fields: &'static [LayoutField],
     #[doc(hidden)]
@@ -69,6 +74,8 @@ pub struct ItemList {
     pub items: &'static [Template],
     /// Items that are only read.
     pub other_items: &'static [Template],
+    /// The bits of the items that are never left out.
+    pub required: u64,
     /// The first is written.
     pub joins: &'static [&'static str],
     pub suffix: &'static [TemplatePiece],
@@ -144,6 +151,8 @@ pub struct Slot {
 #[derive(Debug, Clone, Copy)]
 pub enum Digits {
     Expression,
+    /// An expression, stored in two's complement.
+    Signed,
     Decimal,
     Hex,
 }

@@ -6,17 +6,20 @@
 
 mod behaviour;
 mod code_object;
+mod data_layout;
 mod field;
 mod isa;
 mod layout;
 mod modifier;
 mod name_table;
 mod operand;
+mod ptx;
 mod record;
 mod shape;
 
 pub use behaviour::Behaviour;
 pub use code_object::*;
+pub use data_layout::*;
 pub use field::Field;
 pub use isa::{Form, Isa, Node, Row, WordMeaning};
 pub use layout::*;
@@ -26,6 +29,7 @@ pub use operand::{
     Branch, Choice, Codes, Constants, FloatFormat, Joint, Kind, Meaning, Number, OperandSlot,
     Presence, Sign,
 };
+pub use ptx::*;
 pub use record::*;
 pub use shape::{Condition, Format, Rule, Shape, Test};
 

@@ -15,9 +15,9 @@ const DELAY: &Layout = SDelayAlu::LAYOUT;
 
 #[test]
 fn every_value_comes_back_in_every_style() {
-    for layout in LAYOUTS {
+    for layout in LAYOUTS.iter().chain(isaform::ptx::LAYOUTS) {
         for style in layout.styles().filter(|&style| style != Style::Number) {
-            for value in 0..=layout.max().min(0xffff) {
+            for value in (0..=layout.max().min(0xffff)).filter(|&it| layout.check(it).is_ok()) {
                 let text = layout.display(value, style).to_string();
                 assert_eq!(layout.parse(&text), Ok(value), "{} `{text}`", layout.name());
             }

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use crate::emit::{Bytes, Rows, Shared, mirror};
 use crate::field::Field;
-use crate::layout::Layout;
+use crate::layout::{Layout, RecordLayout};
 use crate::name_table::NameTable;
 
 mirror! {
@@ -25,6 +25,8 @@ mirror! {
         meanings: Rows<WordMeaning>,
         joiner: Option<String>,
         files: Vec<String>,
+        layouts: Vec<Shared<Layout>>,
+        records: Vec<Shared<RecordLayout>>,
     }
 
     struct Row { first_form: u16, end_form: u16, behaviour: u16, file: u8, line: u16 }

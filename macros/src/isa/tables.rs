@@ -52,6 +52,8 @@ impl Resolver<'_> {
             meanings: emit::Rows(self.words.values().cloned().collect()),
             joiner: self.schema.pairs.entries.values().next().map(|pair| pair.joiner.to_string()),
             files,
+            layouts: self.layouts.immediates().cloned().collect(),
+            records: self.layouts.records().cloned().collect(),
         })
     }
 

@@ -68,11 +68,9 @@ impl Layouts {
     }
 }
 
-/// A name that is refused has been reported, and then nothing is compiled.
+/// Raw, since a field may be called `type` or `priv`.
 fn identifier(name: &str) -> Ident {
-    let lower = name.to_ascii_lowercase();
-    let is_usable = is_identifier(&lower) && name != "Self" && !TAKEN.contains(&name);
-    Ident::new_raw(if is_usable { name } else { "refused" }, Span::call_site())
+    Ident::new_raw(name, Span::call_site())
 }
 
 /// The getter and the setter of a field, with their documentation.
@@ -93,8 +91,7 @@ fn immediate(layout: &Shared<Layout>, doc: Option<&str>, pool: &mut Pool) -> Tok
     let name = identifier(&type_name(&layout.name));
     let doc = doc.map_or_else(|| format!("The immediate `{}`.", layout.name), str::to_owned);
     let table = pool.expression(layout);
-    let max = (1u64 << layout.bits) - 1;
-    let bits = integer(max.into());
+    let bits = integer(ones(layout.bits));
     let style = layout.notations.iter().find_map(|notation| notation.style);
     let style = format_ident!("{}", style.map_or("Asm".into(), |style| format!("{style:?}")));
     let accessors = layout.fields.iter().enumerate().map(|(index, field)| {
@@ -109,7 +106,7 @@ fn immediate(layout: &Shared<Layout>, doc: Option<&str>, pool: &mut Pool) -> Tok
             #[doc = #with_doc]
             pub fn #with(self, value: #value) -> ::isaform::Result<Self> {
                 let bits = Self::LAYOUT.fields()[#index].set(self.0.into(), value.into())?;
-                Ok(Self(bits as #bits))
+                Self::from_bits(bits as #bits)
             }
         }
     });
@@ -122,9 +119,9 @@ fn immediate(layout: &Shared<Layout>, doc: Option<&str>, pool: &mut Pool) -> Tok
             /// Its fields and styles.
             pub const LAYOUT: &'static ::isaform::layout::Layout = #table;
 
-            /// The immediate with these bits, if it has that many.
-            pub const fn from_bits(bits: #bits) -> Option<Self> {
-                if bits as u64 <= #max { Some(Self(bits)) } else { None }
+            /// The immediate with these bits, if the layout has it.
+            pub fn from_bits(bits: #bits) -> ::isaform::Result<Self> {
+                Self::LAYOUT.check(bits.into()).map(|_| Self(bits))
             }
 
             /// The immediate as a number.
@@ -138,6 +135,16 @@ fn immediate(layout: &Shared<Layout>, doc: Option<&str>, pool: &mut Pool) -> Tok
             }
 
             #(#accessors)*
+        }
+
+        impl ::isaform::layout::Immediate for #name {
+            fn layout() -> &'static ::isaform::layout::Layout {
+                Self::LAYOUT
+            }
+
+            fn from_value(value: u64) -> ::isaform::Result<Self> {
+                Self::LAYOUT.check(value).map(|bits| Self(bits as #bits))
+            }
         }
 
         impl ::core::default::Default for #name {

@@ -15,8 +15,10 @@ use crate::report::{Name, Report};
 mirror! {
     struct Layout {
         name: String,
+        aliases: Vec<String>,
         bits: u32,
         hex: bool,
+        closed: bool,
         fields: Vec<LayoutField>,
         field_names: NameTable,
         notations: Vec<Notation>,
@@ -35,9 +37,13 @@ mirror! {
 #[serde(deny_unknown_fields)]
 pub struct LayoutDef {
     pub doc: Option<String>,
+    #[serde(default)]
+    aliases: Vec<String>,
     bits: Spanned<u32>,
     #[serde(default)]
     hex: bool,
+    #[serde(default)]
+    closed: bool,
     #[serde(default)]
     fields: IndexMap<Name, FieldDef>,
     #[serde(default)]
@@ -56,6 +62,8 @@ pub struct FieldDef {
     pub values: Option<Name>,
     #[serde(default)]
     pub spare: bool,
+    #[serde(default)]
+    pub required: bool,
     asm: Option<Name>,
     mir: Option<Name>,
     ptx: Option<Name>,
@@ -136,7 +144,9 @@ impl LayoutDef {
         Some(Layout {
             name: name.to_string(),
             bits,
+            aliases: self.aliases.clone(),
             hex: self.hex,
+            closed: self.closed,
             field_names: NameTable::new(fields.iter().map(|field| &*field.name)),
             fields,
             notations,

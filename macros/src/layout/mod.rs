@@ -17,6 +17,7 @@ use immediate::LayoutDef;
 use record::RecordDef;
 pub use record::RecordLayout;
 use value_names::NameSets;
+pub use value_names::ValueNames;
 
 /// The layouts of one folder, each with its documentation.
 pub struct Layouts {

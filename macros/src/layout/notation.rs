@@ -27,6 +27,7 @@ mirror! {
         prefix: Vec<TemplatePiece>,
         items: Vec<Template>,
         other_items: Vec<Template>,
+        required: u64,
         joins: Vec<String>,
         suffix: Vec<TemplatePiece>,
         full_when_empty: bool,
@@ -168,12 +169,14 @@ impl ListResolver<'_> {
         fields.sort_by_key(|&(name, field)| (field.spare, rank(name)));
 
         let (mut items, mut other_items, mut spellings) = (Vec::new(), Vec::new(), Vec::new());
+        let mut required = 0;
         for (name, field) in fields {
             let Some(label) = self.style.map_or(Some(name), |style| field.label(style)) else {
                 continue;
             };
             let template = at(label.span(), self.item(item, name, label, field), report)?;
             spellings.push((label.span(), template.pieces.clone()));
+            required |= if field.required { template.owns } else { 0 };
             items.push(template);
             if let Some(item) = &self.definition.saturating_item {
                 let mut template = at(item.span(), self.item(item, name, label, field), report)?;
@@ -190,6 +193,7 @@ impl ListResolver<'_> {
             prefix: at(item.span(), self.context.pieces("", prefix, ""), report)?,
             items,
             other_items,
+            required,
             joins: [join].into_iter().chain(also_join).cloned().collect(),
             suffix: at(item.span(), self.context.pieces("", suffix, ""), report)?,
             full_when_empty: self.definition.full_when_empty,
@@ -204,6 +208,7 @@ impl ListResolver<'_> {
         label: &Name,
         field: &FieldDef,
     ) -> Result<Template, String> {
+        // A field's name in a style may itself hold the slot, so that flags and values can mix.
         let text = item.get_ref().replace("{name}", label.get_ref());
         let NotationDef { prefix, join, below_max, .. } = self.definition;
         let pieces =

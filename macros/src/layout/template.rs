@@ -29,7 +29,7 @@ mirror! {
     }
 
     #[derive(Copy, PartialEq)]
-    enum Digits { Expression, Decimal, Hex }
+    enum Digits { Expression, Signed, Decimal, Hex }
 }
 
 /// What the slots of one layout may refer to.
@@ -48,7 +48,7 @@ impl Context<'_> {
         self.fields.get(name).ok_or_else(|| format!("no field is named `{name}`"))
     }
 
-    /// Reads `FIELD` or `BITS`, then perhaps `as SET`, `as number`, `as SET|number` or `as hex`.
+    /// Reads `FIELD` or `BITS`, then perhaps `as SET`, `as number`, `as SET|number`, `as signed` or `as hex`.
     pub fn slot(&self, text: &str) -> Result<Slot, String> {
         let (place, values) = text.split_once(" as ").map_or((text, None), |(a, b)| (a, Some(b)));
         let (bits, min, values) = if place.starts_with(|c: char| c.is_ascii_digit()) {
@@ -66,6 +66,7 @@ impl Context<'_> {
         for kind in values.unwrap_or("number").split('|').map(str::trim) {
             match kind {
                 "number" => slot.digits = Some(Digits::Expression),
+                "signed" => slot.digits = Some(Digits::Signed),
                 "hex" => slot.digits = Some(Digits::Hex),
                 _ if slot.names.is_some() => return Err("a slot takes one set of names".into()),
                 set => slot.names = Some(self.sets.fitting(set, min, max)?.shared.clone()),

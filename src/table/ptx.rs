@@ -1,0 +1,32 @@
+//! The PTX statements whose modifiers are checked.
+
+use super::{Layout, ValueNames};
+
+#[derive(Debug)]
+pub struct PtxTable {
+    pub aligned_since: u8,
+    /// Each mnemonic, to the index of its rule.
+    pub mnemonics: ValueNames,
+    pub rules: &'static [PtxRule],
+}
+
+#[derive(Debug)]
+pub struct PtxRule {
+    pub mnemonic: &'static str,
+    pub modifiers: &'static [PtxSlot],
+    pub refuses: &'static [&'static str],
+    /// Whether each operand is an address.
+    pub operands: &'static [bool],
+    pub required_operands: usize,
+}
+
+/// The place for one modifier.
+#[derive(Debug)]
+pub struct PtxSlot {
+    pub name: &'static str,
+    pub layout: &'static Layout,
+    pub mask: u64,
+    pub required: bool,
+    /// Modifiers come in order of rank.
+    pub rank: usize,
+}

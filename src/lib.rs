@@ -20,6 +20,8 @@ pub mod ptx;
 mod syntax;
 #[doc(hidden)]
 pub mod table;
+#[cfg(feature = "testing")]
+pub mod testing;
 pub mod text;
 
 pub use error::{Error, ErrorKind, Result, Span};

@@ -84,6 +84,11 @@ impl Instruction {
         self.arch.form(self.form).1
     }
 
+    #[cfg(feature = "testing")]
+    pub(crate) fn form_index(&self) -> u16 {
+        self.form
+    }
+
     #[inline]
     pub(crate) fn source(&self, shape: &Shape) -> Source {
         Source {

@@ -201,6 +201,23 @@ impl Codes {
         (value >= 0 || size == 8) && !self.is_decimal(value)
     }
 
+    /// Whether LLVM 22 reads the text of `operand` as this choice.
+    #[inline]
+    pub(super) fn is_portable(&self, choice: &Choice, operand: &Operand) -> bool {
+        match (&choice.meaning, self.constants) {
+            // It gives `lit()` eight bytes, and refuses a sign on the bits of a double.
+            (Meaning::Literal { .. }, Some(Constants { bits: 64, .. })) => {
+                operand.literal != Some(LiteralSize::Short) && !operand.is_decorated()
+            }
+            (Meaning::Literal { .. }, _) => operand.literal.is_none() || !operand.is_decorated(),
+            // It has no text for a float in a 16-bit integer operand that it reads back alike.
+            (Meaning::Float { .. }, Some(constants)) => {
+                !constants.inline_floats_only || constants.range == constants.bits
+            }
+            _ => true,
+        }
+    }
+
     /// Whether a literal has no more bits than the operand reads.
     #[inline]
     pub(crate) fn literal_is_legal(&self, size: u8, value: u64) -> bool {

@@ -200,10 +200,8 @@ impl OperandSlot {
                 operand.literal = is_short.then_some(super::LiteralSize::Short);
                 return operand.print_around(out, |out| out.write_str(symbol));
             }
-            // LLVM 22 writes eight bytes for `lit()` here, and refuses `-lit()`.
-            printing.is_portable &=
-                operand.literal.is_none() || !is_short && !operand.is_decorated();
         }
+        printing.is_portable &= codes.is_portable(choice, &operand);
         if operand.register().is_some_and(|register| register.half.is_some()) {
             printing.owned |= self.half.mask();
         }

@@ -155,7 +155,10 @@ fn inline_float(value: f64, format: FloatFormat, inline_bits: Option<InlineBits>
     let bits = match inline_bits {
         None => own,
         Some(InlineBits::F32) => single.to_bits().into(),
-        Some(InlineBits::Repeated) => own | own.unbounded_shl(format.bits().into()),
+        // As a float it would mean one half alone, so it is written as its bits.
+        Some(InlineBits::Repeated) => {
+            return Meaning::Integers { start: ((own << 16 | own) as i32).into(), step: 1 };
+        }
     };
     let text =
         if format == FloatFormat::F64 { format!("{value:?}") } else { format!("{single:?}") };

@@ -1,0 +1,40 @@
+//! Property tests of the laws, driven by the tables: a new row of TOML is tested with no new code.
+//!
+//! A crate with definitions of its own gets them all from [`round_trip_tests!`](crate::round_trip_tests).
+
+mod laws;
+mod sample;
+
+use crate::Arch;
+
+pub use laws::{check_any_bytes, check_bytes, check_every_form, check_instruction};
+pub use sample::{Form, Spare};
+
+/// Defines tests of the round-trip laws for a slice of architectures, such as the `ARCHITECTURES`
+/// that [`define!`](crate::define) writes. Needs the feature `testing`.
+///
+/// ```
+/// isaform::round_trip_tests!(isaform::ARCHITECTURES);
+/// ```
+#[macro_export]
+macro_rules! round_trip_tests {
+    ($architectures:expr) => {
+        #[test]
+        fn every_form_comes_back_through_text_values_and_bytes() {
+            $crate::testing::distinct($architectures).for_each($crate::testing::check_every_form);
+        }
+
+        #[test]
+        fn any_bytes_come_back_through_a_listing() {
+            $crate::testing::distinct($architectures).for_each($crate::testing::check_any_bytes);
+        }
+    };
+}
+
+/// Each mode of each instruction set once, though several processors may share a set.
+pub fn distinct(architectures: &[&'static Arch]) -> impl Iterator<Item = &'static Arch> {
+    let is_first = |&(index, arch): &(usize, &&Arch)| {
+        !architectures[..index].iter().any(|other| core::ptr::eq(other.isa, arch.isa))
+    };
+    architectures.iter().enumerate().filter(is_first).flat_map(|(_, arch)| arch.modes())
+}

@@ -1,0 +1,146 @@
+//! Makes an instruction of a given form at random.
+
+use core::fmt;
+
+use fastrand::Rng;
+
+use crate::table::{Kind, ModifierSlot, ModifierStyle, OperandSlot, Presence};
+use crate::{Arch, Instruction};
+
+/// How often to draw again when fields clash, before giving a form up.
+const ATTEMPTS: usize = 200;
+
+/// Literals on which the choice between a code, a literal and `lit()` turns.
+const EDGE_LITERALS: [u64; 12] = [
+    0,
+    1,
+    65,
+    0x3c00,
+    0x3f80,
+    0xffff,
+    0x3f80_0000,
+    0x3ff0_0000,
+    0x8000_0000,
+    0xffff_fff0,
+    0x3ff0 << 48,
+    u64::MAX,
+];
+
+/// One mnemonic in one encoding.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Form {
+    arch: &'static Arch,
+    index: u16,
+}
+
+/// What a sample has in the bits that no operand owns.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Spare {
+    /// The usual fill.
+    Usual,
+    /// Anything.
+    Random,
+}
+
+impl Form {
+    /// Every form that the decoder of `arch` can give.
+    pub fn all(arch: &'static Arch) -> impl Iterator<Item = Self> {
+        let indices = 0..arch.isa.forms.len() as u16;
+        indices
+            .filter(move |&index| !arch.form(index).1.is_input_only)
+            .map(move |index| Self { arch, index })
+    }
+
+    /// The form of `instruction`.
+    pub fn of(instruction: &Instruction) -> Self {
+        Self { arch: instruction.arch(), index: instruction.form_index() }
+    }
+
+    /// A number that no other form of its architecture has.
+    pub fn index(self) -> usize {
+        self.index.into()
+    }
+
+    /// An instruction of this form, legal or not. `None` means that the definitions leave it no bits.
+    pub fn sample(self, spare: Spare, seed: u64) -> Option<Instruction> {
+        let mut random = Rng::with_seed(seed);
+        (0..ATTEMPTS).find_map(|_| {
+            let instruction = self
+                .arch
+                .decode(&self.draw(&mut random).to_le_bytes())
+                .ok()
+                .filter(|it| Self::of(it) == self)?;
+            let flipped = if spare == Spare::Usual { instruction.spare_bits() } else { 0 };
+            let bytes = (u128::from_le_bytes(padded(&instruction)) ^ flipped).to_le_bytes();
+            self.arch.decode(&bytes).ok()
+        })
+    }
+
+    fn draw(self, random: &mut Rng) -> u128 {
+        let (form, shape) = self.arch.form(self.index);
+        let mut bits = random.u128(..);
+        if random.bool() {
+            let literal = u128::from(random.choice(EDGE_LITERALS).unwrap_or(0));
+            let size = 8 * u32::from(shape.size);
+            bits = bits & !u128::MAX.unbounded_shl(size) | literal.unbounded_shl(size);
+        }
+        for modifier in shape.modifiers {
+            bits = draw_modifier(modifier, bits, random);
+        }
+        // A selected operand comes last, as it depends on the others.
+        for is_selected in [false, true] {
+            for slot in shape.slots.iter().filter(|slot| slot.is_selected() == is_selected) {
+                bits = slot.selected(bits).map_or(bits, |slot| draw_operand(slot, bits, random));
+            }
+        }
+        bits & !shape.fixed | form.bits & shape.fixed
+    }
+}
+
+fn padded(instruction: &Instruction) -> [u8; Instruction::MAX_LEN] {
+    let mut bytes = [0; Instruction::MAX_LEN];
+    bytes[..instruction.len()].copy_from_slice(&instruction.to_bytes());
+    bytes
+}
+
+fn draw_operand(slot: &OperandSlot, bits: u128, random: &mut Rng) -> u128 {
+    match (slot.presence, &slot.kind) {
+        (Presence::Optional { code }, _) if random.u8(..3) == 0 => slot.field.set(bits, code),
+        (_, Kind::Coded { codes }) => {
+            // Half the time the first choice, which is the widest set of registers.
+            let choice =
+                if random.bool() { codes.choices.first() } else { random.choice(codes.choices) };
+            let Some(choice) = choice else { return bits };
+            let steps = u64::from(choice.last - choice.first);
+            // Mostly a multiple of four, so that most ranges are aligned.
+            let step = random.u64(..=steps)
+                & if codes.registers > 1 && random.u8(..8) != 0 { !3 } else { !0 };
+            slot.field.set(bits, u64::from(choice.first) + step)
+        }
+        (_, Kind::Number { number }) => number.max.map_or(bits, |max| {
+            slot.field.set(bits, random.u64(..=max.unsigned_abs() / u64::from(number.scale)))
+        }),
+        _ => bits,
+    }
+}
+
+fn draw_modifier(slot: &ModifierSlot, bits: u128, random: &mut Rng) -> u128 {
+    match slot.style {
+        _ if slot.usage != crate::table::Usage::Required && random.bool() => {
+            bits & !slot.mask | slot.default
+        }
+        ModifierStyle::Spelt { field, spellings } => random
+            .choice(spellings)
+            .map_or(bits, |it| field.set(bits, random.u64(it.first..=it.last))),
+        _ => bits,
+    }
+}
+
+impl fmt::Debug for Form {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (form, shape) = self.arch.form(self.index);
+        let name = |row: u16| self.arch.isa.mnemonics.name(row.into());
+        write!(f, "{} {}", name(form.row), form.partner.map_or("", name))?;
+        write!(f, " in {} of {:?}", shape.format.name, self.arch)
+    }
+}

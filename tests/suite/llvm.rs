@@ -1,0 +1,81 @@
+//! Asks `llvm-mc` about many single instructions at once.
+
+use std::fmt::Write;
+
+use isaform::Arch;
+use isaform::text::parse_hex;
+
+use crate::support::try_tool;
+
+fn mc(arch: &Arch, action: &str, input: &str) -> (String, String) {
+    let halves = if arch.version()[0] >= 11 { "+real-true16" } else { "" };
+    let wave = if arch.mode() == Some("wave64") { ",+wavefrontsize64" } else { "" };
+    let options = [
+        "-triple=amdgcn-amd-amdhsa",
+        &format!("-mcpu={arch}"),
+        &format!("-mattr={halves}{wave}"),
+        "-show-encoding",
+        action,
+    ];
+    let output = try_tool("llvm-mc-22", &options, input);
+    let [out, errors] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    assert!(matches!(output.status.code(), Some(0 | 1)), "llvm-mc crashed: {errors:.2000}");
+    (out, errors)
+}
+
+/// The text and the bytes of a line that `-show-encoding` wrote.
+fn shown(line: &str) -> Option<(String, Vec<u8>)> {
+    let (text, bytes) = line.split_once("; encoding:")?;
+    Some((text.split_whitespace().collect::<Vec<_>>().join(" "), parse_hex(bytes).ok()?))
+}
+
+/// The bytes of each line, or LLVM's message.
+pub fn encode(arch: &Arch, lines: &[String]) -> Vec<Result<Vec<u8>, String>> {
+    let input: String =
+        lines.iter().enumerate().map(|(index, line)| format!("line{index}: {line}\n")).collect();
+    let (out, errors) = mc(arch, "-assemble", &input);
+    let mut results = vec![Err("nothing".into()); lines.len()];
+    let mut index = 0;
+    for line in out.lines() {
+        index = line
+            .strip_prefix("line")
+            .and_then(|rest| rest.strip_suffix(':')?.parse().ok())
+            .unwrap_or(index);
+        if let Some((_, bytes)) = shown(line) {
+            results[index] = Ok(bytes);
+        }
+    }
+    for (place, message) in
+        errors.lines().filter_map(|line| line.strip_prefix("<stdin>:")?.split_once(": error: "))
+    {
+        results[place.split(':').next().unwrap().parse::<usize>().unwrap() - 1] =
+            Err(message.into());
+    }
+    results
+}
+
+/// The text of each encoding, if LLVM decodes all of it as one instruction and encodes that alike.
+pub fn decode(arch: &Arch, codes: &[Vec<u8>]) -> Vec<Option<String>> {
+    let mut input = String::new();
+    for code in codes {
+        // In brackets, bytes that fail to decode do not spoil those that follow.
+        writeln!(
+            input,
+            "[{}]",
+            code.iter().map(|byte| format!("{byte:#04x} ")).collect::<String>()
+        )
+        .unwrap();
+    }
+    let (out, _) = mc(arch, "-disassemble", &input);
+    let texts: std::collections::HashMap<_, _> =
+        out.lines().filter_map(shown).map(|(text, bytes)| (bytes, text)).collect();
+    codes.iter().map(|code| texts.get(code).cloned()).collect()
+}
+
+/// Whether `text` is of a kind that LLVM 22 wrongly refuses. `docs/llvm.md` lists them.
+pub fn is_known_fault(text: &str) -> bool {
+    const KINDS: &[&[&str]] =
+        &[&["TH_ATOMIC_NT_RETURN", "SCOPE_SYS"], &["load_b96 ttmp["], &["v_dual_mov_b32 ", "neg("]];
+    KINDS.iter().any(|parts| parts.iter().all(|part| text.contains(part)))
+}

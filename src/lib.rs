@@ -9,9 +9,12 @@ extern crate self as isaform;
 #[cfg(any(feature = "std", test))]
 extern crate std;
 
+#[cfg(feature = "std")]
+pub mod asm;
 pub mod data_layout;
 mod error;
 pub mod expr;
+pub mod high_bits;
 mod inst;
 pub mod layout;
 #[cfg(feature = "std")]

@@ -4,10 +4,12 @@
 //! [`emit::Data`], and [`expand`] writes the Rust. Every error goes to one [`report::Report`].
 #![allow(dead_code)]
 
+mod code_object;
 mod data_layout;
 mod emit;
 mod expand;
 mod field;
+mod high_bits;
 mod isa;
 mod layout;
 mod load;

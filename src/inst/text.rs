@@ -4,12 +4,12 @@ use alloc::format;
 use core::fmt;
 
 use crate::expr::Scope;
-use crate::syntax::Printing;
+use crate::syntax::{Printing, Source};
 use crate::table::{Joint, Kind, OperandSlot, Shape};
 use crate::text::{Cursor, Line, Out};
 use crate::{
-    Arch, Argument, Error, ErrorKind, Instruction, Mnemonic, Modifier, Operand, Result, Span,
-    Statement,
+    Arch, Argument, Error, ErrorKind, Instruction, Mnemonic, Modifier, Operand, Register, Result,
+    Span, Statement,
 };
 
 /// Comes before the bits that no operand owns.
@@ -29,10 +29,26 @@ impl Instruction {
     /// Appends its text to `line`. `symbol` is printed in place of its branch target or literal.
     #[inline]
     pub fn print(&self, line: &mut Line, symbol: Option<&str>) -> Printed {
-        Printed { portable: self.print_to(line, symbol).unwrap_or(false) }
+        self.print_with_notes(line, symbol, |_, _| None)
     }
 
-    fn print_to(&self, out: &mut impl Out, symbol: Option<&str>) -> Result<bool, fmt::Error> {
+    /// As [`Self::print`]. Where `note` gives a register for an operand, a comment shows it.
+    #[inline]
+    pub(crate) fn print_with_notes(
+        &self,
+        line: &mut Line,
+        symbol: Option<&str>,
+        note: impl Fn(&OperandSlot, &Source) -> Option<Register>,
+    ) -> Printed {
+        Printed { portable: self.print_to(line, symbol, note).unwrap_or(false) }
+    }
+
+    fn print_to(
+        &self,
+        out: &mut impl Out,
+        symbol: Option<&str>,
+        note: impl Fn(&OperandSlot, &Source) -> Option<Register>,
+    ) -> Result<bool, fmt::Error> {
         let (form, shape) = self.arch.form(self.form);
         let isa = self.arch.isa;
         let mut printing =
@@ -58,6 +74,11 @@ impl Instruction {
                 _ => out.ascii(b" ")?,
             }
             slot.print(&mut printing, out)?;
+            if let Some(register) = note(slot, &printing.source) {
+                out.ascii(b" /*")?;
+                register.print(out)?;
+                out.ascii(b"*/")?;
+            }
             if slot.joint == Joint::Parentheses {
                 out.ascii(b")")?;
             }
@@ -101,7 +122,7 @@ pub(super) fn print_trailer(spare: u128, is_unchecked: bool, out: &mut impl Out)
 
 impl fmt::Display for Instruction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.print_to(f, None).map(drop)
+        self.print_to(f, None, |_, _| None).map(drop)
     }
 }
 

@@ -1,21 +1,236 @@
-//! The processor that a code object is for.
+//! The processor that a code object is for: its id in text, and its flags in ELF.
 
-use super::RelocationKind;
-use crate::table::{CodeObject, RelocationPart, RelocationValue};
+use alloc::format;
+use alloc::string::{String, ToString};
+use alloc::vec::Vec;
+use core::fmt;
 
-/// A processor, the settings of its features, an operating system and a code object version.
-#[derive(Debug, Clone, Copy)]
-pub struct Target {
-    format: &'static CodeObject,
+use super::{RelocationKind, error};
+use crate::table::{CodeObject, ObjectProcessor, RelocationPart, RelocationValue, System};
+use crate::{ARCHITECTURES, Arch, ErrorKind, Result};
+
+/// Whether code needs a feature of the processor, such as `xnack`, to be on or off.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Setting {
+    /// The processor does not have the feature.
+    Unsupported,
+    /// The code runs either way.
+    Any,
+    /// `:feature-`
+    Off,
+    /// `:feature+`
+    On,
 }
 
-impl PartialEq for Target {
-    fn eq(&self, other: &Self) -> bool {
-        core::ptr::eq(self.format, other.format)
-    }
+/// In the order of [`System::settings`].
+const SETTINGS: [Setting; 3] = [Setting::Any, Setting::Off, Setting::On];
+
+/// A processor, the settings of its features, an operating system and a code object version.
+///
+/// ```
+/// use isaform::object::{Setting, Target};
+///
+/// let target = Target::parse("gfx1250:xnack-")?;
+/// assert_eq!(target.feature("xnack"), Setting::Off);
+/// assert_eq!(target.to_string(), "amdgcn-amd-amdhsa--gfx1250:xnack-");
+/// # Ok::<(), isaform::Error>(())
+/// ```
+#[derive(Clone, Copy)]
+pub struct Target {
+    arch: &'static Arch,
+    pub(crate) format: &'static CodeObject,
+    processor: &'static ObjectProcessor,
+    system: &'static System,
+    version: u8,
+    /// In the order of [`System::feature_flags`].
+    settings: [Setting; 4],
+    /// Where the flags of the file it came from differ from those that its id gives.
+    pub(crate) stray_flags: u32,
+}
+
+/// The fields of an ELF header that say what the file is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) struct Identity {
+    pub machine: u16,
+    pub os_abi: u8,
+    pub abi_version: u8,
+    pub flags: u32,
 }
 
 impl Target {
+    /// `arch` with the default system, the newest version and every feature left open.
+    pub fn new(arch: &'static Arch) -> Result<Self> {
+        Self::on_system(arch, None)
+    }
+
+    fn on_system(arch: &'static Arch, system: Option<&str>) -> Result<Self> {
+        let undefined = || unknown(format!("the definitions give {arch} no code object format"));
+        let format = arch.isa.code_object.ok_or_else(undefined)?;
+        let processor = format.processors.iter().find(|it| it.name == arch.name());
+        let processor = processor.ok_or_else(undefined)?;
+        let name = system.unwrap_or(format.triple[2]);
+        let system = format.systems.iter().find(|it| it.name == name).ok_or_else(|| {
+            let known = format.systems.iter().map(|it| it.name);
+            unknown(format!("`{}` is not an operating system", name.escape_debug()))
+                .suggesting(name, known)
+        })?;
+        let settings = core::array::from_fn(|index| match system.feature_flags.get(index) {
+            Some((feature, _)) if processor.features.contains(feature) => Setting::Any,
+            _ => Setting::Unsupported,
+        });
+        let version = system.versions.last().map_or(0, |&(version, _)| version);
+        Ok(Self { arch, format, processor, system, version, settings, stray_flags: 0 })
+    }
+
+    /// Reads a target id: a processor, which a triple may precede and `:feature+` may follow.
+    pub fn parse(id: &str) -> Result<Self> {
+        let mut features = id.split(':');
+        let head: Vec<_> = features.next().unwrap_or_default().splitn(5, '-').collect();
+        let (machine, system, name) = match head[..] {
+            [machine, _vendor, "", _environment, name] => (Some(machine), Some("unknown"), name),
+            [machine, _vendor, system, _environment, name] => (Some(machine), Some(system), name),
+            [name] => (None, None, name),
+            _ => return Err(not_an_id(id)),
+        };
+        let arch = Arch::by_name(name).ok_or_else(|| no_definitions(name))?;
+        let target = Self::on_system(arch, system)?;
+        if machine.is_some_and(|machine| machine != target.format.triple[0]) {
+            return Err(not_an_id(id));
+        }
+        features.try_fold(target, |target, feature| {
+            let on = feature.strip_suffix('+').map(|name| (name, Setting::On));
+            let off = feature.strip_suffix('-').map(|name| (name, Setting::Off));
+            let (name, setting) = on.or(off).ok_or_else(|| not_an_id(id))?;
+            if matches!(target.feature(name), Setting::On | Setting::Off) {
+                return Err(error(ErrorKind::Repeated, format!("`{name}` is set twice")));
+            }
+            target.with_feature(name, setting)
+        })
+    }
+
+    /// The target that an ELF header describes.
+    pub(super) fn from_identity(identity: Identity) -> Result<Self> {
+        let Identity { machine, os_abi, abi_version, flags } = identity;
+        let formats = ARCHITECTURES.iter().filter_map(|arch| arch.isa.code_object);
+        let mut formats = formats.filter(|format| format.machine == machine).peekable();
+        formats.peek().ok_or_else(|| {
+            unknown(format!("this ELF file is for another kind of machine (e_machine {machine})"))
+        })?;
+        let found = formats.find_map(|format| {
+            let number = format.processor_flags.get(flags.into());
+            Some((format, format.processors.iter().find(|it| u64::from(it.number) == number)?))
+        });
+        let (format, processor) = found.ok_or_else(|| {
+            unknown(format!("this object is for an unknown processor (ELF flags {flags:#x})"))
+                .with_help(known_processors())
+        })?;
+        let arch = Arch::by_name(processor.name).ok_or_else(|| no_definitions(processor.name))?;
+        let system = format.systems.iter().find(|it| it.os_abi == os_abi).ok_or_else(|| {
+            unknown(format!("this object is for an unknown operating system (OS ABI {os_abi})"))
+        })?;
+        let mut target = Self::on_system(arch, Some(system.name))?;
+        if !system.versions.is_empty() {
+            let known = system.versions.iter().find(|&&(_, abi)| abi == abi_version);
+            let what = format!("the code object version of this file (ABI version {abi_version})");
+            target.version = known.ok_or_else(|| target.unknown_version(&what))?.0;
+        }
+        for (setting, (_, field)) in target.settings.iter_mut().zip(system.feature_flags) {
+            let stored =
+                system.settings.iter().position(|&it| field.get(flags.into()) == it.into());
+            if let Some(stored) = stored.filter(|_| *setting != Setting::Unsupported) {
+                *setting = SETTINGS[stored];
+            }
+        }
+        target.stray_flags = target.identity().flags ^ flags;
+        Ok(target)
+    }
+
+    pub(super) fn identity(&self) -> Identity {
+        let System { os_abi, versions, feature_flags, settings: values, .. } = *self.system;
+        let features =
+            feature_flags.iter().zip(self.settings).filter_map(|((_, field), setting)| {
+                Some(field.place(values[SETTINGS.iter().position(|&it| it == setting)?].into()))
+            });
+        let processor = self.format.processor_flags.place(self.processor.number.into());
+        let flags = features.fold(processor, |flags, feature| flags | feature) as u32;
+        let abi = versions.iter().find(|&&(version, _)| version == self.version);
+        Identity {
+            machine: self.format.machine,
+            os_abi,
+            abi_version: abi.map_or(0, |&(_, abi)| abi),
+            flags: flags ^ self.stray_flags,
+        }
+    }
+
+    /// The processor, in the mode that its code is read in unless a descriptor says otherwise.
+    pub fn arch(&self) -> &'static Arch {
+        self.arch
+    }
+
+    /// The same target in the mode of `arch`, if its processor has that mode.
+    #[must_use]
+    pub fn with_arch(self, arch: &'static Arch) -> Self {
+        Self { arch: arch.mode().and_then(|it| self.arch.in_mode(it)).unwrap_or(self.arch), ..self }
+    }
+
+    /// The operating system, as a triple names it.
+    pub fn system(&self) -> &'static str {
+        self.system.name
+    }
+
+    /// Each feature that the processor has, with its setting.
+    pub fn features(&self) -> impl Iterator<Item = (&'static str, Setting)> + use<> {
+        let names = self.system.feature_flags.iter().map(|&(name, _)| name);
+        names.zip(self.settings).filter(|&(_, setting)| setting != Setting::Unsupported)
+    }
+
+    /// The setting of one feature.
+    pub fn feature(&self, name: &str) -> Setting {
+        self.features().find(|it| it.0 == name).map_or(Setting::Unsupported, |it| it.1)
+    }
+
+    /// The same target with a feature set. It fails if the processor does not have it.
+    pub fn with_feature(mut self, name: &str, setting: Setting) -> Result<Self> {
+        let index = self.system.feature_flags.iter().position(|&(own, _)| own == name);
+        let index = index.filter(|&index| self.settings[index] != Setting::Unsupported);
+        let index = index.ok_or_else(|| {
+            unknown(format!("{} has no feature `{}`", self.arch, name.escape_debug()))
+                .suggesting(name, self.features().map(|(name, _)| name))
+        })?;
+        self.settings[index] = if setting == Setting::Unsupported { Setting::Any } else { setting };
+        Ok(self)
+    }
+
+    /// The code object version, or zero on a system that has none.
+    pub fn version(&self) -> u8 {
+        self.version
+    }
+
+    /// The same target with another code object version. A system that has none ignores it.
+    pub fn with_version(self, version: u64) -> Result<Self> {
+        match self.system.versions.iter().find(|it| u64::from(it.0) == version) {
+            Some(&(version, _)) => Ok(Self { version, ..self }),
+            None if self.system.versions.is_empty() => Ok(self),
+            None => Err(self.unknown_version(&format!("code object version {version}"))),
+        }
+    }
+
+    fn unknown_version(&self, what: &str) -> crate::Error {
+        let known: Vec<_> = self.system.versions.iter().map(|it| it.0.to_string()).collect();
+        error(ErrorKind::OutOfRange, format!("{what} is not supported"))
+            .with_help(format!("the versions are {}", known.join(", ")))
+    }
+
+    /// The symbols that every source starts with, and their values.
+    pub fn predefined_symbols(&self) -> impl Iterator<Item = (&'static str, i64)> + use<> {
+        self.format.version_symbols.into_iter().zip(self.arch.version().map(i64::from))
+    }
+
+    /// Register files by name, each with the symbol that counts how much of it the code has used.
+    pub fn usage_symbols(&self) -> &'static [(&'static str, &'static str)] {
+        self.format.usage_symbols
+    }
+
     /// Every kind of relocation.
     pub fn relocations(&self) -> impl Iterator<Item = RelocationKind> + use<> {
         self.format.relocations.iter().map(RelocationKind)
@@ -30,8 +245,16 @@ impl Target {
     /// The relocation for `size` bytes that hold a symbol's address, or the distance to it.
     pub fn plain_relocation(&self, size: usize, relative: bool) -> Option<RelocationKind> {
         let value = if relative { RelocationValue::Relative } else { RelocationValue::Absolute };
-        let wanted = (value, RelocationPart::Whole, size);
-        self.relocations().find(|kind| (kind.0.value, kind.0.part, kind.size()) == wanted)
+        self.relocation_of(value, RelocationPart::Whole, size)
+    }
+
+    pub(super) fn relocation_of(
+        &self,
+        value: RelocationValue,
+        part: RelocationPart,
+        size: usize,
+    ) -> Option<RelocationKind> {
+        self.relocations().find(|it| (it.0.value, it.0.part, it.size()) == (value, part, size))
     }
 
     /// The relocation for a branch out of its section. Its offset is that of the instruction.
@@ -42,5 +265,52 @@ impl Target {
     /// The bytes that alignment repeats in code.
     pub fn code_padding(&self) -> [u8; 4] {
         self.format.padding.to_le_bytes()
+    }
+}
+
+fn unknown(message: String) -> crate::Error {
+    error(ErrorKind::UnknownName, message)
+}
+
+fn not_an_id(id: &str) -> crate::Error {
+    error(ErrorKind::Syntax, format!("`{}` is not a target id", id.escape_debug()))
+        .with_help("write a triple, `--` and a processor, then any `:feature+` or `:feature-`")
+}
+
+fn no_definitions(processor: &str) -> crate::Error {
+    unknown(format!("there are no definitions for the processor `{}`", processor.escape_debug()))
+        .with_help(known_processors())
+}
+
+fn known_processors() -> String {
+    let names: Vec<_> = ARCHITECTURES.iter().map(|arch| arch.name()).collect();
+    format!("this build knows {}", names.join(", "))
+}
+
+impl PartialEq for Target {
+    fn eq(&self, other: &Self) -> bool {
+        let key = |it: &Self| (it.arch, it.system, it.version, it.settings, it.stray_flags);
+        key(self) == key(other)
+    }
+}
+
+impl Eq for Target {}
+
+/// The whole target id, as `.amdgcn_target` has it.
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [machine, vendor, _] = self.format.triple;
+        write!(f, "{machine}-{vendor}-{}--{}", self.system.name, self.arch)?;
+        self.features().try_for_each(|(name, setting)| match setting {
+            Setting::On => write!(f, ":{name}+"),
+            Setting::Off => write!(f, ":{name}-"),
+            Setting::Any | Setting::Unsupported => Ok(()),
+        })
+    }
+}
+
+impl fmt::Debug for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{self} (version {})", self.version)
     }
 }

@@ -6,17 +6,15 @@ use super::Field;
 pub struct CodeObject {
     /// ELF's `e_machine`.
     pub machine: u16,
-    /// The first two parts of a target triple.
-    pub triple: &'static str,
-    /// The first is the default.
+    /// The three parts of the default target triple.
+    pub triple: [&'static str; 3],
     pub systems: &'static [System],
-    /// Where `e_flags` holds the processor's number, and the number of each.
-    pub processor_field: Field,
-    pub processors: &'static [(&'static str, u32)],
-    /// In the order of a target id.
-    pub features: &'static [TargetFeature],
+    /// Where `e_flags` holds the processor's number.
+    pub processor_flags: Field,
+    pub processors: &'static [ObjectProcessor],
     pub relocations: &'static [Relocation],
-    /// What alignment fills code with, and what ends a code section.
+    pub kernels: Kernels,
+    /// What alignment fills code with.
     pub padding: u32,
     pub page_size: u64,
     pub metadata_owner: &'static str,
@@ -27,19 +25,40 @@ pub struct CodeObject {
     pub usage_symbols: &'static [(&'static str, &'static str)],
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct System {
     pub name: &'static str,
     pub os_abi: u8,
     /// Code object versions with their `EI_ABIVERSION`. The last is the default.
     pub versions: &'static [(u8, u8)],
+    /// The bits of `e_flags` for each feature, in the order of a target id.
+    pub feature_flags: &'static [(&'static str, Field)],
+    /// What those bits hold for any, off and on.
+    pub settings: [u8; 3],
 }
 
 #[derive(Debug)]
-pub struct TargetFeature {
+pub struct ObjectProcessor {
     pub name: &'static str,
-    /// The bits of `e_flags` that hold its setting.
-    pub field: Field,
+    pub number: u32,
+    pub features: &'static [&'static str],
+}
+
+/// How kernels are found. Records and their fields are given by name.
+#[derive(Debug)]
+pub struct Kernels {
+    pub descriptor: &'static str,
+    /// The record that goes before the code of a kernel that has no descriptor.
+    pub header: &'static str,
+    /// What a descriptor's symbol adds to its kernel's name.
+    pub suffix: &'static str,
+    /// The field that holds the distance from the descriptor to the code.
+    pub entry: &'static str,
+    /// The alignment of that code.
+    pub align: u64,
+    /// The field that picks the processor's mode, and the mode for each of its values.
+    pub mode_field: &'static str,
+    pub modes: &'static [&'static str],
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -60,15 +79,17 @@ pub enum RelocationValue {
     /// From the place to the symbol.
     Relative,
     /// From the place to the symbol's entry in the global offset table.
-    GotRelative,
-    /// From the end of a branch to the symbol, in words.
+    Got,
+    /// The target of the branch that starts at the place.
     Branch,
     /// The address at which the object is loaded.
     LoadBase,
 }
 
+/// Which bits of a 64-bit value are stored.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum RelocationPart {
+    /// All, so it must fit.
     Whole,
     Low,
     High,

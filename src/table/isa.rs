@@ -2,7 +2,9 @@
 
 use core::ops::Range;
 
-use super::{Behaviour, Field, Format, Layout, NameTable, RecordLayout, RegisterFile};
+use super::{
+    Behaviour, CodeObject, Field, Format, HighBits, Layout, NameTable, RecordLayout, RegisterFile,
+};
 use crate::Register;
 
 #[derive(Debug)]
@@ -36,6 +38,8 @@ pub struct Isa {
     pub files: &'static [&'static str],
     pub layouts: &'static [&'static Layout],
     pub records: &'static [&'static RecordLayout],
+    pub code_object: Option<&'static CodeObject>,
+    pub high_bits: Option<&'static HighBits>,
 }
 
 /// One mnemonic.

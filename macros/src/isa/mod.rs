@@ -71,6 +71,8 @@ pub fn resolve(
 ) -> Option<InstructionSet> {
     let has_processors = folder.has("processors");
     let schema = Schema::take(folder, report);
+    let code_object = crate::code_object::resolve(folder, report);
+    let high_bits = crate::high_bits::resolve(folder, report);
     if !has_processors {
         let family = schema.instructions.keys().next()?;
         return report
@@ -105,7 +107,7 @@ pub fn resolve(
     };
     resolver.check_references();
     let rows = resolver.rows();
-    let isa = Shared::new(resolver.tables(&rows)?);
+    let isa = Shared::new(Isa { code_object, high_bits, ..resolver.tables(&rows)? });
     let modes = 0..schema.modes.len().max(1);
     let shapes =
         modes.map(|mode| rows.shapes.iter().map(|it| it.by_mode[mode].clone()).collect()).collect();

@@ -2,8 +2,10 @@
 
 use serde::Deserialize;
 
+use crate::code_object::CodeObject;
 use crate::emit::{Bytes, Rows, Shared, mirror};
 use crate::field::Field;
+use crate::high_bits::HighBits;
 use crate::layout::{Layout, RecordLayout};
 use crate::name_table::NameTable;
 
@@ -27,6 +29,8 @@ mirror! {
         files: Vec<String>,
         layouts: Vec<Shared<Layout>>,
         records: Vec<Shared<RecordLayout>>,
+        code_object: Option<Shared<CodeObject>>,
+        high_bits: Option<Shared<HighBits>>,
     }
 
     struct Row { first_form: u16, end_form: u16, behaviour: u16, file: u8, line: u16 }

@@ -54,6 +54,8 @@ impl Resolver<'_> {
             files,
             layouts: self.layouts.immediates().cloned().collect(),
             records: self.layouts.records().cloned().collect(),
+            code_object: None,
+            high_bits: None,
         })
     }
 

@@ -101,25 +101,33 @@ pub fn answer_lines<'a, T: Display, E: Display>(
 
 /// Writes all of `bytes` to `path`, or leaves the file as it was. No path means standard output.
 pub fn write(path: Option<&Path>, bytes: &[u8]) -> Outcome {
+    stream(path, |out| out.write_all(bytes))
+}
+
+/// As [`write`], for output that is made a piece at a time.
+pub fn stream<T>(
+    path: Option<&Path>,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<T>,
+) -> Outcome<T> {
     match path.filter(|path| *path != Path::new("-")) {
-        Some(path) => replace(path, bytes).map_err(|error| Failure::in_file(path, error)),
-        None => Ok(io::stdout().lock().write_all(bytes)?),
+        Some(path) => replace(path, fill).map_err(|error| Failure::in_file(path, error)),
+        None => Ok(fill(&mut io::stdout().lock())?),
     }
 }
 
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+fn replace<T>(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<T>) -> io::Result<T> {
     let existing = fs::metadata(path).ok();
     // A device or a pipe, such as /dev/null, must be written to and not replaced.
     if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
-        return fs::write(path, bytes);
+        return fill(&mut fs::File::create(path)?);
     }
     let target = if existing.is_some() { fs::canonicalize(path)? } else { path.to_owned() };
     let folder = target.parent().unwrap_or(Path::new("."));
     let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-    file.write_all(bytes)?;
+    let result = fill(&mut file)?;
     if let Some(metadata) = existing {
         file.as_file().set_permissions(metadata.permissions())?;
     }
     file.persist(target)?;
-    Ok(())
+    Ok(result)
 }

@@ -1,6 +1,7 @@
 //! The `isaform` command: a thin shell over the library, a file per subcommand.
 
 mod codec;
+mod disasm;
 mod io;
 mod target;
 
@@ -24,6 +25,9 @@ enum Command {
     /// Turns each line's hex bytes into an instruction
     #[command(after_help = "Example:\n  echo 0000b0bf | isaform decode")]
     Decode(codec::Options),
+    /// Turns a code object, or raw code, into a source that assembles back
+    #[command(after_help = "Example:\n  isaform disasm kernel.co -o kernel.s")]
+    Disasm(disasm::Options),
 }
 
 fn main() -> ExitCode {
@@ -34,5 +38,6 @@ fn run(arguments: Arguments) -> io::Outcome {
     match arguments.command {
         Command::Encode(options) => codec::encode(&options),
         Command::Decode(options) => codec::decode(&options),
+        Command::Disasm(options) => disasm::run(&options),
     }
 }

@@ -1,0 +1,203 @@
+//! The lines of instructions.
+
+use alloc::format;
+use alloc::string::String;
+use core::fmt::Write;
+use core::ops::Range;
+use std::io;
+
+use super::marks::Mark;
+use super::printer::{Plus, SectionPrinter};
+use super::survey;
+use crate::expr::{Deferred, Scope, Term};
+use crate::high_bits::HighBits;
+use crate::table::{RelocationPart, RelocationValue};
+use crate::text::{Cursor, Line};
+use crate::{Arch, Decoded, Instruction, Printed, Result, Span, Statement};
+
+/// The column after which addresses and bytes go.
+const COMMENT_COLUMN: usize = 64;
+
+impl SectionPrinter<'_, '_> {
+    pub fn code(&mut self, arch: &'static Arch, range: Range<usize>) -> io::Result<()> {
+        self.printer.enter_mode(arch);
+        let (data, mut high) = (self.marks.data, HighBits::default());
+        let (mut label, mut stop) = (String::new(), self.next_stop());
+        for decoded in arch.decoder(&data[range.clone()]) {
+            let offset = range.start + decoded.offset;
+            let end = (offset + decoded.bytes.len()) as u64;
+            if stop < end {
+                self.marked_line(&decoded, offset, high, &mut label);
+                stop = self.next_stop();
+            } else {
+                self.line(&decoded, offset, high, None, &mut label);
+            }
+            if let Some(instruction) = &decoded.instruction {
+                high = high.after(instruction);
+            }
+            self.printer.flush_if_full()?;
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn marked_line(
+        &mut self,
+        decoded: &Decoded<'_>,
+        offset: usize,
+        high: HighBits,
+        label: &mut String,
+    ) {
+        let end = (offset + decoded.bytes.len()) as u64;
+        let marks = self.open(offset as u64..end);
+        if self.marks.list[marks.clone()].iter().any(|(_, mark)| matches!(mark, Mark::Anchor)) {
+            _ = write!(self.printer.out, "{}:", self.marks.labels.anchor(offset));
+        }
+        let symbolic = decoded.instruction.as_ref().and_then(|instruction| {
+            marks.clone().find_map(|index| Some((index, self.operand(instruction, offset, index)?)))
+        });
+        let is_text = self.line(decoded, offset, high, symbolic.as_ref().map(|it| &*it.1), label);
+        self.close(end, marks, symbolic.filter(|_| is_text).map(|(index, _)| index));
+    }
+
+    /// Writes one line, and says whether it is an instruction and not data.
+    #[inline(always)]
+    fn line(
+        &mut self,
+        decoded: &Decoded<'_>,
+        offset: usize,
+        high: HighBits,
+        operand: Option<&str>,
+        label: &mut String,
+    ) -> bool {
+        let (out, options) = (&mut self.printer.out, self.printer.options);
+        out.push_str("\t");
+        let start = out.len();
+        let mut is_text = false;
+        if let Some(instruction) = &decoded.instruction {
+            let target = instruction
+                .branch_offset()
+                .and_then(|it| survey::target(self.marks.data, offset, it));
+            let target =
+                target.filter(|_| !self.marks.anchors.contains_key(&offset)).map(|target| {
+                    label.clear();
+                    self.marks.labels.write(target as u64, label);
+                    label.as_str()
+                });
+            let symbol = operand.or(target);
+            is_text = print(instruction, symbol, high, out).portable || !options.portable;
+            if !is_text {
+                out.truncate(start);
+                _ = write!(out, "{} // ", Decoded { instruction: None, ..*decoded });
+                print(instruction, symbol, high, out);
+            }
+        } else {
+            _ = write!(out, "{decoded}");
+        }
+        if options.addresses | options.bytes {
+            self.comment(decoded, offset, start);
+        }
+        self.printer.out.push_str("\n");
+        is_text
+    }
+
+    fn comment(&mut self, decoded: &Decoded<'_>, offset: usize, line_start: usize) {
+        let (out, options) = (&mut self.printer.out, self.printer.options);
+        let gap = COMMENT_COLUMN.saturating_sub(out.len() - line_start);
+        _ = write!(out, "{:gap$} //", "");
+        if options.addresses {
+            _ = write!(out, " {:08x}:", self.marks.address.wrapping_add(offset as u64));
+        }
+        for word in decoded.bytes.chunks(4).filter(|_| options.bytes) {
+            out.push_str(" ");
+            word.iter().rev().for_each(|byte| _ = write!(out, "{byte:02X}"));
+        }
+    }
+
+    /// The expression that a mark puts in place of the literal or the branch target, if it can.
+    fn operand(&self, instruction: &Instruction, offset: usize, mark: usize) -> Option<String> {
+        let (at, mark) = &self.marks.list[mark];
+        let labels = &self.marks.labels;
+        if let Mark::Relocation { kind, symbol, addend, .. } = mark
+            && kind.0.value == RelocationValue::Branch
+        {
+            let is_own = *at == offset as u64 && instruction.branch_offset().is_some();
+            return is_own.then(|| format!("{symbol}{}", Plus(*addend)));
+        }
+        let literal = instruction.literal().filter(|it| *at == (offset + it.offset) as u64)?;
+        let text = match *mark {
+            Mark::Distance { target, anchor, less, part } => {
+                let (target, anchor) = (labels.name(target as u64), labels.anchor(anchor));
+                let distance = format!("{target}-{anchor}{}", Plus(-less));
+                if part == RelocationPart::High { format!("({distance})>>32") } else { distance }
+            }
+            Mark::Relocation { kind, ref symbol, addend, anchor } => {
+                // With no specifier, a symbol as an operand stands for the distance to it.
+                let is_plain = kind.is_relative() && kind.size() == literal.size;
+                let specifier = kind.specifier().map(|it| format!("@{it}"));
+                let specifier = specifier
+                    .or(is_plain.then(String::new))
+                    .filter(|_| kind.size() <= literal.size)?;
+                // Spelt so, it stays right if a line is put in between the anchor and here.
+                match anchor.filter(|&anchor| anchor <= offset && kind.specifier().is_some()) {
+                    Some(anchor) => {
+                        let rest = Plus(addend.wrapping_sub((offset - anchor) as i64));
+                        format!("{symbol}{specifier}+(.-{}){rest}", labels.anchor(anchor))
+                    }
+                    None => format!("{symbol}{specifier}{}", Plus(addend)),
+                }
+            }
+            _ => return None,
+        };
+        takes_symbol(instruction, self.printer.options.portable).then_some(text)
+    }
+}
+
+/// Prints an instruction, and after each register that has high bits, the one that it really is.
+#[inline]
+fn print(
+    instruction: &Instruction,
+    symbol: Option<&str>,
+    high: HighBits,
+    out: &mut Line,
+) -> Printed {
+    if high == HighBits::default() {
+        return instruction.print(out, symbol);
+    }
+    instruction.print_with_notes(out, symbol, |slot, source| {
+        let register = slot.selected(source.bits)?.register(source)?;
+        Some(high.resolve(instruction, slot.name, register))
+            .filter(|real| real.index != register.index)
+    })
+}
+
+/// Whether the instruction assembles to the same encoding with a symbol for its literal.
+fn takes_symbol(instruction: &Instruction, must_be_portable: bool) -> bool {
+    const SYMBOL: &str = ".Lsymbol";
+    struct Later;
+
+    impl Scope for Later {
+        fn constant(&self, _: &str) -> Option<i64> {
+            None
+        }
+
+        fn symbol(&mut self, _: &str, _: Span) -> Result<Term> {
+            Ok(Term::Deferred(Deferred(0)))
+        }
+    }
+
+    let mut line = Line::new();
+    instruction.print(&mut line, Some(SYMBOL));
+    // LLVM takes only constants in `lit()` and its kin.
+    let is_wrapped =
+        line.as_str().split_once(SYMBOL).is_none_or(|(before, _)| !before.ends_with(' '));
+    let statement =
+        Statement::parse(instruction.arch(), &mut Cursor::new(line.as_str()), &mut Later);
+    let Ok((again, _)) = statement.and_then(|statement| statement.encode_deferred()) else {
+        return false;
+    };
+    let head = instruction.literal().map_or(0, |literal| literal.offset);
+    again.len() == instruction.len()
+        && again.to_bytes()[..head] == instruction.to_bytes()[..head]
+        && !(is_wrapped && must_be_portable)
+}

@@ -1,0 +1,96 @@
+//! The lines of data.
+
+use core::fmt::Write;
+use core::ops::Range;
+use std::io;
+
+use super::marks::Mark;
+use super::names::Quoted;
+use super::printer::{Plus, SectionPrinter};
+use crate::table::RelocationValue;
+
+/// How many bytes a line of numbers has, and the fewest zeros that are counted instead.
+const ROW: usize = 16;
+/// The most and the fewest characters of a line of text.
+const TEXT_ROW: usize = 96;
+const SHORTEST_TEXT: usize = 6;
+
+impl SectionPrinter<'_, '_> {
+    pub fn data(&mut self, range: Range<usize>) -> io::Result<()> {
+        let mut offset = range.start;
+        while offset < range.end {
+            let marks = self.open(offset as u64..offset as u64 + 1);
+            let stop = self.next_stop().min(range.end as u64) as usize;
+            let value =
+                marks.clone().find_map(|mark| Some((mark, self.relocated(mark, stop - offset)?)));
+            offset += match value {
+                Some((_, size)) => size,
+                None => self.plain(&self.marks.data[offset..stop]),
+            };
+            self.close(offset as u64, marks, value.map(|(mark, _)| mark));
+            self.printer.flush_if_full()?;
+        }
+        Ok(())
+    }
+
+    /// Writes the zeros of a section that stores none.
+    pub fn reserved(&mut self, size: u64) -> io::Result<()> {
+        let mut offset = 0;
+        while offset < size {
+            self.open(offset..offset + 1);
+            let length = self.next_stop().min(size) - offset;
+            self.printer.line(format_args!("\t.zero {length}"));
+            self.printer.flush_if_full()?;
+            offset += length;
+        }
+        Ok(())
+    }
+
+    /// Writes a relocation as a value and returns its size, if it has a spelling and fits `room`.
+    fn relocated(&mut self, mark: usize, room: usize) -> Option<usize> {
+        let Mark::Relocation { kind, ref symbol, addend, .. } = self.marks.list[mark].1 else {
+            return None;
+        };
+        let directive = match kind.size() {
+            4 if room >= 4 => ".long",
+            8 if room >= 8 => ".quad",
+            _ => return None,
+        };
+        let (out, addend) = (&mut self.printer.out, Plus(addend));
+        _ = match (kind.0.value, kind.specifier()) {
+            (RelocationValue::Absolute, _) if kind.is_whole() => {
+                writeln!(out, "\t{directive} {symbol}{addend}")
+            }
+            (RelocationValue::Relative, None) => writeln!(out, "\t{directive} {symbol}{addend}-."),
+            (_, specifier) => writeln!(out, "\t{directive} {symbol}@{}{addend}", specifier?),
+        };
+        Some(kind.size())
+    }
+
+    /// Writes one line from the start of `bytes`, and returns how many it took.
+    fn plain(&mut self, bytes: &[u8]) -> usize {
+        let out = &mut self.printer.out;
+        let zeros = bytes.iter().take_while(|&&byte| byte == 0).count();
+        if zeros >= ROW {
+            let zeros = if zeros == bytes.len() { zeros } else { zeros / 4 * 4 };
+            _ = writeln!(out, "\t.zero {zeros}");
+            return zeros;
+        }
+        let is_text = |byte: &&u8| matches!(byte, b' '..=b'~' | b'\n' | b'\t');
+        let text = &bytes[..bytes.iter().take(TEXT_ROW).take_while(is_text).count()];
+        let is_ended = bytes.get(text.len()) == Some(&0);
+        if text.len() >= ROW || is_ended && (text.len() >= SHORTEST_TEXT || self.marks.is_text) {
+            _ = writeln!(out, "\t{} {}", if is_ended { ".asciz" } else { ".ascii" }, Quoted(text));
+            return text.len() + usize::from(is_ended);
+        }
+        let (directive, size) = if bytes.len() >= 4 { ("\t.long ", 4) } else { ("\t.byte ", 1) };
+        let row = &bytes[..bytes.len().min(ROW) / size * size];
+        for (index, item) in row.chunks(size).enumerate() {
+            let value = item.iter().rev().fold(0, |value, &byte| value << 8 | u32::from(byte));
+            let (before, width) = (if index == 0 { directive } else { ", " }, 2 + 2 * size);
+            _ = write!(out, "{before}{value:#0width$x}");
+        }
+        out.push_str("\n");
+        row.len()
+    }
+}

@@ -1,0 +1,81 @@
+//! The directives that describe a section or a symbol.
+
+use alloc::format;
+use alloc::string::String;
+
+use super::names::{self, Names, Quoted};
+use crate::object::{
+    Binding, Place, Section, SectionFlags, SectionKind, Symbol, SymbolKind, Visibility,
+};
+
+/// Opens `section`. `unique` tells it from an earlier one of the same name.
+pub fn section(section: &Section, names: &Names, unique: Option<usize>) -> String {
+    let usual = Section::new(".text");
+    if (&section.name, section.kind, section.flags) == (&usual.name, usual.kind, usual.flags)
+        && section.group.is_none()
+        && unique.is_none()
+    {
+        return "\t.text".into();
+    }
+    let letters = SectionFlags::LETTERS.iter().filter(|(_, flag)| section.flags.contains(*flag));
+    let letters = letters.map(|&(letter, _)| letter).chain(section.group.map(|_| 'G'));
+    let mut text =
+        format!("\t.section {},\"{}\",", names::section(&section.name), String::from_iter(letters));
+    text += &match SectionKind::NAMES.iter().find(|(_, kind)| *kind == section.kind) {
+        Some((name, _)) => format!("@{name}"),
+        None => format!("@{:#x}", section.kind.0),
+    };
+    if section.flags.contains(SectionFlags::MERGE) {
+        text += &format!(",{}", section.entry_size);
+    }
+    if let Some(group) = section.group {
+        // A section's own symbol stands for its name.
+        let signature = Some(names.of(group.signature)).filter(|name| !name.is_empty());
+        let signature = signature.map_or_else(|| names::section(&section.name), String::from);
+        text += &format!(",{signature}{}", if group.comdat { ",comdat" } else { "" });
+    }
+    text.extend(unique.map(|number| format!(",unique,{number}")));
+    text
+}
+
+pub fn visibility(symbol: &Symbol, name: &str) -> String {
+    match symbol.visibility {
+        Visibility::Default => String::new(),
+        Visibility::Internal => format!("\t.internal {name}\n"),
+        Visibility::Hidden => format!("\t.hidden {name}\n"),
+        Visibility::Protected => format!("\t.protected {name}\n"),
+    }
+}
+
+/// The lines that give a symbol its binding and its kind.
+pub fn attributes(symbol: &Symbol, name: &str) -> String {
+    let binding = match symbol.binding {
+        Binding::Local => String::new(),
+        Binding::Global => format!("\t.globl {name}\n"),
+        Binding::Weak => format!("\t.weak {name}\n"),
+    };
+    match symbol.kind {
+        SymbolKind::Object => format!("{binding}\t.type {name},@object\n"),
+        SymbolKind::Function => format!("{binding}\t.type {name},@function\n"),
+        SymbolKind::Kernel => format!("{binding}\t.amdgpu_hsa_kernel {name}\n"),
+        SymbolKind::None | SymbolKind::File => binding,
+    }
+}
+
+/// All the lines for a symbol that is in no section.
+pub fn unplaced(symbol: &Symbol, name: &str) -> String {
+    let size = symbol.size;
+    let sized = if size == 0 { String::new() } else { format!("\t.size {name}, {size}\n") };
+    let definition = match symbol.place {
+        _ if symbol.kind == SymbolKind::File => {
+            return format!("\t.file {}\n", Quoted(symbol.name.as_bytes()));
+        }
+        _ if name.is_empty() => return String::new(),
+        Place::Section(..) => return String::new(),
+        Place::Undefined => sized,
+        Place::Absolute(value) => format!("\t.set {name}, {}\n{sized}", value.cast_signed()),
+        Place::Common { align } => format!("\t.comm {name}, {size}, {align}\n"),
+        Place::Shared { align } => format!("\t.amdgpu_lds {name}, {size}, {align}\n"),
+    };
+    attributes(symbol, name) + &visibility(symbol, name) + &definition
+}

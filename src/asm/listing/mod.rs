@@ -1,0 +1,72 @@
+//! Machine code and code objects as source that assembles back to the same bytes.
+//!
+//! ```
+//! use isaform::asm::listing::{self, Options};
+//!
+//! let code = [0x00, 0x00, 0x80, 0xbf, 0xfe, 0xff, 0xa0, 0xbf];
+//! let mut text = Vec::new();
+//! listing::write_raw(&isaform::gfx1250::ARCH, &code, Options::default(), &mut text)?;
+//! assert_eq!(text, b".L0:\n\ts_nop 0\n\ts_branch .L0\n");
+//! # Ok::<(), std::io::Error>(())
+//! ```
+
+mod code;
+mod data;
+mod declarations;
+mod marks;
+mod names;
+mod printer;
+mod program;
+mod records;
+mod survey;
+mod warning;
+
+use std::io;
+
+pub use warning::Warning;
+
+use self::marks::Marks;
+use self::printer::Printer;
+use self::warning::Warnings;
+use crate::Arch;
+use crate::object::Object;
+
+/// What a listing shows.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Options {
+    /// Writes only what `llvm-mc` reads. Anything else becomes data, with its text in a comment.
+    pub portable: bool,
+    /// Shows each instruction's address in a comment.
+    pub addresses: bool,
+    /// Shows each instruction's words in a comment.
+    pub bytes: bool,
+}
+
+/// Writes a listing of bare code, whatever its bytes are. It is streamed, so `out` needs no buffer.
+pub fn write_raw(
+    arch: &'static Arch,
+    code: &[u8],
+    options: Options,
+    out: &mut dyn io::Write,
+) -> io::Result<alloc::vec::Vec<Warning>> {
+    let mut warnings = Warnings::default();
+    let mut marks = Marks::new(code, None, ".L".into());
+    survey::code(arch, 0..code.len(), &mut marks, &mut warnings);
+    let mut printer = Printer::new(arch, options, out, warnings);
+    let mut section = printer.section(marks);
+    section.code(arch, 0..code.len())?;
+    section.finish(code.len() as u64);
+    printer.finish()
+}
+
+/// Writes a listing of a whole object. It is streamed, so `out` needs no buffer.
+pub fn write_object(
+    object: &Object,
+    options: Options,
+    out: &mut dyn io::Write,
+) -> io::Result<alloc::vec::Vec<Warning>> {
+    let mut printer = Printer::new(object.target.arch(), options, out, Warnings::default());
+    program::write(object, &mut printer)?;
+    printer.finish()
+}

@@ -1,0 +1,165 @@
+//! Buffered output, and the labels and symbols that go between a section's lines.
+
+use alloc::vec::Vec;
+use core::fmt::{self, Write};
+use core::ops::Range;
+use std::io;
+
+use super::marks::{Mark, Marks};
+use super::warning::Warnings;
+use super::{Options, Warning};
+use crate::Arch;
+use crate::text::Line;
+
+/// How much text is gathered before it is written.
+const BUFFER: usize = 64 << 10;
+
+pub struct Printer<'a> {
+    pub out: Line,
+    pub options: Options,
+    pub warnings: Warnings,
+    sink: &'a mut dyn io::Write,
+    /// The mode that the assembler will be in at this point.
+    mode: Option<&'static str>,
+}
+
+impl<'a> Printer<'a> {
+    pub fn new(
+        arch: &Arch,
+        options: Options,
+        sink: &'a mut dyn io::Write,
+        warnings: Warnings,
+    ) -> Self {
+        let mode = arch.modes().first().and_then(Arch::mode);
+        Self { out: Line::new(), options, warnings, sink, mode }
+    }
+
+    pub fn line(&mut self, text: fmt::Arguments<'_>) {
+        _ = writeln!(self.out, "{text}");
+    }
+
+    /// Has the assembler read what follows in the mode of `arch`.
+    pub fn enter_mode(&mut self, arch: &Arch) {
+        if let Some(mode) = arch.mode().filter(|_| arch.mode() != self.mode) {
+            let comment = if self.options.portable { "// " } else { "" };
+            self.line(format_args!("\t{comment}.amdgcn_mode {mode}"));
+            self.mode = Some(mode);
+        }
+    }
+
+    #[inline]
+    pub fn flush_if_full(&mut self) -> io::Result<()> {
+        if self.out.len() >= BUFFER {
+            self.sink.write_all(self.out.as_bytes())?;
+            self.out.clear();
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) -> io::Result<Vec<Warning>> {
+        self.sink.write_all(self.out.as_bytes())?;
+        self.sink.flush()?;
+        Ok(self.warnings.into_vec())
+    }
+
+    pub fn section<'s>(&'s mut self, mut marks: Marks<'s>) -> SectionPrinter<'s, 'a> {
+        marks.list.sort_by_key(|(offset, mark)| (*offset, mark.rank()));
+        let next_label = marks.labels.first_in(0..usize::MAX).unwrap_or(usize::MAX);
+        SectionPrinter { printer: self, marks, next_mark: 0, next_label }
+    }
+}
+
+/// Writes one section from its start to its end, an item at a time.
+pub struct SectionPrinter<'s, 'a> {
+    pub printer: &'s mut Printer<'a>,
+    pub marks: Marks<'s>,
+    next_mark: usize,
+    next_label: usize,
+}
+
+/// A number that is added to something: nothing, `+4` or `-4`.
+pub struct Plus(pub i64);
+
+impl fmt::Display for Plus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.0 == 0 { Ok(()) } else { write!(f, "{:+}", self.0) }
+    }
+}
+
+impl SectionPrinter<'_, '_> {
+    /// The first place not yet written at which there is a label or a mark.
+    #[inline]
+    pub fn next_stop(&self) -> u64 {
+        let mark = self.marks.list.get(self.next_mark).map_or(u64::MAX, |&(offset, _)| offset);
+        mark.min(self.next_label as u64)
+    }
+
+    /// Defines the symbols and labels of the item that takes up `range`, and returns its marks.
+    pub fn open(&mut self, range: Range<u64>) -> Range<usize> {
+        let (out, first) = (&mut self.printer.out, self.next_mark);
+        let within = self.marks.list[first..].iter().take_while(|(offset, _)| *offset < range.end);
+        for (offset, mark) in within {
+            let ahead = Plus(offset.wrapping_sub(range.start).cast_signed());
+            _ = match mark {
+                Mark::End(name) => writeln!(out, "\t.size {name}, .{ahead}-{name}"),
+                Mark::Align(align) if ahead.0 == 0 => writeln!(out, "\t.p2align {}", align.ilog2()),
+                Mark::Symbol { name, directives } => {
+                    out.write_str(directives).and(define(out, name, ahead))
+                }
+                Mark::Warning(message) => writeln!(out, "\t// warning: {message}"),
+                _ => Ok(()),
+            };
+            self.next_mark += 1;
+        }
+        while self.next_label != usize::MAX && (self.next_label as u64) < range.end {
+            let (labels, offset) = (&self.marks.labels, self.next_label as u64);
+            _ = define(out, &labels.name(offset), Plus((offset - range.start).cast_signed()));
+            self.next_label =
+                labels.first_in(self.next_label + 1..usize::MAX).unwrap_or(usize::MAX);
+        }
+        first..self.next_mark
+    }
+
+    /// After an item that ends at `end`, accounts for the references that its text did not hold.
+    pub fn close(&mut self, end: u64, marks: Range<usize>, written: Option<usize>) {
+        for index in marks.filter(|&index| Some(index) != written) {
+            match self.marks.list[index] {
+                (offset, Mark::Relocation { kind, ref symbol, addend, .. }) => {
+                    let (back, kind) = (Plus(offset.wrapping_sub(end).cast_signed()), kind.name());
+                    self.printer
+                        .line(format_args!("\t.reloc .{back}, {kind}, {symbol}{}", Plus(addend)));
+                }
+                (offset, Mark::Distance { .. }) => {
+                    let message = format_args!(
+                        "this distance cannot be written with labels; moving code may break it"
+                    );
+                    self.printer.warnings.add(self.marks.section, Some(offset), message);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Writes `text`, which assembles to the bytes in `range`.
+    pub fn text(&mut self, range: Range<usize>, text: &str) -> io::Result<()> {
+        let marks = self.open(range.start as u64..range.end as u64);
+        self.printer.out.push_str(text);
+        self.close(range.end as u64, marks, None);
+        self.printer.flush_if_full()
+    }
+
+    /// Defines what is at the end of the section, or past it.
+    pub fn finish(mut self, end: u64) {
+        let marks = self.open(end..u64::MAX);
+        self.close(end, marks, None);
+    }
+}
+
+/// A quoted name never starts a line, where an assembler might still take it for a directive.
+fn define(out: &mut Line, name: &str, ahead: Plus) -> fmt::Result {
+    if ahead.0 == 0 && !name.starts_with('"') {
+        writeln!(out, "{name}:")
+    } else {
+        writeln!(out, "\t.set {name}, .{ahead}")
+    }
+}

@@ -1,0 +1,81 @@
+//! The first pass over code: finds what needs a label, and what an edit would break.
+
+use core::ops::Range;
+
+use super::marks::{Mark, Marks};
+use super::warning::Warnings;
+use crate::object::pc_relative::{Finding, Tracker};
+use crate::{Arch, Class};
+
+pub fn code(
+    arch: &'static Arch,
+    range: Range<usize>,
+    marks: &mut Marks<'_>,
+    warnings: &mut Warnings,
+) {
+    let mut tracker = Tracker::default();
+    for decoded in arch.decoder(&marks.data[range.clone()]) {
+        let Some(instruction) = &decoded.instruction else { continue };
+        let offset = range.start + decoded.offset;
+        if let Some(distance) = instruction.branch_offset() {
+            branch(offset, distance, marks, warnings);
+        }
+        tracker.step(offset, instruction, &mut |finding| record(finding, marks, warnings));
+    }
+    tracker.finish(&mut |finding| record(finding, marks, warnings));
+}
+
+/// The offset `distance` after `from`, if it is within `data` or at its end.
+#[inline]
+pub fn target(data: &[u8], from: usize, distance: i64) -> Option<usize> {
+    from.checked_add_signed(distance.try_into().ok()?).filter(|&target| target <= data.len())
+}
+
+fn branch(offset: usize, distance: i64, marks: &mut Marks<'_>, warnings: &mut Warnings) {
+    match target(marks.data, offset, distance) {
+        _ if marks.anchors.contains_key(&offset) => {}
+        Some(target) => marks.labels.add(target),
+        // Raw code is often a fragment, whose branches are bound to leave it.
+        None if marks.section.is_none() => {}
+        None => marks.warn(
+            warnings,
+            offset,
+            format_args!("this branch leaves its section, so it stays a number"),
+        ),
+    }
+}
+
+fn record(finding: Finding, marks: &mut Marks<'_>, warnings: &mut Warnings) {
+    match finding {
+        Finding::Literal { site, anchor, distance } => {
+            if let Some(relocated) = marks.anchors.get_mut(&site.offset()) {
+                *relocated = Some(anchor.start);
+                return marks.list.push((anchor.start as u64, Mark::Anchor));
+            }
+            let Some(target) = target(marks.data, anchor.end, distance) else {
+                let message = format_args!(
+                    "this distance from the program counter leaves the code, so it stays a number"
+                );
+                return marks.warn(warnings, site.instruction, message);
+            };
+            marks.labels.add(target);
+            let less = site.added + (anchor.end - anchor.start) as i64;
+            let mark = Mark::Distance { target, anchor: anchor.start, less, part: site.part };
+            marks.list.extend([(anchor.start as u64, Mark::Anchor), (site.offset() as u64, mark)]);
+        }
+        Finding::Opaque { offset, source, user } => match user.unwrap_or(source) {
+            user if user.is(Class::Prefetch) => {
+                let message = format_args!(
+                    "`{user}` has a fixed offset; if code moves, it fetches other bytes"
+                );
+                marks.warn(warnings, offset, message);
+            }
+            _ => {
+                let message = format_args!(
+                    "what `{source}` refers to is not known; moving code may break it"
+                );
+                marks.warn(warnings, offset, message);
+            }
+        },
+    }
+}

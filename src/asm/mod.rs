@@ -1,0 +1,3 @@
+//! Whole programs.
+
+pub mod listing;

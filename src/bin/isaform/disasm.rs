@@ -1,0 +1,71 @@
+//! `isaform disasm`: a code object, or raw code, as source.
+
+use std::io::{Write, stderr};
+use std::path::PathBuf;
+
+use isaform::asm::listing;
+use isaform::object::Object;
+
+use crate::io::{self, Failure, Input, Outcome};
+use crate::target::TargetOptions;
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(flatten)]
+    input: Input,
+    /// The output; standard output if it is missing or `-`
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    target: TargetOptions,
+    /// The input is bare code, not an ELF file
+    #[arg(long)]
+    raw: bool,
+    /// Write only what llvm-mc reads; anything else becomes data, with its text in a comment
+    #[arg(long)]
+    portable: bool,
+    /// Show each instruction's address in a comment
+    #[arg(long)]
+    addresses: bool,
+    /// Show each instruction's words in a comment
+    #[arg(long)]
+    bytes: bool,
+}
+
+pub fn run(options: &Options) -> Outcome {
+    let (input, output) = (&options.input, options.output.as_deref());
+    let mut style = listing::Options::default();
+    (style.portable, style.addresses, style.bytes) =
+        (options.portable, options.addresses, options.bytes);
+    let warnings = if options.raw {
+        let (arch, code) = (options.target.resolve()?, input.bytes()?);
+        io::stream(output, |out| listing::write_raw(arch, &code, style, out))?
+    } else {
+        let object = read_object(input, options.target)?;
+        io::stream(output, |out| listing::write_object(&object, style, out))?
+    };
+    for warning in warnings {
+        _ = writeln!(stderr(), "warning: {}: {warning}", input.name().display());
+    }
+    Ok(())
+}
+
+fn read_object(input: &Input, target: TargetOptions) -> Outcome<Object> {
+    let bytes = input.bytes()?;
+    let mut object = Object::read(&bytes).map_err(|error| match Object::is_elf(&bytes) {
+        true => Failure::in_file(input.name(), error),
+        false => Failure::in_file(
+            input.name(),
+            error.with_help("`--raw` reads bare code, and `decode` reads hex"),
+        ),
+    })?;
+    let arch = object.target.arch();
+    if let Some(asked) = target.arch.filter(|asked| asked.name() != arch.name()) {
+        return Err(Failure::in_file(
+            input.name(),
+            format!("this object is for {arch}, not {asked}"),
+        ));
+    }
+    object.target = object.target.with_arch(target.in_mode(arch)?);
+    Ok(object)
+}

@@ -1,0 +1,24 @@
+//! ELF files to and from the model.
+
+mod read;
+mod relocatable;
+mod symbol;
+mod write;
+
+use object::LittleEndian;
+use object::write::elf::Encoder;
+
+pub(super) use symbol::SymbolTable;
+pub(super) use write::{Chunk, finish};
+
+pub(super) type Header = object::elf::FileHeader64<LittleEndian>;
+
+pub(super) const ENDIAN: LittleEndian = LittleEndian;
+/// The size of an address, in bytes.
+pub(super) const POINTER: usize = 8;
+/// The section that a linker adds to fill the last page of what is read-only after loading.
+pub(super) const RELRO_PADDING: &str = ".relro_padding";
+
+pub(super) fn encoder() -> Encoder<LittleEndian> {
+    Encoder::new(ENDIAN, true, object::elf::EM_NONE)
+}

@@ -1,0 +1,195 @@
+//! Metadata as YAML, in both directions.
+
+use alloc::collections::BTreeMap;
+use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::fmt::{self, Write};
+use core::str::Chars;
+
+use yaml_rust2::parser::{Event, Parser, Tag};
+use yaml_rust2::scanner::{Marker, TScalarStyle};
+
+use super::{Budget, Metadata, scalar};
+use crate::{Error, ErrorKind, Result, Span};
+
+/// Values line up after keys of up to this length.
+const KEY_WIDTH: usize = 16;
+
+impl Metadata {
+    /// Reads one YAML document that is a map. Keys are sorted, as LLVM sorts them.
+    pub fn from_yaml(text: &str) -> Result<Self> {
+        let parser = Parser::new_from_str(text);
+        Reader { text, parser, anchors: BTreeMap::new(), budget: Budget::default() }.document()
+    }
+
+    /// A YAML document, all in ASCII, that an assembler can hold between its directives.
+    pub fn to_yaml(&self) -> String {
+        let mut out = String::from("---\n");
+        self.print(0, &mut out).expect("a string takes any text");
+        out + "...\n"
+    }
+
+    fn is_block(&self) -> bool {
+        matches!(self, Self::Map(entries) if !entries.is_empty()) || !self.items().is_empty()
+    }
+
+    /// Writes whole lines, of which the first is indented already.
+    fn print(&self, indent: usize, out: &mut String) -> fmt::Result {
+        let margin = |index| if index == 0 { 0 } else { indent };
+        match self {
+            Self::List(items) if self.is_block() => {
+                items.iter().enumerate().try_for_each(|(index, item)| {
+                    write!(out, "{:1$}- ", "", margin(index))?;
+                    item.print(indent + 2, out)
+                })
+            }
+            Self::Map(entries) if self.is_block() => {
+                entries.iter().enumerate().try_for_each(|(index, (key, value))| {
+                    write!(out, "{:1$}", "", margin(index))?;
+                    let start = out.len();
+                    scalar::print(key, out)?;
+                    let gap = KEY_WIDTH.saturating_sub(out.len() - start).max(1);
+                    match value.is_block() {
+                        true => write!(out, ":\n{:1$}", "", indent + 2)?,
+                        false => write!(out, ":{:gap$}", "")?,
+                    }
+                    value.print(indent + 2, out)
+                })
+            }
+            _ => scalar::print(self, out).and_then(|()| out.write_char('\n')),
+        }
+    }
+}
+
+struct Reader<'a> {
+    text: &'a str,
+    parser: Parser<Chars<'a>>,
+    anchors: BTreeMap<usize, Metadata>,
+    budget: Budget,
+}
+
+impl Reader<'_> {
+    /// The word at `mark`, which counts lines from one and characters from zero.
+    fn span(&self, mark: Marker) -> Span {
+        let lines = self.text.split_inclusive('\n').take(mark.line().saturating_sub(1));
+        let line: usize = lines.map(str::len).sum();
+        let column = self.text[line..].char_indices().nth(mark.col());
+        let start = column.map_or(self.text.len(), |(offset, _)| line + offset);
+        let word = self.text[start..].split([' ', '\t', '\r', '\n', ':', ',']).next();
+        Span::new(start, start + word.map_or(0, str::len))
+    }
+
+    fn error(&self, mark: Marker, message: impl Into<String>) -> Error {
+        Error::new(ErrorKind::Syntax, self.span(mark), message)
+    }
+
+    fn next(&mut self) -> Result<(Event, Marker)> {
+        let next = self.parser.next_token();
+        next.map_err(|error| self.error(*error.marker(), format!("bad YAML: {}", error.info())))
+    }
+
+    fn document(mut self) -> Result<Metadata> {
+        let mut document = None;
+        loop {
+            match self.next()? {
+                (Event::StreamStart | Event::DocumentStart | Event::DocumentEnd, _) => {}
+                (Event::StreamEnd, mark) => {
+                    return document.ok_or_else(|| self.error(mark, "the metadata is empty"));
+                }
+                (_, mark) if document.is_some() => {
+                    return Err(self.error(mark, "the metadata must be one YAML document"));
+                }
+                (event @ Event::MappingStart(..), mark) => {
+                    document = Some(self.value(event, mark, 0)?);
+                }
+                (_, mark) => return Err(self.error(mark, "the metadata must be a YAML map")),
+            }
+        }
+    }
+
+    fn value(&mut self, event: Event, mark: Marker, depth: usize) -> Result<Metadata> {
+        self.budget.spend(depth, 0).map_err(|error| error.at(self.span(mark)))?;
+        let (value, anchor) = match event {
+            Event::Scalar(text, style, anchor, tag) => {
+                (self.scalar(text, style, tag, mark)?, anchor)
+            }
+            Event::SequenceStart(anchor, _) => (self.list(depth + 1)?, anchor),
+            Event::MappingStart(anchor, _) => (self.map(depth + 1)?, anchor),
+            Event::Alias(anchor) if self.anchors.contains_key(&anchor) => {
+                let copy = self.budget.copy(&self.anchors[&anchor], depth);
+                return copy.map_err(|error| error.at(self.span(mark)));
+            }
+            _ => return Err(self.error(mark, "this alias is inside the value that it names")),
+        };
+        if anchor != 0 {
+            let copy =
+                self.budget.copy(&value, depth).map_err(|error| error.at(self.span(mark)))?;
+            self.anchors.insert(anchor, copy);
+        }
+        Ok(value)
+    }
+
+    fn scalar(
+        &self,
+        text: String,
+        style: TScalarStyle,
+        tag: Option<Tag>,
+        mark: Marker,
+    ) -> Result<Metadata> {
+        // LLVM reads a key with nothing after it as an empty list, and ignores `!!` tags.
+        if text.is_empty() && style == TScalarStyle::Plain && tag.is_none() {
+            return Ok(Metadata::List(Vec::new()));
+        }
+        let tag = tag.as_ref().filter(|tag| tag.handle == "!").map(|tag| tag.suffix.as_str());
+        scalar::parse(text, tag).ok_or_else(|| {
+            self.error(mark, format!("this does not fit the tag `!{}`", tag.unwrap_or_default()))
+        })
+    }
+
+    fn list(&mut self, depth: usize) -> Result<Metadata> {
+        let mut items = Vec::new();
+        loop {
+            match self.next()? {
+                (Event::SequenceEnd, _) => return Ok(Metadata::List(items)),
+                (event, mark) => items.push(self.value(event, mark, depth)?),
+            }
+        }
+    }
+
+    fn map(&mut self, depth: usize) -> Result<Metadata> {
+        let mut entries = Vec::new();
+        loop {
+            let (key, mark) = match self.next()? {
+                (Event::MappingEnd, _) => break,
+                (event, mark) => (self.value(event, mark, depth)?, mark),
+            };
+            if !key.is_scalar() {
+                return Err(self.error(mark, "a key must be a name or a number"));
+            }
+            let (event, value_mark) = self.next()?;
+            entries.push((key, self.value(event, value_mark, depth)?, mark));
+        }
+        entries.sort_by(|a, b| a.0.order(&b.0));
+        if let Some([_, (.., mark)]) = entries.windows(2).find(|it| it[0].0.order(&it[1].0).is_eq())
+        {
+            return Err(Error::new(ErrorKind::Repeated, self.span(*mark), "this key is repeated"));
+        }
+        Ok(Metadata::Map(entries.into_iter().map(|(key, value, _)| (key, value)).collect()))
+    }
+}
+
+impl Budget {
+    /// A copy of `value`, paid for before it is made, so that aliases cannot multiply unseen.
+    fn copy(&mut self, value: &Metadata, depth: usize) -> Result<Metadata> {
+        self.spend_on(value, depth).map(|()| value.clone())
+    }
+
+    fn spend_on(&mut self, value: &Metadata, depth: usize) -> Result<()> {
+        self.spend(depth, value.as_str().map_or(0, str::len))?;
+        let entries = if let Metadata::Map(entries) = value { &entries[..] } else { &[] };
+        let mut children =
+            entries.iter().flat_map(|(key, value)| [key, value]).chain(value.items());
+        children.try_for_each(|child| self.spend_on(child, depth + 1))
+    }
+}

@@ -12,6 +12,8 @@ extern crate std;
 #[cfg(feature = "std")]
 pub mod asm;
 pub mod data_layout;
+#[cfg(feature = "std")]
+pub mod diagnostics;
 mod error;
 pub mod expr;
 pub mod high_bits;

@@ -55,6 +55,21 @@ pub trait Scope {
     fn special(&mut self, _cursor: &mut Cursor<'_>) -> Result<Option<Term>> {
         Ok(None)
     }
+
+    /// Whether `name` before `(` starts a call.
+    fn is_function(&self, _name: &str) -> bool {
+        false
+    }
+
+    /// The term for a call of a name that [`is_function`](Self::is_function) has accepted.
+    fn call(&mut self, _name: &str, _arguments: &[Term], span: Span) -> Result<Term> {
+        Err(not_constant(span))
+    }
+
+    /// Reads what starts with `@` after `term`, such as `@rel32@lo`.
+    fn specified(&mut self, _term: Term, cursor: &mut Cursor<'_>) -> Result<Term> {
+        Err(cursor.expected("an operator"))
+    }
 }
 
 /// The scope in which no symbol is defined.

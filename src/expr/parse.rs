@@ -1,12 +1,13 @@
 //! Parses an expression and folds it in the same pass.
 
 use alloc::format;
+use alloc::vec::Vec;
 
 use super::{Binary, Operation, Scope, Term, Unary, not_constant};
 use crate::text::{Cursor, Number};
 use crate::{Error, ErrorKind, Result};
 
-/// How deep parentheses and unary operators may nest. It bounds the stack.
+/// How deep parentheses, calls and unary operators may nest. It bounds the stack.
 const MAX_DEPTH: u32 = 200;
 
 /// Reads an expression.
@@ -74,37 +75,32 @@ impl Parser<'_, '_> {
             b'-' => Some(Unary::Negate),
             b'~' => Some(Unary::Complement),
             b'!' => Some(Unary::Not),
-            b'+' | b'(' => None,
-            _ => return self.atom(start),
+            b'+' => None,
+            _ => {
+                let term = self.atom(start)?;
+                let is_specified = self.cursor.byte(0) == b'@';
+                return if is_specified {
+                    self.scope.specified(term, self.cursor)
+                } else {
+                    Ok(term)
+                };
+            }
         };
-        if self.depth == MAX_DEPTH {
-            let message = format!("expressions nest at most {MAX_DEPTH} deep");
-            return Err(Error::new(
-                ErrorKind::LimitExceeded,
-                self.cursor.span_from(start),
-                message,
-            ));
-        }
-        self.depth += 1;
-        let term = if self.cursor.eat(b'(') {
-            let inner = self.binary(0)?;
-            self.cursor.expect(b')')?;
-            inner
-        } else {
-            self.cursor.advance(1);
-            self.primary()?
-        };
-        self.depth -= 1;
-        match (operator, term) {
-            (None, _) => Ok(term),
+        self.cursor.advance(1);
+        match (operator, self.nested(start, Self::primary)?) {
+            (None, term) => Ok(term),
             (Some(operator), Term::Constant(value)) => Ok(Term::Constant(operator.apply(value))),
-            (Some(operator), _) => {
+            (Some(operator), term) => {
                 self.scope.defer(Operation::Unary(operator, term), self.cursor.span_from(start))
             }
         }
     }
 
     fn atom(&mut self, start: usize) -> Result<Term> {
+        if self.cursor.eat(b'(') {
+            let inner = self.nested(start, |parser| parser.binary(0))?;
+            return self.cursor.expect(b')').map(|()| inner);
+        }
         if let Some(term) = self.scope.special(self.cursor)? {
             return Ok(term);
         }
@@ -119,6 +115,34 @@ impl Parser<'_, '_> {
             };
         }
         let name = self.cursor.name().ok_or_else(|| self.cursor.expected("a value"))?;
+        if { *self.cursor }.peek() == b'(' && self.scope.is_function(name) {
+            return self.call(name, start);
+        }
         self.scope.symbol(name, self.cursor.span_from(start))
+    }
+
+    fn call(&mut self, name: &str, start: usize) -> Result<Term> {
+        self.cursor.expect(b'(')?;
+        let mut arguments = Vec::new();
+        while arguments.is_empty() || self.cursor.eat(b',') {
+            arguments.push(self.nested(start, |parser| parser.binary(0))?);
+        }
+        self.cursor.expect(b')')?;
+        self.scope.call(name, &arguments, self.cursor.span_from(start))
+    }
+
+    fn nested(&mut self, start: usize, read: impl Fn(&mut Self) -> Result<Term>) -> Result<Term> {
+        if self.depth == MAX_DEPTH {
+            let message = format!("expressions nest at most {MAX_DEPTH} deep");
+            return Err(Error::new(
+                ErrorKind::LimitExceeded,
+                self.cursor.span_from(start),
+                message,
+            ));
+        }
+        self.depth += 1;
+        let term = read(self);
+        self.depth -= 1;
+        term
     }
 }

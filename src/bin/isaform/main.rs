@@ -1,5 +1,7 @@
 //! The `isaform` command: a thin shell over the library, a file per subcommand.
 
+#[allow(dead_code)]
+mod batch;
 mod codec;
 mod disasm;
 mod io;

@@ -43,11 +43,12 @@ struct Module {
     processors: usize,
 }
 
-pub fn define(Input { root, only }: &Input) -> TokenStream {
-    let crate_dir = PathBuf::from(std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default());
+/// `caller` is the file that calls the macro.
+pub fn define(Input { root, only }: &Input, caller: Option<PathBuf>) -> TokenStream {
+    let (base, path) = locate(&root.value(), caller);
     let mut report = Report::default();
     let mut pool = Pool::default();
-    let mut folders = load::folders(&crate_dir, Path::new(&root.value()), &mut report);
+    let mut folders = load::folders(&base, &path, &mut report);
     folders.retain(|folder| match folder.has("processors") {
         true => only.as_ref().is_none_or(|names| names.contains(&folder.name)),
         // A base need not be whole: it is checked as part of each folder that extends it.
@@ -57,7 +58,7 @@ pub fn define(Input { root, only }: &Input) -> TokenStream {
         folders.into_iter().filter_map(|folder| module(folder, &mut pool, &mut report)).collect();
 
     // Makes the compiler, and so Cargo, depend on each file.
-    let files = report.paths().map(|path| crate_dir.join(path).display().to_string());
+    let files = report.paths().map(|path| base.join(path).display().to_string());
     let tracked = quote! { #(const _: &[u8] = include_bytes!(#files);)* };
     if !report.is_clean() {
         let errors = report
@@ -77,6 +78,15 @@ pub fn define(Input { root, only }: &Input) -> TokenStream {
         /// Every processor in the definitions, in its usual mode.
         #[allow(dead_code)]
         pub static ARCHITECTURES: &[&::isaform::Arch] = &[#(#processors),*];
+    }
+}
+
+/// The folder that `root` is relative to, and the rest of it. `./` means beside the calling file.
+fn locate(root: &str, caller: Option<PathBuf>) -> (PathBuf, PathBuf) {
+    let beside_caller = || std::path::absolute(caller?).ok()?.parent().map(Path::to_owned);
+    match root.strip_prefix("./") {
+        Some(path) => (beside_caller().unwrap_or_default(), path.into()),
+        None => (std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default().into(), root.into()),
     }
 }
 

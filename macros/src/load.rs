@@ -96,11 +96,10 @@ fn section<T: DeserializeOwned>(node: Node, report: &mut Report) -> Section<T> {
 }
 
 /// Loads `root` itself if it holds TOML files, and otherwise each folder in it.
-pub fn folders(crate_dir: &Path, root: &Path, report: &mut Report) -> Vec<Folder> {
-    let (files, folders) = list(crate_dir, root, report);
+pub fn folders(base: &Path, root: &Path, report: &mut Report) -> Vec<Folder> {
+    let (files, folders) = list(base, root, report);
     let paths = if files.is_empty() { folders } else { vec![root.to_owned()] };
-    let own: Vec<_> =
-        paths.iter().filter_map(|path| read_folder(crate_dir, path, report)).collect();
+    let own: Vec<_> = paths.iter().filter_map(|path| read_folder(base, path, report)).collect();
     if own.is_empty() && report.is_clean() {
         report.error_without_place(format!("{}: no TOML files here", root.display()));
     }
@@ -122,8 +121,8 @@ pub fn folders(crate_dir: &Path, root: &Path, report: &mut Report) -> Vec<Folder
 }
 
 /// The TOML files and the folders in `folder`, sorted by name.
-fn list(crate_dir: &Path, folder: &Path, report: &mut Report) -> (Vec<PathBuf>, Vec<PathBuf>) {
-    let entries = fs::read_dir(crate_dir.join(folder)).and_then(Iterator::collect);
+fn list(base: &Path, folder: &Path, report: &mut Report) -> (Vec<PathBuf>, Vec<PathBuf>) {
+    let entries = fs::read_dir(base.join(folder)).and_then(Iterator::collect);
     let entries: Vec<fs::DirEntry> = entries.unwrap_or_else(|error| {
         report.error_without_place(format!("{}: {error}", folder.display()));
         Vec::new()
@@ -134,18 +133,18 @@ fn list(crate_dir: &Path, folder: &Path, report: &mut Report) -> (Vec<PathBuf>, 
     let mut paths: Vec<_> = visible.map(|name| folder.join(name)).collect();
     paths.sort();
     let (folders, mut files): (Vec<_>, Vec<_>) =
-        paths.into_iter().partition(|path| crate_dir.join(path).is_dir());
+        paths.into_iter().partition(|path| base.join(path).is_dir());
     files.retain(|path| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("toml")));
     (files, folders)
 }
 
-fn read_folder(crate_dir: &Path, path: &Path, report: &mut Report) -> Option<Folder> {
-    let (files, _) = list(crate_dir, path, report);
+fn read_folder(base: &Path, path: &Path, report: &mut Report) -> Option<Folder> {
+    let (files, _) = list(base, path, report);
     let first = files.first()?.clone();
     let name = path.file_name()?.to_string_lossy().into_owned();
     let mut folder = Folder { name, bases: Vec::new(), is_base: false, tree: Tree::new() };
     for file in files {
-        match fs::read_to_string(crate_dir.join(&file)) {
+        match fs::read_to_string(base.join(&file)) {
             Ok(text) => {
                 let tree = parse(file, text, report);
                 join(&mut folder.tree, tree, report);

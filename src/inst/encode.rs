@@ -100,10 +100,10 @@ impl Statement {
         {
             return Err(Mismatch::Count);
         }
-        let places = self.place_modifiers(shape)?;
         if is_short {
             self.omit_operands(shape, bits)?;
         }
+        let places = self.place_modifiers(shape)?;
         let slots =
             || shape.slots.iter().filter(|slot| !is_short || slot.presence == Presence::Required);
         let encode = |index: usize, slot: &'static OperandSlot, bits: &mut Bits| {

@@ -3,9 +3,9 @@
 use alloc::format;
 use core::fmt;
 
-use crate::expr::Scope;
+use crate::expr::{NoSymbols, Scope};
 use crate::syntax::{Printing, Source};
-use crate::table::{Joint, Kind, OperandSlot, Shape};
+use crate::table::{Joint, Kind, OperandSlot, Presence, Shape};
 use crate::text::{Cursor, Line, Out};
 use crate::{
     Arch, Argument, Error, ErrorKind, Instruction, Mnemonic, Modifier, Operand, Register, Result,
@@ -198,7 +198,7 @@ impl Statement {
         let start = cursor.position();
         let is_past_operands =
             !self.modifiers.is_empty() || self.spare.is_some() || self.is_unchecked;
-        let slot = shape.slots.get(self.operands.len()).copied();
+        let slot = self.next_slot(shape, *cursor);
         let operand = match slot {
             _ if is_past_operands => None,
             Some(
@@ -220,6 +220,28 @@ impl Statement {
         self.operands
             .try_push((operand, span))
             .map_err(|_| Error::new(ErrorKind::OperandCount, span, "too many operands"))
+    }
+
+    /// The slot of the next operand. `(sp)` may stand with no offset before it.
+    #[inline]
+    fn next_slot(&self, shape: &Shape, mut cursor: Cursor<'_>) -> Option<&'static OperandSlot> {
+        match *shape.slots.get(self.operands.len()..)? {
+            [slot, next, ..]
+                if cursor.byte(0) == b'('
+                    && slot.presence == Presence::Implied
+                    && next.joint == Joint::Parentheses =>
+            {
+                let operand =
+                    parse_special(self.mnemonic.opcode.arch, next, &mut cursor, &mut NoSymbols);
+                Some(if operand.is_ok_and(|it| it.is_some_and(|it| it.register().is_some())) {
+                    next
+                } else {
+                    slot
+                })
+            }
+            [slot, ..] => Some(slot),
+            [] => None,
+        }
     }
 
     /// Reads a modifier or a word of the trailer, if one is next.

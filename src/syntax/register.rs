@@ -120,6 +120,7 @@ impl Register {
             return out.write_str(name);
         }
         match self.file.prefix {
+            (_, 0) if self.file.count == self.count.into() => return out.write_str(self.file.name),
             (_, 0) => out.write_str(self.file.name)?,
             (prefix, length) => out.short(prefix, length.into())?,
         }

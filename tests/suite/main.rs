@@ -1,8 +1,10 @@
 //! The integration tests, in one binary so that they link once.
 
 mod data_layouts;
+mod faults;
 mod golden;
 mod immediates;
+mod instructions;
 mod laws;
 mod llvm;
 mod ptx;

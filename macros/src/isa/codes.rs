@@ -22,13 +22,14 @@ pub struct Narrowing {
 
 impl Narrowing {
     pub fn apply(&self, entries: &[Entry], ty: &Type, schema: &Schema) -> Codes {
-        let constants = ty.float.map(|float| {
+        // A type with `bits` alone takes integers only.
+        let constants = ty.float.or(ty.bits.map(|_| FloatFormat::F32)).map(|float| {
             let bits = ty.bits.unwrap_or(float.bits());
             Constants {
                 bits,
                 range: ty.range.unwrap_or(bits),
                 float,
-                inline_floats_only: ty.inline_floats_only,
+                inline_floats_only: ty.inline_floats_only || ty.float.is_none(),
                 literal_is_high: ty.literal_is_high,
                 decimal: ty.decimal.as_ref().and_then(Values::range).unwrap_or((0, -1)),
             }
@@ -98,10 +99,11 @@ impl Narrowing {
                 })
             }
             (StandsFor::Word(word), _) => whole(Meaning::Word { word: word.clone() }),
-            (_, None) => None,
+            (StandsFor::Float(_), None) => None,
+            (_, None) if ty.bits.is_none() => None,
             (&StandsFor::Integers { start, step }, _) => whole(Meaning::Integers { start, step }),
-            (&StandsFor::Literal { size: 8 }, Some(float))
-                if ty.bits.unwrap_or(float.bits()) < 64 =>
+            (&StandsFor::Literal { size: 8 }, float)
+                if ty.bits.or(float.map(FloatFormat::bits)) < Some(64) =>
             {
                 None
             }

@@ -130,10 +130,10 @@ impl Kinds {
             choice.integer.is_some(),
             !choice.floats.is_empty(),
             choice.literal.is_some(),
-            choice.word.is_some(),
+            choice.word.is_some() || !choice.words.is_empty(),
         ];
         if given.iter().filter(|&&given| given).count() != 1 {
-            return report.fail(span, "a choice has one of `register`, `integer`, `floats`, `literal`, `word` and `include`");
+            return report.fail(span, "a choice has one of `register`, `integer`, `floats`, `literal`, `word`, `words` and `include`");
         }
         // Either one meaning for the whole range, or one for each code.
         let (class, values, meanings) = if let Some(name) = &choice.register {
@@ -158,14 +158,14 @@ impl Kinds {
                 return report.fail(span, "a literal has 32 or 64 bits");
             }
             (format!("literal{bits}"), 1, vec![StandsFor::Literal { size: bits / 8 }])
-        } else if let Some(word) = &choice.word {
+        } else if let Some(word) = choice.word.as_ref().or(choice.words.first()) {
             let words: Vec<_> = match word.contains("{}") {
                 true => (0..count)
                     .map(|index| {
                         word.replace("{}", &(index + usize::from(choice.from)).to_string())
                     })
                     .collect(),
-                false => vec![word.clone()],
+                false => choice.word.iter().chain(&choice.words).cloned().collect(),
             };
             let aliases = choice.aliases.iter().map(|alias| (alias.clone(), word.clone()));
             self.words.extend(words.iter().map(|word| (word.clone(), word.clone())).chain(aliases));

@@ -60,6 +60,7 @@ tables! {
         floats: Vec<f64>,
         literal: Option<u8>,
         word: Option<String>,
+        words: Vec<String>,
         aliases: Vec<String>,
         include: Option<Name>,
     }

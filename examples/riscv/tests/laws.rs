@@ -1,0 +1,3 @@
+//! The round-trip laws, for every instruction in the definitions.
+
+isaform::round_trip_tests!(isaform_riscv::ARCHITECTURES);

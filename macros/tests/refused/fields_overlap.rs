@@ -1,0 +1,3 @@
+isaform_macros::define!("./defs", only = ["fields_overlap"]);
+
+fn main() {}

@@ -1,0 +1,3 @@
+isaform_macros::define!("./defs", only = ["same_spelling"]);
+
+fn main() {}

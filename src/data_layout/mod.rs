@@ -108,3 +108,8 @@ impl fmt::Display for DataLayout {
         tokens.try_for_each(|(index, token)| write!(f, "{}{token}", separator(index)))
     }
 }
+
+/// Runs the examples of the manual's page.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/data-layouts.md")]
+struct Manual;

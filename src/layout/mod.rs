@@ -28,3 +28,8 @@ pub use immediate::Immediate;
 pub use record::{Builder, Dump, Entry, Record, RecordField};
 
 pub use crate::table::{Layout, LayoutField, RecordLayout, Style};
+
+/// Runs the examples of the manual's page.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/layouts.md")]
+struct Manual;

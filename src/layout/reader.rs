@@ -122,6 +122,7 @@ impl<'a, 's> Reader<'a, 's> {
         let mut ahead = self.cursor;
         let is_plain = match ahead.name() {
             Some(name) if ahead.peek() != b'(' && self.scope.constant(name).is_some() => true,
+            None if ahead.at_number() => true,
             _ if self.furthest.start() > start => false,
             Some(name) if name.starts_with('.') => self.expected.is_empty(),
             Some(name) => nearest(name, self.words()).is_none(),

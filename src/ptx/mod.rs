@@ -55,3 +55,8 @@ fn skip_space(cursor: &mut Cursor<'_>) -> u8 {
 fn in_word(byte: u8) -> bool {
     Cursor::is_name_byte(byte) || byte == b'%'
 }
+
+/// Runs the examples of the manual's page.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/ptx.md")]
+struct Manual;

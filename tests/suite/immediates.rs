@@ -1,10 +1,11 @@
 //! Structured immediates: every value in every style, known texts, refusals, and LLVM's opinion.
 
+use std::collections::HashSet;
+
+use isaform::ARCHITECTURES;
 use isaform::ErrorKind::{self, OutOfRange, Repeated, Syntax, UnknownName};
 use isaform::expr::Scope;
-use isaform::gfx1250::{
-    Hwreg, LAYOUTS, SDelayAlu, SVersion, SWaitAlu, SWaitLoadcntDscnt, Sendmsg, Swizzle,
-};
+use isaform::gfx1250::{Hwreg, SDelayAlu, SVersion, SWaitAlu, SWaitLoadcntDscnt, Sendmsg, Swizzle};
 use isaform::layout::{Layout, Style};
 use isaform::text::Cursor;
 
@@ -15,7 +16,10 @@ const DELAY: &Layout = SDelayAlu::LAYOUT;
 
 #[test]
 fn every_value_comes_back_in_every_style() {
-    for layout in LAYOUTS.iter().chain(isaform::ptx::LAYOUTS) {
+    let all = ARCHITECTURES.iter().flat_map(|arch| arch.layouts()).chain(isaform::ptx::LAYOUTS);
+    // Processors share the layouts that are equal.
+    let mut seen = HashSet::new();
+    for layout in all.filter(|&&layout| seen.insert(std::ptr::from_ref(layout))) {
         for style in layout.styles().filter(|&style| style != Style::Number) {
             for value in (0..=layout.max().min(0xffff)).filter(|&it| layout.check(it).is_ok()) {
                 let text = layout.display(value, style).to_string();

@@ -6,6 +6,8 @@ mod golden;
 mod immediates;
 mod instructions;
 mod laws;
+mod layout_commands;
+mod layout_vocabulary;
 mod llvm;
 mod ptx;
 mod records;

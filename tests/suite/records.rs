@@ -1,7 +1,10 @@
 //! Records: any bytes through text, known values, refusals, and LLVM's opinion.
 
+use std::collections::HashSet;
+
+use isaform::ARCHITECTURES;
 use isaform::ErrorKind::{self, OutOfRange, Repeated, Syntax, Truncated, UnknownName};
-use isaform::gfx1250::{AmdKernelCodeT, KernelDescriptor, RECORDS};
+use isaform::gfx1250::{AmdKernelCodeT, KernelDescriptor};
 use isaform::layout::{Record, RecordLayout};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -11,6 +14,13 @@ use proptest::test_runner::TestRunner;
 use crate::support::try_tool;
 
 const COUNTS: &str = ".amdhsa_next_free_vgpr 8\n.amdhsa_next_free_sgpr 8\n";
+
+/// Each once, though processors share those that are equal.
+fn every_layout() -> impl Iterator<Item = &'static RecordLayout> {
+    let mut seen = HashSet::new();
+    let all = ARCHITECTURES.iter().flat_map(|arch| arch.records()).copied();
+    all.filter(move |&layout| seen.insert(std::ptr::from_ref(layout)))
+}
 
 /// Seeded records, from nearly empty to dense.
 fn samples(layout: &'static RecordLayout, count: usize) -> impl Iterator<Item = Record> {
@@ -25,7 +35,7 @@ fn samples(layout: &'static RecordLayout, count: usize) -> impl Iterator<Item = 
 
 #[test]
 fn any_bytes_come_back_through_text() {
-    for &layout in RECORDS {
+    for layout in every_layout() {
         let ones = Record::from_bytes(layout, &vec![0xff; layout.size()]).unwrap();
         for record in samples(layout, 100).chain([Record::zeroed(layout), ones]) {
             for dump in [record.dump("\t"), record.dump("").with_original_names()] {
@@ -38,7 +48,7 @@ fn any_bytes_come_back_through_text() {
 
 #[test]
 fn setting_a_field_changes_only_its_bits() {
-    for &layout in RECORDS {
+    for layout in every_layout() {
         let records: Vec<_> = samples(layout, 20).collect();
         for (field, pair) in layout.fields().flat_map(|it| records.windows(2).map(move |p| (it, p)))
         {

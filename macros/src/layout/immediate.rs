@@ -125,6 +125,7 @@ impl LayoutDef {
             {
                 return report.fail(field.at.span(), format!("`{name}` overlaps `{other}`"));
             }
+            field.default.iter().for_each(|default| _ = field.place(default, report));
             let place = field.values.as_ref().unwrap_or(name).span();
             let slot = context.slot(name.get_ref()).map_err(|why| report.error(place, why));
             let Slot { bits, names, min, .. } = slot.ok()?;

@@ -6,6 +6,8 @@ mod notation;
 mod record;
 mod record_field;
 mod template;
+#[cfg(test)]
+mod tests;
 mod value_names;
 
 use crate::emit::Shared;

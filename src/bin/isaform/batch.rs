@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{env, fs, thread};
 
 use indicatif::ProgressBar;
-use isaform::diagnostics::Diagnostics;
+use isaform::diagnostics::{Diagnostics, SourceFile};
 
 use crate::io::{self, Failure, Input, Outcome};
 
@@ -55,6 +55,12 @@ impl Job {
 pub fn report(diagnostics: &Diagnostics) {
     let colour = stderr().is_terminal() && env::var_os("NO_COLOR").is_none_or(|it| it.is_empty());
     _ = stderr().write_all(diagnostics.render(colour).as_bytes());
+}
+
+/// Shows `errors`, whose spans lie in `source`.
+pub fn refuse(source: &SourceFile<'_>, errors: &[isaform::Error]) -> Failure {
+    report(&errors.iter().map(|error| source.diagnose(error)).collect());
+    Failure::Reported
 }
 
 impl Batch {

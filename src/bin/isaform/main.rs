@@ -3,8 +3,12 @@
 #[allow(dead_code)]
 mod batch;
 mod codec;
+mod data_layout;
 mod disasm;
+mod imm;
 mod io;
+mod ptx;
+mod record;
 mod target;
 
 use std::process::ExitCode;
@@ -30,6 +34,20 @@ enum Command {
     /// Turns a code object, or raw code, into a source that assembles back
     #[command(after_help = "Example:\n  isaform disasm kernel.co -o kernel.s")]
     Disasm(disasm::Options),
+    /// Converts a structured immediate from any style to another
+    #[command(after_help = "Example:\n  isaform imm s_wait_alu --to mir 8167")]
+    Imm(imm::Options),
+    /// Converts a kernel's descriptor or header between text and hex
+    #[command(
+        after_help = "Example:\n  echo 'is_ptr64 = 1' | isaform record amd_kernel_code_t --to hex"
+    )]
+    Record(record::Options),
+    /// Checks the modifiers in a PTX file, and prints it back
+    #[command(after_help = "Example:\n  isaform ptx kernel.ptx")]
+    Ptx(io::Input),
+    /// Checks and converts an LLVM data-layout string
+    #[command(after_help = "Example:\n  isaform data-layout --to dlti e-p:32:32-i64:64")]
+    DataLayout(data_layout::Options),
 }
 
 fn main() -> ExitCode {
@@ -41,5 +59,9 @@ fn run(arguments: Arguments) -> io::Outcome {
         Command::Encode(options) => codec::encode(&options),
         Command::Decode(options) => codec::decode(&options),
         Command::Disasm(options) => disasm::run(&options),
+        Command::Imm(options) => imm::run(&options),
+        Command::Record(options) => record::run(&options),
+        Command::Ptx(input) => ptx::run(&input),
+        Command::DataLayout(options) => data_layout::run(&options),
     }
 }

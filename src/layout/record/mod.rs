@@ -77,7 +77,7 @@ impl Record {
         }
         let kind = if found < size { ErrorKind::Truncated } else { ErrorKind::InvalidEncoding };
         let message = format!("`{}` has {size} bytes, not {found}", layout.name);
-        Err(Error::new(kind, Span::new(0, found), message))
+        Err(Error::new(kind, Span::default(), message))
     }
 
     /// Its layout.

@@ -84,7 +84,7 @@ impl Instruction {
         self.arch.form(self.form).1
     }
 
-    #[cfg(feature = "testing")]
+    #[cfg(feature = "std")]
     pub(crate) fn form_index(&self) -> u16 {
         self.form
     }

@@ -9,6 +9,8 @@ mod instruction;
 mod legality;
 mod mismatch;
 mod opcode;
+#[cfg(feature = "std")]
+mod outline;
 mod statement;
 mod text;
 
@@ -18,5 +20,7 @@ pub use effects::{Class, Timing};
 pub use encode::{Fixup, FixupPlace};
 pub use instruction::{Encoding, Instruction, Literal, PlacedOperand};
 pub use opcode::{Mnemonic, Opcode};
+#[cfg(feature = "std")]
+pub(crate) use outline::Outline;
 pub use statement::Statement;
 pub use text::Printed;

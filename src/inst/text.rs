@@ -29,16 +29,17 @@ impl Instruction {
     /// Appends its text to `line`. `symbol` is printed in place of its branch target or literal.
     #[inline]
     pub fn print(&self, line: &mut Line, symbol: Option<&str>) -> Printed {
-        self.print_with_notes(line, symbol, |_, _| None)
+        self.print_with_notes(line, symbol, |_, _, _| None)
     }
 
-    /// As [`Self::print`]. Where `note` gives a register for an operand, a comment shows it.
+    /// As [`Self::print`]. Where `note` gives a register for one of the shape's slots, a comment
+    /// shows it.
     #[inline]
     pub(crate) fn print_with_notes(
         &self,
         line: &mut Line,
         symbol: Option<&str>,
-        note: impl Fn(&OperandSlot, &Source) -> Option<Register>,
+        note: impl Fn(usize, &OperandSlot, &Source) -> Option<Register>,
     ) -> Printed {
         Printed { portable: self.print_to(line, symbol, note).unwrap_or(false) }
     }
@@ -47,7 +48,7 @@ impl Instruction {
         &self,
         out: &mut impl Out,
         symbol: Option<&str>,
-        note: impl Fn(&OperandSlot, &Source) -> Option<Register>,
+        note: impl Fn(usize, &OperandSlot, &Source) -> Option<Register>,
     ) -> Result<bool, fmt::Error> {
         let (form, shape) = self.arch.form(self.form);
         let isa = self.arch.isa;
@@ -61,7 +62,11 @@ impl Instruction {
             out.write_str(isa.suffixes[usize::from(suffix)])?;
         }
         let mut is_first = true;
-        for (index, slot) in self.slots(shape).enumerate() {
+        let is_short = shape.omits_optional(self.bits);
+        for (index, &slot) in shape.slots.iter().enumerate() {
+            if is_short && slot.is_optional() {
+                continue;
+            }
             if let Some(partner) = form.partner.filter(|_| index == shape.own_operands.into()) {
                 [" ", isa.joiner.unwrap_or_default(), " ", isa.mnemonics.name(partner.into())]
                     .iter()
@@ -74,7 +79,7 @@ impl Instruction {
                 _ => out.ascii(b" ")?,
             }
             slot.print(&mut printing, out)?;
-            if let Some(register) = note(slot, &printing.source) {
+            if let Some(register) = note(index, slot, &printing.source) {
                 out.ascii(b" /*")?;
                 register.print(out)?;
                 out.ascii(b"*/")?;
@@ -122,7 +127,7 @@ pub(super) fn print_trailer(spare: u128, is_unchecked: bool, out: &mut impl Out)
 
 impl fmt::Display for Instruction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.print_to(f, None, |_, _| None).map(drop)
+        self.print_to(f, None, |_, _, _| None).map(drop)
     }
 }
 

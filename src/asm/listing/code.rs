@@ -10,10 +10,9 @@ use super::marks::Mark;
 use super::printer::{Plus, SectionPrinter};
 use super::survey;
 use crate::expr::{Deferred, Scope, Term};
-use crate::high_bits::HighBits;
 use crate::table::{RelocationPart, RelocationValue};
 use crate::text::{Cursor, Line};
-use crate::{Arch, Decoded, Instruction, Printed, Result, Span, Statement};
+use crate::{Arch, Decoded, Instruction, Result, Span, Statement};
 
 /// The column after which addresses and bytes go.
 const COMMENT_COLUMN: usize = 64;
@@ -21,19 +20,21 @@ const COMMENT_COLUMN: usize = 64;
 impl SectionPrinter<'_, '_> {
     pub fn code(&mut self, arch: &'static Arch, range: Range<usize>) -> io::Result<()> {
         self.printer.enter_mode(arch);
-        let (data, mut high) = (self.marks.data, HighBits::default());
+        self.printer.high.reset();
         let (mut label, mut stop) = (String::new(), self.next_stop());
-        for decoded in arch.decoder(&data[range.clone()]) {
-            let offset = range.start + decoded.offset;
-            let end = (offset + decoded.bytes.len()) as u64;
-            if stop < end {
-                self.marked_line(&decoded, offset, high, &mut label);
+        let mut end = range.start;
+        while end < range.end {
+            let decoded = self.marks.outlines[self.next_outline].fill(arch, self.marks.data, end);
+            self.next_outline += 1;
+            end += decoded.bytes.len();
+            if stop < end as u64 {
+                self.marked_line(&decoded, &mut label);
                 stop = self.next_stop();
             } else {
-                self.line(&decoded, offset, high, None, &mut label);
+                self.line(&decoded, None, &mut label);
             }
             if let Some(instruction) = &decoded.instruction {
-                high = high.after(instruction);
+                self.printer.high.step(instruction);
             }
             self.printer.flush_if_full()?;
         }
@@ -41,14 +42,8 @@ impl SectionPrinter<'_, '_> {
     }
 
     #[cold]
-    fn marked_line(
-        &mut self,
-        decoded: &Decoded<'_>,
-        offset: usize,
-        high: HighBits,
-        label: &mut String,
-    ) {
-        let end = (offset + decoded.bytes.len()) as u64;
+    fn marked_line(&mut self, decoded: &Decoded<'_>, label: &mut String) {
+        let (offset, end) = (decoded.offset, (decoded.offset + decoded.bytes.len()) as u64);
         let marks = self.open(offset as u64..end);
         if self.marks.list[marks.clone()].iter().any(|(_, mark)| matches!(mark, Mark::Anchor)) {
             _ = write!(self.printer.out, "{}:", self.marks.labels.anchor(offset));
@@ -56,21 +51,15 @@ impl SectionPrinter<'_, '_> {
         let symbolic = decoded.instruction.as_ref().and_then(|instruction| {
             marks.clone().find_map(|index| Some((index, self.operand(instruction, offset, index)?)))
         });
-        let is_text = self.line(decoded, offset, high, symbolic.as_ref().map(|it| &*it.1), label);
+        let is_text = self.line(decoded, symbolic.as_ref().map(|it| &*it.1), label);
         self.close(end, marks, symbolic.filter(|_| is_text).map(|(index, _)| index));
     }
 
     /// Writes one line, and says whether it is an instruction and not data.
     #[inline(always)]
-    fn line(
-        &mut self,
-        decoded: &Decoded<'_>,
-        offset: usize,
-        high: HighBits,
-        operand: Option<&str>,
-        label: &mut String,
-    ) -> bool {
+    fn line(&mut self, decoded: &Decoded<'_>, operand: Option<&str>, label: &mut String) -> bool {
         let (out, options) = (&mut self.printer.out, self.printer.options);
+        let (high, offset) = (&mut self.printer.high, decoded.offset);
         out.push_str("\t");
         let start = out.len();
         let mut is_text = false;
@@ -85,28 +74,28 @@ impl SectionPrinter<'_, '_> {
                     label.as_str()
                 });
             let symbol = operand.or(target);
-            is_text = print(instruction, symbol, high, out).portable || !options.portable;
+            is_text = high.print(instruction, symbol, out).portable || !options.portable;
             if !is_text {
                 out.truncate(start);
                 _ = write!(out, "{} // ", Decoded { instruction: None, ..*decoded });
-                print(instruction, symbol, high, out);
+                high.print(instruction, symbol, out);
             }
         } else {
             _ = write!(out, "{decoded}");
         }
         if options.addresses | options.bytes {
-            self.comment(decoded, offset, start);
+            self.comment(decoded, start);
         }
         self.printer.out.push_str("\n");
         is_text
     }
 
-    fn comment(&mut self, decoded: &Decoded<'_>, offset: usize, line_start: usize) {
+    fn comment(&mut self, decoded: &Decoded<'_>, line_start: usize) {
         let (out, options) = (&mut self.printer.out, self.printer.options);
         let gap = COMMENT_COLUMN.saturating_sub(out.len() - line_start);
         _ = write!(out, "{:gap$} //", "");
         if options.addresses {
-            _ = write!(out, " {:08x}:", self.marks.address.wrapping_add(offset as u64));
+            _ = write!(out, " {:08x}:", self.marks.address.wrapping_add(decoded.offset as u64));
         }
         for word in decoded.bytes.chunks(4).filter(|_| options.bytes) {
             out.push_str(" ");
@@ -151,24 +140,6 @@ impl SectionPrinter<'_, '_> {
         };
         takes_symbol(instruction, self.printer.options.portable).then_some(text)
     }
-}
-
-/// Prints an instruction, and after each register that has high bits, the one that it really is.
-#[inline]
-fn print(
-    instruction: &Instruction,
-    symbol: Option<&str>,
-    high: HighBits,
-    out: &mut Line,
-) -> Printed {
-    if high == HighBits::default() {
-        return instruction.print(out, symbol);
-    }
-    instruction.print_with_notes(out, symbol, |slot, source| {
-        let register = slot.selected(source.bits)?.register(source)?;
-        Some(high.resolve(instruction, slot.name, register))
-            .filter(|real| real.index != register.index)
-    })
 }
 
 /// Whether the instruction assembles to the same encoding with a symbol for its literal.

@@ -74,7 +74,7 @@ pub fn unplaced(symbol: &Symbol, name: &str) -> String {
         Place::Section(..) => return String::new(),
         Place::Undefined => sized,
         Place::Absolute(value) => format!("\t.set {name}, {}\n{sized}", value.cast_signed()),
-        Place::Common { align } => format!("\t.comm {name}, {size}, {align}\n"),
+        Place::Common { align } => format!("\t.comm {name}, {size}, {}\n", align.max(1).ilog2()),
         Place::Shared { align } => format!("\t.amdgpu_lds {name}, {size}, {align}\n"),
     };
     attributes(symbol, name) + &visibility(symbol, name) + &definition

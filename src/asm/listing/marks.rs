@@ -8,6 +8,7 @@ use core::fmt::{self, Write};
 use core::ops::Range;
 
 use super::warning::Warnings;
+use crate::inst::Outline;
 use crate::object::RelocationKind;
 use crate::table::RelocationPart;
 
@@ -63,6 +64,8 @@ pub struct Marks<'a> {
     /// Whether the section says that it holds only strings.
     pub is_text: bool,
     pub labels: Labels,
+    /// Of each instruction, in order.
+    pub outlines: Vec<Outline>,
     pub list: Vec<(u64, Mark)>,
     /// For each relocated literal, the anchor of the reference it is part of, once that is known.
     pub anchors: BTreeMap<usize, Option<usize>>,
@@ -77,6 +80,7 @@ impl<'a> Marks<'a> {
             address: 0,
             is_text: false,
             labels,
+            outlines: Vec::new(),
             list: Vec::new(),
             anchors: BTreeMap::new(),
         }

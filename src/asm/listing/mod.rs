@@ -5,7 +5,7 @@
 //!
 //! let code = [0x00, 0x00, 0x80, 0xbf, 0xfe, 0xff, 0xa0, 0xbf];
 //! let mut text = Vec::new();
-//! listing::write_raw(&isaform::gfx1250::ARCH, &code, Options::default(), &mut text)?;
+//! listing::write_raw(isaform::gfx1250::ARCH, &code, Options::default(), &mut text)?;
 //! assert_eq!(text, b".L0:\n\ts_nop 0\n\ts_branch .L0\n");
 //! # Ok::<(), std::io::Error>(())
 //! ```
@@ -13,6 +13,7 @@
 mod code;
 mod data;
 mod declarations;
+mod high_notes;
 mod marks;
 mod names;
 mod printer;

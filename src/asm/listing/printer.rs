@@ -5,6 +5,7 @@ use core::fmt::{self, Write};
 use core::ops::Range;
 use std::io;
 
+use super::high_notes::HighNotes;
 use super::marks::{Mark, Marks};
 use super::warning::Warnings;
 use super::{Options, Warning};
@@ -18,6 +19,7 @@ pub struct Printer<'a> {
     pub out: Line,
     pub options: Options,
     pub warnings: Warnings,
+    pub high: HighNotes,
     sink: &'a mut dyn io::Write,
     /// The mode that the assembler will be in at this point.
     mode: Option<&'static str>,
@@ -31,7 +33,7 @@ impl<'a> Printer<'a> {
         warnings: Warnings,
     ) -> Self {
         let mode = arch.modes().first().and_then(Arch::mode);
-        Self { out: Line::new(), options, warnings, sink, mode }
+        Self { out: Line::new(), options, warnings, high: HighNotes::new(arch), sink, mode }
     }
 
     pub fn line(&mut self, text: fmt::Arguments<'_>) {
@@ -65,7 +67,7 @@ impl<'a> Printer<'a> {
     pub fn section<'s>(&'s mut self, mut marks: Marks<'s>) -> SectionPrinter<'s, 'a> {
         marks.list.sort_by_key(|(offset, mark)| (*offset, mark.rank()));
         let next_label = marks.labels.first_in(0..usize::MAX).unwrap_or(usize::MAX);
-        SectionPrinter { printer: self, marks, next_mark: 0, next_label }
+        SectionPrinter { printer: self, marks, next_outline: 0, next_mark: 0, next_label }
     }
 }
 
@@ -73,6 +75,7 @@ impl<'a> Printer<'a> {
 pub struct SectionPrinter<'s, 'a> {
     pub printer: &'s mut Printer<'a>,
     pub marks: Marks<'s>,
+    pub next_outline: usize,
     next_mark: usize,
     next_label: usize,
 }

@@ -14,7 +14,9 @@ pub fn code(
     warnings: &mut Warnings,
 ) {
     let mut tracker = Tracker::default();
+    marks.outlines.reserve(range.len().div_ceil(arch.word_size()));
     for decoded in arch.decoder(&marks.data[range.clone()]) {
+        marks.outlines.push(decoded.outline());
         let Some(instruction) = &decoded.instruction else { continue };
         let offset = range.start + decoded.offset;
         if let Some(distance) = instruction.branch_offset() {

@@ -1,21 +1,17 @@
 //! `isaform disasm`: a code object, or raw code, as source.
 
-use std::io::{Write, stderr};
-use std::path::PathBuf;
-
 use isaform::asm::listing;
+use isaform::diagnostics::{Diagnostic, Diagnostics, Severity};
 use isaform::object::Object;
 
+use crate::batch::{Batch, Job};
 use crate::io::{self, Failure, Input, Outcome};
 use crate::target::TargetOptions;
 
 #[derive(clap::Args)]
 pub struct Options {
     #[command(flatten)]
-    input: Input,
-    /// The output; standard output if it is missing or `-`
-    #[arg(short, long, value_name = "OUT")]
-    output: Option<PathBuf>,
+    batch: Batch,
     #[command(flatten)]
     target: TargetOptions,
     /// The input is bare code, not an ELF file
@@ -33,7 +29,11 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Outcome {
-    let (input, output) = (&options.input, options.output.as_deref());
+    options.batch.run("s", |job| disassemble(options, job))
+}
+
+fn disassemble(options: &Options, job: &Job) -> Outcome {
+    let (input, output) = (&job.input, job.output.as_deref());
     let mut style = listing::Options::default();
     (style.portable, style.addresses, style.bytes) =
         (options.portable, options.addresses, options.bytes);
@@ -44,9 +44,14 @@ pub fn run(options: &Options) -> Outcome {
         let object = read_object(input, options.target)?;
         io::stream(output, |out| listing::write_object(&object, style, out))?
     };
+    let mut diagnostics = Diagnostics::new();
     for warning in warnings {
-        _ = writeln!(stderr(), "warning: {}: {warning}", input.name().display());
+        diagnostics.push(Diagnostic::new(
+            Severity::Warning,
+            format!("{}: {warning}", input.name().display()),
+        ));
     }
+    job.report(&diagnostics);
     Ok(())
 }
 

@@ -1,6 +1,8 @@
 //! The first step of linking: sections of one family become one, and the linker's own are added.
 
+use alloc::string::String;
 use alloc::vec::Vec;
+use alloc::{format, vec};
 use std::collections::HashMap;
 
 use crate::object::elf::POINTER;
@@ -46,7 +48,7 @@ pub fn gather(input: &Object) -> Result<Object> {
     let mut object = Object::new(input.target);
     let mut by_name = HashMap::new();
     let mut output_for = |object: &mut Object, like: &Section| {
-        *by_name.entry(alloc::string::String::from(family(&like.name))).or_insert_with_key(|name| {
+        *by_name.entry(String::from(family(&like.name))).or_insert_with_key(|name| {
             let Section { kind, flags, entry_size, .. } = *like;
             object.add_section(Section { kind, flags, entry_size, ..Section::new(name) })
         })
@@ -57,22 +59,27 @@ pub fn gather(input: &Object) -> Result<Object> {
     let kept = input.sections().filter(|(_, section)| !is_dropped(section));
     let mut kept: Vec<_> = kept.map(|(id, it)| (id, output_for(&mut object, it))).collect();
     kept.sort_by_key(|&(id, _)| priority(&input[id]));
-    let mut homes = alloc::vec![None; input.sections.len()];
+    // Common symbols come before the sections that they join.
+    let mut commons = HashMap::new();
+    for (id, symbol) in input.symbols() {
+        if let Place::Common { align } = symbol.place {
+            let zeros = Section { align, reserved: symbol.size, ..Section::new(".bss") };
+            let output = output_for(&mut object, &zeros);
+            commons.insert(id, Place::Section(output, append(&mut object[output], &zeros)?));
+        }
+    }
+    let mut homes = vec![None; input.sections.len()];
     for (id, output) in kept {
         homes[id.0] = Some((output, append(&mut object[output], &input[id])?));
     }
 
-    for symbol in &input.symbols {
+    for (id, symbol) in input.symbols() {
         let place = match symbol.place {
             Place::Section(id, offset) => homes[id.0]
                 .map_or(Place::Undefined, |(output, start)| {
                     Place::Section(output, start.wrapping_add(offset))
                 }),
-            Place::Common { align } => {
-                let zeros = Section { align, reserved: symbol.size, ..Section::new(".bss") };
-                let output = output_for(&mut object, &zeros);
-                Place::Section(output, append(&mut object[output], &zeros)?)
-            }
+            Place::Common { .. } => commons[&id],
             place => place,
         };
         object.add_symbol(Symbol { place, ..symbol.clone() });
@@ -95,7 +102,7 @@ fn append(output: &mut Section, input: &Section) -> Result<u64> {
     let fits = |start: &u64| start.saturating_add(input.reserved).max(input.align) <= limit;
     let start = start.filter(fits).ok_or_else(|| {
         let name = output.name.escape_debug();
-        error(ErrorKind::LimitExceeded, alloc::format!("the section `{name}` is too large to link"))
+        error(ErrorKind::LimitExceeded, format!("the section `{name}` is too large to link"))
     })?;
     if is_stored {
         output.data.resize(start as usize, 0);

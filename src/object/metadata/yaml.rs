@@ -5,10 +5,8 @@ use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt::{self, Write};
-use core::str::Chars;
 
-use yaml_rust2::parser::{Event, Parser, Tag};
-use yaml_rust2::scanner::{Marker, TScalarStyle};
+use granit_parser::{Event, Marker, Parser, ScalarStyle, StrInput, Tag};
 
 use super::{Budget, Metadata, scalar};
 use crate::{Error, ErrorKind, Result, Span};
@@ -64,18 +62,15 @@ impl Metadata {
 
 struct Reader<'a> {
     text: &'a str,
-    parser: Parser<Chars<'a>>,
+    parser: Parser<'a, StrInput<'a>>,
     anchors: BTreeMap<usize, Metadata>,
     budget: Budget,
 }
 
-impl Reader<'_> {
-    /// The word at `mark`, which counts lines from one and characters from zero.
+impl<'a> Reader<'a> {
+    /// The word at `mark`.
     fn span(&self, mark: Marker) -> Span {
-        let lines = self.text.split_inclusive('\n').take(mark.line().saturating_sub(1));
-        let line: usize = lines.map(str::len).sum();
-        let column = self.text[line..].char_indices().nth(mark.col());
-        let start = column.map_or(self.text.len(), |(offset, _)| line + offset);
+        let start = self.text.floor_char_boundary(mark.byte_offset().unwrap_or(0));
         let word = self.text[start..].split([' ', '\t', '\r', '\n', ':', ',']).next();
         Span::new(start, start + word.map_or(0, str::len))
     }
@@ -84,23 +79,33 @@ impl Reader<'_> {
         Error::new(ErrorKind::Syntax, self.span(mark), message)
     }
 
-    fn next(&mut self) -> Result<(Event, Marker)> {
-        let next = self.parser.next_token();
-        next.map_err(|error| self.error(*error.marker(), format!("bad YAML: {}", error.info())))
+    fn next(&mut self) -> Result<(Event<'a>, Marker)> {
+        match self.parser.next() {
+            Some(Ok((event, span))) => Ok((event, span.start)),
+            Some(Err(error)) => {
+                Err(self.error(*error.marker(), format!("bad YAML: {}", error.info())))
+            }
+            None => Err(Error::new(ErrorKind::Truncated, Span::default(), "the YAML is cut off")),
+        }
     }
 
     fn document(mut self) -> Result<Metadata> {
         let mut document = None;
         loop {
             match self.next()? {
-                (Event::StreamStart | Event::DocumentStart | Event::DocumentEnd, _) => {}
-                (Event::StreamEnd, mark) => {
+                (
+                    Event::StreamStart { .. }
+                    | Event::DocumentStart { .. }
+                    | Event::DocumentEnd { .. },
+                    _,
+                ) => {}
+                (Event::StreamEnd { .. }, mark) => {
                     return document.ok_or_else(|| self.error(mark, "the metadata is empty"));
                 }
                 (_, mark) if document.is_some() => {
                     return Err(self.error(mark, "the metadata must be one YAML document"));
                 }
-                (event @ Event::MappingStart(..), mark) => {
+                (event @ Event::MappingStart { .. }, mark) => {
                     document = Some(self.value(event, mark, 0)?);
                 }
                 (_, mark) => return Err(self.error(mark, "the metadata must be a YAML map")),
@@ -108,15 +113,15 @@ impl Reader<'_> {
         }
     }
 
-    fn value(&mut self, event: Event, mark: Marker, depth: usize) -> Result<Metadata> {
+    fn value(&mut self, event: Event<'a>, mark: Marker, depth: usize) -> Result<Metadata> {
         self.budget.spend(depth, 0).map_err(|error| error.at(self.span(mark)))?;
         let (value, anchor) = match event {
-            Event::Scalar(text, style, anchor, tag) => {
-                (self.scalar(text, style, tag, mark)?, anchor)
+            Event::Scalar { value, style, anchor_id: anchor, tag, .. } => {
+                (self.scalar(value.into(), style, tag.as_deref(), mark)?, anchor)
             }
-            Event::SequenceStart(anchor, _) => (self.list(depth + 1)?, anchor),
-            Event::MappingStart(anchor, _) => (self.map(depth + 1)?, anchor),
-            Event::Alias(anchor) if self.anchors.contains_key(&anchor) => {
+            Event::SequenceStart { anchor_id: anchor, .. } => (self.list(depth + 1)?, anchor),
+            Event::MappingStart { anchor_id: anchor, .. } => (self.map(depth + 1)?, anchor),
+            Event::Alias { anchor_id: anchor, .. } if self.anchors.contains_key(&anchor) => {
                 let copy = self.budget.copy(&self.anchors[&anchor], depth);
                 return copy.map_err(|error| error.at(self.span(mark)));
             }
@@ -133,15 +138,18 @@ impl Reader<'_> {
     fn scalar(
         &self,
         text: String,
-        style: TScalarStyle,
-        tag: Option<Tag>,
+        style: ScalarStyle,
+        tag: Option<&Tag>,
         mark: Marker,
     ) -> Result<Metadata> {
-        // LLVM reads a key with nothing after it as an empty list, and ignores `!!` tags.
-        if text.is_empty() && style == TScalarStyle::Plain && tag.is_none() {
+        // The parser gives `~` for a value that is left out. LLVM reads that as an empty list.
+        let is_blank =
+            text == "~" && self.text.as_bytes().get(mark.byte_offset().unwrap_or(0)) != Some(&b'~');
+        if is_blank && matches!(style, ScalarStyle::Plain { .. }) && tag.is_none() {
             return Ok(Metadata::List(Vec::new()));
         }
-        let tag = tag.as_ref().filter(|tag| tag.handle == "!").map(|tag| tag.suffix.as_str());
+        // LLVM ignores the standard `!!` tags.
+        let tag = tag.filter(|tag| tag.handle() == "!").map(Tag::suffix);
         scalar::parse(text, tag).ok_or_else(|| {
             self.error(mark, format!("this does not fit the tag `!{}`", tag.unwrap_or_default()))
         })
@@ -151,7 +159,7 @@ impl Reader<'_> {
         let mut items = Vec::new();
         loop {
             match self.next()? {
-                (Event::SequenceEnd, _) => return Ok(Metadata::List(items)),
+                (Event::SequenceEnd { .. }, _) => return Ok(Metadata::List(items)),
                 (event, mark) => items.push(self.value(event, mark, depth)?),
             }
         }
@@ -161,7 +169,7 @@ impl Reader<'_> {
         let mut entries = Vec::new();
         loop {
             let (key, mark) = match self.next()? {
-                (Event::MappingEnd, _) => break,
+                (Event::MappingEnd { .. }, _) => break,
                 (event, mark) => (self.value(event, mark, depth)?, mark),
             };
             if !key.is_scalar() {

@@ -27,6 +27,13 @@ mirror! {
         metadata_type: u32,
         version_symbols: [String; 3],
         usage_symbols: Vec<(String, String)>,
+        register_counts: RegisterCounts,
+    }
+
+    struct RegisterCounts {
+        extra: u8,
+        extra_if_used: [u8; 3],
+        accumulator_align: Option<u8>,
     }
 
     struct System {
@@ -78,10 +85,19 @@ struct CodeObjectDef {
     metadata: NoteDef,
     version_symbols: [String; 3],
     usage_symbols: IndexMap<String, String>,
+    register_counts: RegisterCountsDef,
     kernels: KernelsDef,
     systems: Section<SystemDef>,
     relocations: Section<RelocationDef>,
     processors: Section<ProcessorDef>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RegisterCountsDef {
+    extra: u8,
+    extra_if_used: [u8; 3],
+    accumulator_align: Option<u8>,
 }
 
 #[derive(Deserialize)]
@@ -184,6 +200,11 @@ pub fn resolve(folder: &mut Folder, report: &mut Report) -> Option<Shared<CodeOb
         metadata_type: def.metadata.r#type,
         version_symbols: def.version_symbols,
         usage_symbols: def.usage_symbols.into_iter().collect(),
+        register_counts: RegisterCounts {
+            extra: def.register_counts.extra,
+            extra_if_used: def.register_counts.extra_if_used,
+            accumulator_align: def.register_counts.accumulator_align,
+        },
     }))
 }
 

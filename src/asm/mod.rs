@@ -1,3 +1,177 @@
-//! Whole programs.
+//! Whole programs: from a source with labels, macros and directives to a code object.
+//!
+//! The source is read once, from top to bottom. What a line cannot know yet is left as a fix-up,
+//! which never changes the size of anything, so every label has its final offset at once.
+//!
+//! ```
+//! use isaform::asm::{Assembler, Format};
+//!
+//! let source = "
+//!     .rept COUNT
+//!         s_cbranch_scc0 done
+//!     .endr
+//! done:
+//!     s_endpgm";
+//! let code = Assembler::new().define("COUNT", 2).emit("loop.s", source, Format::Raw)?.output;
+//! assert_eq!(code, [1, 0, 0xa1, 0xbf, 0, 0, 0xa1, 0xbf, 0, 0, 0xb0, 0xbf]);
+//! # Ok::<(), isaform::diagnostics::Diagnostics>(())
+//! ```
 
+mod arguments;
+mod directives;
+mod finish;
+mod fixups;
+mod limits;
 pub mod listing;
+mod program;
+mod report;
+mod scan;
+mod scope;
+mod source;
+mod symbols;
+mod template;
+mod terms;
+
+use alloc::borrow::ToOwned;
+use alloc::format;
+use alloc::string::String;
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+use core::fmt;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use crate::diagnostics::{Diagnostic, Diagnostics};
+use crate::object::{Object, Target};
+use program::Program;
+
+/// The kind of file to make.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Format {
+    /// The bytes of the code section and nothing else.
+    Raw,
+    /// An ELF object for a linker.
+    Relocatable,
+    /// An ELF object that is ready to load.
+    Loadable,
+}
+
+/// What a source without errors gives.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Assembled<T> {
+    /// The object or the file.
+    pub output: T,
+    /// The warnings, and what `.print` has shown.
+    pub warnings: Diagnostics,
+}
+
+/// Given a name and the name of the file that asks for it, finds a file's own name and its bytes.
+type Reader = dyn Fn(&str, &str) -> io::Result<(String, Vec<u8>)> + Send + Sync;
+
+/// Settings for assembling. One can serve many sources, on many threads.
+#[derive(Clone, Default)]
+pub struct Assembler {
+    target: Option<Target>,
+    mode: Option<String>,
+    symbols: Vec<(String, i64)>,
+    reader: Option<Arc<Reader>>,
+    max_expansion: Option<usize>,
+}
+
+impl Assembler {
+    /// An assembler that takes its target from the source, and reads no files.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Assembles for `target`. A source may settle features that it leaves open, and no more.
+    #[must_use]
+    pub fn target(self, target: Target) -> Self {
+        Self { target: Some(target), ..self }
+    }
+
+    /// Starts in this mode of the processor, such as `wave64`.
+    #[must_use]
+    pub fn mode(self, mode: impl Into<String>) -> Self {
+        Self { mode: Some(mode.into()), ..self }
+    }
+
+    /// Sets a symbol before the first line.
+    #[must_use]
+    pub fn define(mut self, name: impl Into<String>, value: i64) -> Self {
+        self.symbols.push((name.into(), value));
+        self
+    }
+
+    /// Lets `.include` and `.incbin` read any file. They look in the working directory, then in
+    /// `folders`, then beside the file that asks.
+    #[must_use]
+    pub fn include_from(self, folders: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
+        let folders: Vec<PathBuf> = folders.into_iter().map(Into::into).collect();
+        let reader = move |name: &str, from: &str| {
+            let given = folders.iter().map(PathBuf::as_path);
+            let folders = [Path::new("")].into_iter().chain(given).chain(Path::new(from).parent());
+            // A device or a pipe might never end.
+            let path = folders.map(|folder| folder.join(name)).find(|path| path.is_file());
+            let path = path.ok_or_else(|| io::Error::other("it is not on the include path"))?;
+            Ok((format!("{}", path.display()), fs::read(path)?))
+        };
+        Self { reader: Some(Arc::new(reader)), ..self }
+    }
+
+    /// Lets `.include` and `.incbin` read what `read` gives for a name, and nothing else.
+    #[must_use]
+    pub fn include_with(
+        self,
+        read: impl Fn(&str) -> io::Result<Vec<u8>> + Send + Sync + 'static,
+    ) -> Self {
+        let reader = move |name: &str, _: &str| Ok((name.to_owned(), read(name)?));
+        Self { reader: Some(Arc::new(reader)), ..self }
+    }
+
+    /// Sets how many bytes of text macros, repetitions and includes may make in all. Otherwise it
+    /// is 128 MiB and 64 times the size of the sources.
+    #[must_use]
+    pub fn max_expansion(self, bytes: usize) -> Self {
+        Self { max_expansion: Some(bytes), ..self }
+    }
+
+    /// Assembles `source`, which messages call `name`, to an object in memory.
+    pub fn assemble(&self, name: &str, source: &str) -> Result<Assembled<Object>, Diagnostics> {
+        Program::assemble(self, name, source, Format::Relocatable)
+    }
+
+    /// Assembles `source`, which messages call `name`, to the bytes of a file.
+    pub fn emit(
+        &self,
+        name: &str,
+        source: &str,
+        format: Format,
+    ) -> Result<Assembled<Vec<u8>>, Diagnostics> {
+        let Assembled { output: object, mut warnings } =
+            Program::assemble(self, name, source, format)?;
+        let bytes = match format {
+            Format::Raw => finish::raw_code(object),
+            Format::Relocatable => object.to_relocatable(),
+            Format::Loadable => object.to_loadable(),
+        };
+        match bytes {
+            Ok(output) => Ok(Assembled { output, warnings }),
+            Err(error) => {
+                warnings.push(report::about_file(name, Diagnostic::from(&error)));
+                Err(warnings)
+            }
+        }
+    }
+}
+
+impl fmt::Debug for Assembler {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { target, mode, symbols, .. } = self;
+        let mut fields = f.debug_struct("Assembler");
+        fields.field("target", target).field("mode", mode).field("symbols", symbols);
+        fields.finish_non_exhaustive()
+    }
+}

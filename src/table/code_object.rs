@@ -23,6 +23,18 @@ pub struct CodeObject {
     pub version_symbols: [&'static str; 3],
     /// Register files, each with the symbol that counts how much of it the code has used.
     pub usage_symbols: &'static [(&'static str, &'static str)],
+    pub register_counts: RegisterCounts,
+}
+
+/// What the functions that count a kernel's registers need to know.
+#[derive(Debug, Clone, Copy)]
+pub struct RegisterCounts {
+    /// The scalar registers that a kernel has besides its own: the least, and how many if each
+    /// argument of `extrasgprs` is true.
+    pub extra: u8,
+    pub extra_if_used: [u8; 3],
+    /// Where accumulators follow the vector registers in one file, the multiple they start at.
+    pub accumulator_align: Option<u8>,
 }
 
 #[derive(Debug, PartialEq, Eq)]

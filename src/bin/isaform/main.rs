@@ -1,6 +1,6 @@
 //! The `isaform` command: a thin shell over the library, a file per subcommand.
 
-#[allow(dead_code)]
+mod asm;
 mod batch;
 mod codec;
 mod data_layout;
@@ -31,6 +31,9 @@ enum Command {
     /// Turns each line's hex bytes into an instruction
     #[command(after_help = "Example:\n  echo 0000b0bf | isaform decode")]
     Decode(codec::Options),
+    /// Turns a source into a code object, or into raw code
+    #[command(after_help = "Example:\n  isaform asm kernel.s -o kernel.co")]
+    Asm(asm::Options),
     /// Turns a code object, or raw code, into a source that assembles back
     #[command(after_help = "Example:\n  isaform disasm kernel.co -o kernel.s")]
     Disasm(disasm::Options),
@@ -58,6 +61,7 @@ fn run(arguments: Arguments) -> io::Outcome {
     match arguments.command {
         Command::Encode(options) => codec::encode(&options),
         Command::Decode(options) => codec::decode(&options),
+        Command::Asm(options) => asm::run(&options),
         Command::Disasm(options) => disasm::run(&options),
         Command::Imm(options) => imm::run(&options),
         Command::Record(options) => record::run(&options),

@@ -5,7 +5,7 @@ use isaform::{ARCHITECTURES, Arch};
 use crate::io::{Failure, Outcome};
 
 /// The mode that `--wave64` asks for.
-const WAVE64: &str = "wave64";
+pub const WAVE64: &str = "wave64";
 
 #[derive(clap::Args, Clone, Copy)]
 pub struct TargetOptions {

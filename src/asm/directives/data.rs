@@ -1,0 +1,261 @@
+//! Numbers, strings, filling and alignment.
+
+use alloc::format;
+
+use crate::asm::fixups::{LEB_SIZE, Slot, check_fits, leb128};
+use crate::asm::program::Program;
+use crate::asm::scan;
+use crate::asm::source::Input;
+use crate::asm::terms::{Node, Terms};
+use crate::expr::Term;
+use crate::object::SectionKind;
+use crate::text::Cursor;
+use crate::{Error, ErrorKind, Result, Span};
+
+/// The largest alignment, as a power of two.
+pub const MAX_ALIGN: u64 = 31;
+/// The largest size of a section that takes no room in the file.
+const MAX_RESERVED: u64 = 1 << 48;
+
+/// How an alignment is written.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Unit {
+    Bytes,
+    PowerOfTwo,
+}
+
+fn out_of_range(span: Span, message: &str) -> Error {
+    Error::new(ErrorKind::OutOfRange, span, message)
+}
+
+impl Program<'_> {
+    /// Appends to the current section.
+    #[inline]
+    pub fn emit(&mut self, bytes: &[u8], span: Span) -> Result<()> {
+        let section = &mut self.object[self.section];
+        if section.kind == SectionKind::NOBITS {
+            return self.emit_repeated(bytes, 1, span);
+        }
+        section.data.extend_from_slice(bytes);
+        Ok(())
+    }
+
+    pub(super) fn emit_repeated(&mut self, pattern: &[u8], count: u64, span: Span) -> Result<()> {
+        let size = count.saturating_mul(pattern.len() as u64);
+        let section = &mut self.object[self.section];
+        if section.kind == SectionKind::NOBITS && pattern.iter().all(|&byte| byte == 0) {
+            let reserved = section.reserved.checked_add(size).filter(|&it| it <= MAX_RESERVED);
+            section.reserved = reserved.ok_or_else(|| out_of_range(span, "the section is too large"))?;
+            return Ok(());
+        }
+        self.expect_contents(span)?;
+        let size = self.spend_filling(size, span)?;
+        let data = &mut self.object[self.section].data;
+        let start = data.len();
+        data.reserve(size);
+        data.extend(pattern.iter().take(size));
+        while data.len() - start < size {
+            let done = data.len() - start;
+            data.extend_from_within(start..start + done.min(size - done));
+        }
+        Ok(())
+    }
+
+    /// Fails if the current section can hold only zeros.
+    pub fn expect_contents(&self, span: Span) -> Result<()> {
+        match &self.object[self.section] {
+            section if section.kind == SectionKind::NOBITS => {
+                Err(out_of_range(span, &format!("`{}` can hold only zeros", section.name)))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn integers(&mut self, input: &mut Input<'_>, size: usize) -> Result<()> {
+        self.list(input, |this, input| {
+            let (term, span) = this.term(&mut input.cursor)?;
+            let value = match term {
+                Term::Constant(value) => check_fits(value, size, span).map(|()| value)?,
+                Term::Deferred(term) => this.fix_later(input, span, term, 0, Slot::Data(size as u8)).map(|()| 0)?,
+            };
+            this.emit(&value.to_le_bytes()[..size], span)
+        })
+    }
+
+    /// `.octa`, which takes plain numbers, as expressions have 64 bits.
+    pub(super) fn wide_integers(&mut self, input: &mut Input<'_>) -> Result<()> {
+        self.list(input, |this, input| {
+            let start = input.cursor.start();
+            let text = input.cursor.take_while(Cursor::is_name_byte);
+            let (digits, radix) = match text.as_bytes() {
+                [b'0', b'x' | b'X', ..] => (&text[2..], 16),
+                [b'0', b'b' | b'B', ..] => (&text[2..], 2),
+                [b'0', ..] => (text, 8),
+                _ => (text, 10),
+            };
+            let span = input.cursor.span_from(start);
+            let wrong = |_| scan::syntax(span, "expected a number of up to 128 bits");
+            this.emit(&u128::from_str_radix(digits, radix).map_err(wrong)?.to_le_bytes(), span)
+        })
+    }
+
+    /// Each is read at its own width, as going through a wider one would round twice.
+    pub(super) fn floats<F, E, const SIZE: usize>(
+        &mut self,
+        input: &mut Input<'_>,
+        parse: fn(&str) -> Result<F, E>,
+        to_bytes: fn(F) -> [u8; SIZE],
+    ) -> Result<()> {
+        self.list(input, |this, input| {
+            let start = input.cursor.start();
+            let text = input.cursor.take_while(|it| Cursor::is_name_byte(it) || b"+-".contains(&it));
+            let span = input.cursor.span_from(start);
+            let value = parse(text).map_err(|_| scan::syntax(span, "expected a decimal number"))?;
+            this.emit(&to_bytes(value), span)
+        })
+    }
+
+    pub(super) fn leb_numbers(&mut self, input: &mut Input<'_>, is_signed: bool) -> Result<()> {
+        self.list(input, |this, input| match this.term(&mut input.cursor)? {
+            (Term::Constant(value), span) => {
+                leb128(value, is_signed, 1).try_for_each(|byte| this.emit(&[byte], span))
+            }
+            (Term::Deferred(term), span) => {
+                this.fix_later(input, span, term, 0, Slot::Leb { is_signed })?;
+                this.emit(&[0; LEB_SIZE], span)
+            }
+        })
+    }
+
+    pub(super) fn strings(&mut self, input: &mut Input<'_>, terminator: &[u8]) -> Result<()> {
+        self.list(input, |this, input| {
+            this.emit(&scan::string(&mut input.cursor)?, input.head)?;
+            while terminator.is_empty() && input.cursor.peek() == b'"' {
+                this.emit(&scan::string(&mut input.cursor)?, input.head)?;
+            }
+            this.emit(terminator, input.head)
+        })
+    }
+
+    /// `.space size, byte`
+    pub(super) fn space(&mut self, input: &mut Input<'_>) -> Result<()> {
+        let (size, span) = self.count(&mut input.cursor, u64::MAX)?;
+        let pattern = self.pattern(&mut input.cursor, 1)?.unwrap_or_default();
+        self.emit_repeated(&pattern[..1], size, span)
+    }
+
+    /// `.fill count, size, value`
+    pub(super) fn fill(&mut self, input: &mut Input<'_>) -> Result<()> {
+        let (count, span) = self.count(&mut input.cursor, u64::MAX)?;
+        let size = if input.cursor.eat(b',') { self.count(&mut input.cursor, 8)?.0 as usize } else { 1 };
+        // In every assembler of this family, only four bytes of the value count.
+        let pattern = self.pattern(&mut input.cursor, size.clamp(1, 4))?.unwrap_or_default();
+        self.emit_repeated(&pattern[..size], count, span)
+    }
+
+    /// Reads a comma and a value of `size` bytes, if they are there. Zeros follow its bytes.
+    fn pattern(&mut self, cursor: &mut Cursor<'_>, size: usize) -> Result<Option<[u8; 8]>> {
+        if !cursor.eat(b',') || cursor.peek() == b',' {
+            return Ok(None);
+        }
+        let (value, span) = self.integer(cursor)?;
+        check_fits(value, size, span)?;
+        let mut bytes = value.to_le_bytes();
+        bytes[size..].fill(0);
+        Ok(Some(bytes))
+    }
+
+    /// `.org place, byte`
+    pub(super) fn origin(&mut self, input: &mut Input<'_>) -> Result<()> {
+        let (term, span) = self.term(&mut input.cursor)?;
+        let pattern = self.pattern(&mut input.cursor, 1)?.unwrap_or_default();
+        let here = self.here();
+        let value = self.terms.evaluate(term, &mut self.symbols).ok();
+        let offset = match value.and_then(|value| value.position(&self.symbols)) {
+            Some(position) if position.section == here.section => position.offset.cast_signed(),
+            _ => self.constant_of(term, span)?,
+        };
+        let gap = u64::try_from(offset).ok().and_then(|offset| offset.checked_sub(here.offset));
+        let behind = || out_of_range(span, &format!("the section already has {} bytes", here.offset));
+        self.emit_repeated(&pattern[..1], gap.ok_or_else(behind)?, span)
+    }
+
+    /// Reads an alignment in bytes. Zero means one.
+    pub(super) fn alignment(&mut self, cursor: &mut Cursor<'_>) -> Result<(u64, Span)> {
+        let (bytes, span) = self.count(cursor, 1 << MAX_ALIGN)?;
+        match bytes.max(1) {
+            bytes if bytes.is_power_of_two() => Ok((bytes, span)),
+            _ => Err(out_of_range(span, "an alignment must be a power of two")),
+        }
+    }
+
+    /// `.p2align alignment, value, most`, where the value has `size` bytes.
+    pub(super) fn align(&mut self, input: &mut Input<'_>, unit: Unit, size: usize) -> Result<()> {
+        let cursor = &mut input.cursor;
+        let (align, span) = match unit {
+            Unit::Bytes => self.alignment(cursor)?,
+            Unit::PowerOfTwo => self.count(cursor, MAX_ALIGN).map(|(it, span)| (1 << it, span))?,
+        };
+        let pattern = self.pattern(cursor, size)?;
+        let most = if cursor.eat(b',') { self.count(cursor, u64::MAX)?.0 } else { 0 };
+        let gap = self.raise_alignment(align, span)?;
+        if most != 0 && gap > most {
+            return Ok(());
+        }
+        if pattern.is_none() && self.object[self.section].is_code() {
+            let nop = self.object.target.code_padding();
+            self.emit_repeated(&[0], gap % nop.len() as u64, span)?;
+            return self.emit_repeated(&nop, gap / nop.len() as u64, span);
+        }
+        if !gap.is_multiple_of(size as u64) {
+            return Err(out_of_range(span, &format!("values of {size} bytes cannot fill a gap of {gap}")));
+        }
+        self.emit_repeated(&pattern.unwrap_or_default()[..size], gap / size as u64, span)
+    }
+
+    /// Aligns the current section as a whole, and gives the distance to the next aligned offset.
+    pub(super) fn raise_alignment(&mut self, align: u64, span: Span) -> Result<u64> {
+        let section = &mut self.object[self.section];
+        let (size, raised) = (section.size(), align.saturating_sub(section.align));
+        section.align += raised;
+        // A file has up to that much padding before the section.
+        self.spend_filling(raised, span)?;
+        Ok(size.next_multiple_of(align) - size)
+    }
+
+    /// `.reloc place, kind, value`
+    pub(super) fn relocation(&mut self, input: &mut Input<'_>) -> Result<()> {
+        let cursor = &mut input.cursor;
+        let place = match self.term(cursor)?.0 {
+            Term::Deferred(place) => place,
+            Term::Constant(offset) => {
+                let offset = self.symbols.nameless(crate::asm::symbols::Definition::Constant(offset));
+                Terms::symbol(offset, &mut self.symbols)
+            }
+        };
+        cursor.expect(b',')?;
+        let start = cursor.start();
+        let name = cursor.name().ok_or_else(|| cursor.expected("a kind of relocation"))?;
+        let kinds = || self.object.target.relocations();
+        let kind = kinds().find(|kind| kind.name() == name).ok_or_else(|| {
+            let message = format!("`{name}` is not a kind of relocation");
+            Error::new(ErrorKind::UnknownName, cursor.span_from(start), message)
+                .suggesting(name, kinds().map(|kind| kind.name()))
+        })?;
+        let value = if cursor.eat(b',') { self.term(cursor)?.0 } else { Term::Constant(0) };
+        let term = self.terms.add(Node::Specified(kind, value));
+        self.fix_later(input, input.statement(), term, 0, Slot::Explicit(place))
+    }
+
+    /// `.ident "text"`
+    pub(super) fn ident(&mut self, input: &mut Input<'_>) -> Result<()> {
+        let text = scan::string(&mut input.cursor)?;
+        let comment = self.comment_section();
+        let data = &mut self.object[comment].data;
+        if data.is_empty() {
+            data.push(0);
+        }
+        data.extend(text.iter().chain(&[0]));
+        Ok(())
+    }
+}

@@ -1,0 +1,233 @@
+//! The directives: one table of their names, and a file for each family.
+
+mod conditional;
+mod data;
+mod include;
+mod kernel;
+mod macros;
+mod section;
+mod symbol;
+mod target;
+
+use alloc::format;
+
+pub use conditional::Conditions;
+pub use include::Includes;
+pub use kernel::PendingRecord;
+pub use macros::Macros;
+pub use section::Sections;
+pub use target::initial_target;
+
+use super::program::{Flow, Program};
+use super::scan;
+use super::source::Input;
+use crate::diagnostics::Severity;
+use crate::object::{Binding, SymbolKind, Visibility};
+use crate::{Error, ErrorKind, Result};
+use conditional::Test;
+use data::Unit;
+
+/// No directive has a longer name.
+const LONGEST: usize = 32;
+
+/// Makes the function that obeys a directive and the list of their names, from one table.
+macro_rules! directives {
+    (|$this:ident, $input:ident| $($($name:literal)|+ => $action:expr,)*) => {
+        const NAMES: &[&str] = &[$($($name,)+)*];
+
+        fn obey($this: &mut Program<'_>, $input: &mut Input<'_>, name: &str) -> Option<Result<()>> {
+            Some(match name {
+                $($($name)|+ => $action,)*
+                _ => return None,
+            })
+        }
+    };
+}
+
+directives! { |this, input|
+    ".set" | ".equ" => this.set(input, true),
+    ".equiv" => this.set(input, false),
+    ".globl" | ".global" => this.mark(input, |it| it.binding = Some(Binding::Global)),
+    ".weak" => this.mark(input, |it| it.binding = Some(Binding::Weak)),
+    ".local" => this.mark(input, |it| it.binding = Some(Binding::Local)),
+    ".hidden" => this.mark(input, |it| it.visibility = Visibility::Hidden),
+    ".protected" => this.mark(input, |it| it.visibility = Visibility::Protected),
+    ".internal" => this.mark(input, |it| it.visibility = Visibility::Internal),
+    ".amdgpu_hsa_kernel" => this.mark(input, |it| it.kind = SymbolKind::Kernel),
+    ".type" => this.symbol_type(input),
+    ".size" => this.symbol_size(input),
+    ".comm" | ".common" => this.common(input, false),
+    ".lcomm" => this.common(input, true),
+    ".amdgpu_lds" => this.shared(input),
+
+    ".text" => this.named_section(input, ".text"),
+    ".data" => this.named_section(input, ".data"),
+    ".rodata" => this.named_section(input, ".rodata"),
+    ".bss" => this.named_section(input, ".bss"),
+    ".section" => this.section(input),
+    ".pushsection" => this.push_section(input),
+    ".popsection" => this.pop_section(input),
+    ".previous" => this.previous_section(input),
+    ".subsection" => this.subsection(input),
+
+    ".byte" => this.integers(input, 1),
+    ".short" | ".2byte" | ".value" | ".hword" => this.integers(input, 2),
+    ".long" | ".4byte" | ".int" => this.integers(input, 4),
+    ".quad" | ".8byte" => this.integers(input, 8),
+    ".octa" => this.wide_integers(input),
+    ".float" | ".single" => this.floats(input, str::parse, f32::to_le_bytes),
+    ".double" => this.floats(input, str::parse, f64::to_le_bytes),
+    ".uleb128" => this.leb_numbers(input, false),
+    ".sleb128" => this.leb_numbers(input, true),
+    ".ascii" => this.strings(input, b""),
+    ".asciz" | ".string" => this.strings(input, b"\0"),
+    ".zero" | ".space" | ".skip" => this.space(input),
+    ".fill" => this.fill(input),
+    ".org" => this.origin(input),
+    ".p2align" => this.align(input, Unit::PowerOfTwo, 1),
+    ".p2alignw" => this.align(input, Unit::PowerOfTwo, 2),
+    ".p2alignl" => this.align(input, Unit::PowerOfTwo, 4),
+    ".balign" | ".align" => this.align(input, Unit::Bytes, 1),
+    ".balignw" => this.align(input, Unit::Bytes, 2),
+    ".balignl" => this.align(input, Unit::Bytes, 4),
+    ".reloc" => this.relocation(input),
+
+    ".if" | ".ifne" => this.open_condition(input, Test::Number(|it| it != 0)),
+    ".ifeq" => this.open_condition(input, Test::Number(|it| it == 0)),
+    ".iflt" => this.open_condition(input, Test::Number(|it| it < 0)),
+    ".ifle" => this.open_condition(input, Test::Number(|it| it <= 0)),
+    ".ifgt" => this.open_condition(input, Test::Number(|it| it > 0)),
+    ".ifge" => this.open_condition(input, Test::Number(|it| it >= 0)),
+    ".ifdef" => this.open_condition(input, Test::Defined(true)),
+    ".ifndef" | ".ifnotdef" => this.open_condition(input, Test::Defined(false)),
+    ".ifb" => this.open_condition(input, Test::Blank(true)),
+    ".ifnb" => this.open_condition(input, Test::Blank(false)),
+    ".ifc" => this.open_condition(input, Test::SameText(true)),
+    ".ifnc" => this.open_condition(input, Test::SameText(false)),
+    ".ifeqs" => this.open_condition(input, Test::SameString(true)),
+    ".ifnes" => this.open_condition(input, Test::SameString(false)),
+    ".elseif" => this.next_branch(input, Some(Test::Number(|it| it != 0))),
+    ".else" => this.next_branch(input, None),
+    ".endif" => this.close_condition(input),
+
+    ".macro" => this.define_macro(input),
+    ".purgem" => this.purge_macro(input),
+    ".exitm" => this.exit_macro(input),
+    ".altmacro" => this.set_alternate_macros(true),
+    ".noaltmacro" => this.set_alternate_macros(false),
+    ".rept" | ".rep" => this.repeat(input),
+    ".irp" => this.repeat_for(input, false),
+    ".irpc" => this.repeat_for(input, true),
+    ".endm" | ".endmacro" => Err(stray(input, ".macro")),
+    ".endr" => Err(stray(input, ".rept")),
+    ".include" => this.include(input),
+    ".incbin" => this.include_bytes(input),
+    ".end" => this.stop(Flow::End),
+
+    ".error" | ".err" => this.message(input, Severity::Error),
+    ".warning" => this.message(input, Severity::Warning),
+    ".print" => this.message(input, Severity::Note),
+    ".abort" => this.abort(input),
+
+    ".amdgcn_target" => this.target(input),
+    ".amdgcn_mode" => this.mode(input),
+    ".amdhsa_code_object_version" => this.code_object_version(input),
+    ".amdgpu_metadata" => this.metadata(input),
+    ".end_amdgpu_metadata" => Err(stray(input, ".amdgpu_metadata")),
+
+    ".ident" => this.ident(input),
+    ".file" => this.file(input),
+    ".loc" | ".loc_label" => this.debug_information(input),
+    ".addrsig" | ".addrsig_sym" | ".extern" => ignore(input),
+}
+
+impl Program<'_> {
+    /// Obeys the directive `word`, and leaves the cursor at the end of its last line.
+    #[inline(never)]
+    pub fn directive(&mut self, input: &mut Input<'_>, word: &str) -> Result<()> {
+        if let Some(result) = obey(self, input, word) {
+            return result;
+        }
+        if word.len() <= LONGEST && word.bytes().any(|byte| byte.is_ascii_uppercase()) {
+            return self.directive(input, &word.to_ascii_lowercase());
+        }
+        if word.starts_with(".cfi_") {
+            return self.debug_information(input);
+        }
+        let records = self.arch.records();
+        if let Some(layout) = records.iter().find(|layout| layout.begin() == word) {
+            return self.record(input, layout);
+        }
+        if let Some(layout) = records.iter().find(|layout| layout.end() == word) {
+            return Err(stray(input, layout.begin()));
+        }
+        let message = format!("`{}` is not a directive or a macro", input.text(input.head));
+        let known = NAMES.iter().copied().chain(records.iter().map(|layout| layout.begin()));
+        let error = Error::new(ErrorKind::UnknownName, input.head, message);
+        Err(self.unknown_word(error.suggesting(word, known), word))
+    }
+
+    /// Reads items with commas between them, which may be none.
+    #[inline]
+    fn list(
+        &mut self,
+        input: &mut Input<'_>,
+        mut item: impl FnMut(&mut Self, &mut Input<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let mut has_more = !input.cursor.at_end();
+        while has_more {
+            item(self, input)?;
+            has_more = input.cursor.eat(b',');
+        }
+        Ok(())
+    }
+
+    fn stop(&mut self, flow: Flow) -> Result<()> {
+        self.flow = flow;
+        Ok(())
+    }
+
+    fn message(&mut self, input: &mut Input<'_>, severity: Severity) -> Result<()> {
+        let message = match input.cursor.at_end() {
+            true => format!("`{}` was reached", input.text(input.head)).into(),
+            false => scan::text(&mut input.cursor)?,
+        };
+        self.remark(input, severity, &message);
+        Ok(())
+    }
+
+    fn abort(&mut self, input: &mut Input<'_>) -> Result<()> {
+        scan::rest_of_statement(&mut input.cursor);
+        self.remark(input, Severity::Error, "`.abort` was reached");
+        self.stop(Flow::Abort)
+    }
+
+    /// `.file "name"` names the source. With a number first, it is debug information.
+    fn file(&mut self, input: &mut Input<'_>) -> Result<()> {
+        if input.cursor.peek() != b'"' {
+            return self.debug_information(input);
+        }
+        self.file_names.push(scan::text(&mut input.cursor)?.into_owned());
+        Ok(())
+    }
+
+    fn debug_information(&mut self, input: &mut Input<'_>) -> Result<()> {
+        scan::skip_statement(&mut input.cursor);
+        if !core::mem::replace(&mut self.drops_debug, true) {
+            let message = "debug information is not written: `.file`, `.loc`, `.cfi_*` and \
+                           `.debug_*` sections are ignored";
+            self.remark(input, Severity::Warning, message);
+        }
+        Ok(())
+    }
+}
+
+fn ignore(input: &mut Input<'_>) -> Result<()> {
+    scan::skip_statement(&mut input.cursor);
+    Ok(())
+}
+
+/// The error for a directive that closes what `opener` has not opened.
+fn stray(input: &Input<'_>, opener: &str) -> Error {
+    scan::syntax(input.head, format!("this `{}` has no `{opener}`", input.text(input.head)))
+}

@@ -1,0 +1,166 @@
+//! Labels, assignments, and what else can be said about a symbol.
+
+use core::mem;
+
+use crate::asm::program::Program;
+use crate::asm::scan;
+use crate::asm::source::Input;
+use crate::asm::symbols::{Definition, Symbol, SymbolId};
+use crate::asm::terms::Node;
+use crate::expr::Term;
+use crate::object::{Binding, SymbolKind};
+use crate::{Result, Span};
+
+const KINDS: [(&str, SymbolKind); 6] = [
+    ("function", SymbolKind::Function),
+    ("object", SymbolKind::Object),
+    ("notype", SymbolKind::None),
+    ("STT_FUNC", SymbolKind::Function),
+    ("STT_OBJECT", SymbolKind::Object),
+    ("STT_NOTYPE", SymbolKind::None),
+];
+/// The alignment of a variable in shared memory that states none.
+const SHARED_ALIGN: u64 = 4;
+
+impl Program<'_> {
+    /// The symbol that is to get a definition at `span`, or none after reporting that it has one.
+    #[inline]
+    pub(super) fn definable(&mut self, input: &Input<'_>, name: &str, span: Span) -> Option<SymbolId> {
+        let mut id = self.symbols.intern(name);
+        let symbol = &self.symbols[id];
+        if symbol.definition != Definition::Undefined {
+            if !symbol.is_variable {
+                self.fail_repeated(input, span, name, symbol.origin);
+                return None;
+            }
+            if symbol.is_captured {
+                let old = id;
+                id = self.symbols.supersede(old);
+                self.usage.iter_mut().filter(|it| it.1 == old).for_each(|it| it.1 = id);
+            }
+        }
+        let symbol = &mut self.symbols[id];
+        (symbol.origin, symbol.is_variable) = (input.origin(span), false);
+        Some(id)
+    }
+
+    pub fn label(&mut self, input: &Input<'_>, name: &str) -> Result<()> {
+        if name == "." {
+            return Err(scan::syntax(input.head, "`.` is the current place, and cannot be a label"));
+        }
+        if let Some(id) = self.definable(input, name, input.head) {
+            self.symbols[id].definition = self.here().into();
+        }
+        Ok(())
+    }
+
+    /// `name = value`
+    pub fn assignment(&mut self, input: &mut Input<'_>, name: &str) -> Result<()> {
+        input.cursor.advance(1);
+        self.assign(input, name, input.head, true)
+    }
+
+    /// `.set name, value`
+    pub(super) fn set(&mut self, input: &mut Input<'_>, is_variable: bool) -> Result<()> {
+        let (name, span) = scan::symbol_name(&mut input.cursor)?;
+        input.cursor.expect(b',')?;
+        if !is_variable && let Some(id) = self.symbols.find(&name) {
+            self.symbols[id].is_variable = false;
+        }
+        self.assign(input, &name, span, is_variable)
+    }
+
+    fn assign(&mut self, input: &mut Input<'_>, name: &str, span: Span, is_variable: bool) -> Result<()> {
+        if name == "." {
+            return self.origin(input);
+        }
+        let (term, _) = self.term(&mut input.cursor)?;
+        let Some(id) = self.definable(input, name, span) else { return Ok(()) };
+        self.symbols[id].is_variable = is_variable;
+        self.symbols[id].definition = match term {
+            Term::Constant(value) => Definition::Constant(value),
+            Term::Deferred(term) => Definition::Pending(self.terms.add(Node::Variable(id, term))),
+        };
+        Ok(())
+    }
+
+    /// `.globl a, b` and its kin.
+    pub(super) fn mark(&mut self, input: &mut Input<'_>, change: fn(&mut Symbol)) -> Result<()> {
+        if input.cursor.at_end() {
+            return Err(input.cursor.expected("the name of a symbol"));
+        }
+        self.list(input, |this, input| {
+            let id = this.named_symbol(input)?;
+            change(&mut this.symbols[id]);
+            Ok(())
+        })
+    }
+
+    fn named_symbol(&mut self, input: &mut Input<'_>) -> Result<SymbolId> {
+        Ok(self.symbols.intern(&scan::symbol_name(&mut input.cursor)?.0))
+    }
+
+    /// `.type name, @function`
+    pub(super) fn symbol_type(&mut self, input: &mut Input<'_>) -> Result<()> {
+        let id = self.named_symbol(input)?;
+        input.cursor.eat(b',');
+        _ = b"@%#".iter().any(|&sigil| input.cursor.eat(sigil));
+        self.symbols[id].kind = scan::keyword(&mut input.cursor, &KINDS, "a type of symbol")?;
+        Ok(())
+    }
+
+    /// `.size name, size`
+    pub(super) fn symbol_size(&mut self, input: &mut Input<'_>) -> Result<()> {
+        let id = self.named_symbol(input)?;
+        input.cursor.expect(b',')?;
+        let (size, span) = self.term(&mut input.cursor)?;
+        self.symbols.sizes.push((id, size, self.sources.site(input, span)));
+        Ok(())
+    }
+
+    /// `.comm name, size, alignment`. A local one gets its place at once.
+    pub(super) fn common(&mut self, input: &mut Input<'_>, is_local: bool) -> Result<()> {
+        let Some((id, size, align)) = self.variable(input, 1)? else { return Ok(()) };
+        if !is_local && self.symbols[id].binding != Some(Binding::Local) {
+            self.symbols[id].definition = Definition::Common(align);
+            self.symbols[id].binding.get_or_insert(Binding::Global);
+            return Ok(());
+        }
+        let zeroed = self.zeroed_section();
+        let current = mem::replace(&mut self.section, zeroed);
+        let result = self.raise_alignment(align, input.head).and_then(|gap| {
+            self.emit_repeated(&[0], gap, input.head)?;
+            self.symbols[id].definition = self.here().into();
+            self.emit_repeated(&[0], size, input.head)
+        });
+        self.section = current;
+        result
+    }
+
+    /// `.amdgpu_lds name, size, alignment`
+    pub(super) fn shared(&mut self, input: &mut Input<'_>) -> Result<()> {
+        if let Some((id, _, align)) = self.variable(input, SHARED_ALIGN)? {
+            self.symbols[id].definition = Definition::Shared(align);
+            self.symbols[id].binding.get_or_insert(Binding::Global);
+        }
+        Ok(())
+    }
+
+    /// Reads the name, size and alignment of a variable that has no contents.
+    fn variable(&mut self, input: &mut Input<'_>, align: u64) -> Result<Option<(SymbolId, u64, u64)>> {
+        let (name, span) = scan::symbol_name(&mut input.cursor)?;
+        input.cursor.expect(b',')?;
+        let (size, _) = self.count(&mut input.cursor, u64::MAX)?;
+        let align = if input.cursor.eat(b',') { self.alignment(&mut input.cursor)?.0 } else { align };
+        Ok(self.definable(input, &name, span).map(|id| {
+            self.describe_data(input, id, size);
+            (id, size, align)
+        }))
+    }
+
+    pub(super) fn describe_data(&mut self, input: &Input<'_>, id: SymbolId, size: u64) {
+        self.symbols[id].kind = SymbolKind::Object;
+        let site = self.sources.site(input, input.head);
+        self.symbols.sizes.push((id, Term::Constant(size.cast_signed()), site));
+    }
+}

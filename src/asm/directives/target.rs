@@ -1,0 +1,118 @@
+//! What the code is for, and the symbols that say so.
+
+use alloc::format;
+
+use crate::asm::program::Program;
+use crate::asm::source::Input;
+use crate::asm::symbols::{Definition, SymbolId};
+use crate::asm::{Assembler, scan};
+use crate::object::{Setting, Target};
+use crate::{Arch, Error, ErrorKind, Result, Span};
+
+/// The target before the source has named one.
+pub fn initial_target(options: &Assembler) -> Result<Target> {
+    let none = || Error::new(ErrorKind::UnknownName, Span::default(), "this build has no architecture");
+    let default = || Target::new(Arch::default_arch().ok_or_else(none)?);
+    options.target.map_or_else(default, Ok)
+}
+
+impl Program<'_> {
+    /// Starts over with the mode and the symbols that the target and the options give.
+    pub fn predefine(&mut self) {
+        let target = self.object.target;
+        let asked = self.options.mode.as_ref().and_then(|mode| target.arch().in_mode(mode));
+        self.arch = asked.unwrap_or(target.arch());
+        self.object.target = target.with_arch(self.arch);
+
+        let named = self.arch.layouts().iter().flat_map(|layout| layout.constants());
+        let named = named.map(|(name, value)| (name, value.cast_signed()));
+        for (name, value) in target.predefined_symbols().chain(named) {
+            self.preset(name, value, true);
+        }
+        self.usage.clear();
+        for &(file, name) in target.usage_symbols() {
+            let symbol = self.preset(name, 0, true);
+            self.usage.extend(self.arch.register_file(file).map(|file| (file, symbol)));
+        }
+        for (name, value) in &self.options.symbols {
+            self.preset(name, *value, false);
+        }
+    }
+
+    /// Sets a symbol, unless the source has.
+    fn preset(&mut self, name: &str, value: i64, is_unlisted: bool) -> SymbolId {
+        let id = self.symbols.intern(name);
+        let symbol = &mut self.symbols[id];
+        if symbol.origin == Span::default() {
+            symbol.definition = Definition::Constant(value);
+            (symbol.is_variable, symbol.is_unlisted) = (true, is_unlisted);
+        }
+        id
+    }
+
+    /// Fails if the processor, which only now is certain, lacks the mode that the options ask for.
+    pub fn check_mode(&self) -> Result<()> {
+        let asked = self.options.mode.as_ref();
+        asked.map_or(Ok(()), |mode| in_mode(self.arch, mode, Span::default()).map(drop))
+    }
+
+    /// `.amdgcn_target "id"`
+    pub(super) fn target(&mut self, input: &mut Input<'_>) -> Result<()> {
+        let start = input.cursor.start();
+        let id = scan::text(&mut input.cursor)?;
+        let span = input.cursor.span_from(start);
+        let current = self.object.target;
+        let merged = Target::parse(&id).and_then(|named| {
+            let named = if current.version() == 0 { named } else { named.with_version(current.version().into())? };
+            if self.is_target_fixed { self.reconcile(named) } else { Ok(named) }
+        });
+        // Reading on for the wrong processor would bury this error under others.
+        let merged = merged.map_err(|error| error.at(span)).inspect_err(|_| self.abandon())?;
+        self.object.target = merged.with_arch(current.arch());
+        if !core::mem::replace(&mut self.is_target_fixed, true) && merged.arch().name() != self.arch.name() {
+            self.object.target = merged;
+            self.predefine();
+        }
+        Ok(())
+    }
+
+    /// `named` with the features that are settled already, if the two agree.
+    fn reconcile(&self, named: Target) -> Result<Target> {
+        let current = self.object.target;
+        let clash = || {
+            let message = format!("this does not agree with the target `{current}`");
+            let advice = match self.options.target {
+                Some(_) => "leave out `--arch`, or make the two the same",
+                None => "name the target once, before the first instruction",
+            };
+            Error::new(ErrorKind::Repeated, Span::default(), message).with_help(advice)
+        };
+        if named.arch().name() != current.arch().name() {
+            return Err(clash());
+        }
+        let mut settled = current.features().filter(|&(_, setting)| setting != Setting::Any);
+        settled.try_fold(named, |merged, (name, setting)| match merged.feature(name) {
+            own if own == setting || own == Setting::Any => merged.with_feature(name, setting),
+            _ => Err(clash()),
+        })
+    }
+
+    /// `.amdgcn_mode wave64`
+    pub(super) fn mode(&mut self, input: &mut Input<'_>) -> Result<()> {
+        let (mode, span) = scan::symbol_name(&mut input.cursor)?;
+        self.arch = in_mode(self.arch, &mode, span)?;
+        self.is_target_fixed = true;
+        Ok(())
+    }
+
+    pub(super) fn code_object_version(&mut self, input: &mut Input<'_>) -> Result<()> {
+        let (version, span) = self.count(&mut input.cursor, u64::MAX)?;
+        self.object.target = self.object.target.with_version(version).map_err(|it| it.at(span))?;
+        Ok(())
+    }
+}
+
+fn in_mode(arch: &'static Arch, mode: &str, span: Span) -> Result<&'static Arch> {
+    arch.in_mode(mode)
+        .ok_or_else(|| Error::new(ErrorKind::UnknownName, span, format!("{arch} has no {mode} mode")))
+}

@@ -1,0 +1,185 @@
+//! What is done once the source has ended: records, fix-ups, and the object's symbol table.
+
+use alloc::format;
+use alloc::vec::Vec;
+use core::mem;
+
+use super::fixups::Reference;
+use super::program::{Flow, Program};
+use super::source::Site;
+use super::symbols::{Definition, SymbolId};
+use super::terms::Fault;
+use crate::diagnostics::Diagnostic;
+use crate::expr::Term;
+use crate::object::{self, Binding, Object, Place, Relocation, Section, SectionId, SymbolKind};
+use crate::{Error, ErrorKind, Result, Span};
+
+impl Program<'_> {
+    pub fn finish(&mut self) {
+        if self.flow == Flow::Abort {
+            return;
+        }
+        self.define_section_symbols();
+        self.terms.close();
+        self.sections.raw = raw_section(&self.object).ok().flatten();
+        self.settle_variables();
+        self.finish_records();
+        let sizes = self.sizes();
+        let mut references = Vec::new();
+        for fixup in mem::take(&mut self.fixups) {
+            if self.flow != Flow::Abort && !self.is_dropped(fixup.at.section) {
+                match self.resolve(&fixup) {
+                    Ok(reference) => references.extend(reference),
+                    Err(error) => self.report(fixup.site, Diagnostic::from(&error)),
+                }
+            }
+        }
+        if self.errors == 0 {
+            self.complete_object(&sizes, &references);
+        }
+    }
+
+    /// Debug sections refer to tables that are not written, so they would only mislead.
+    fn is_dropped(&self, section: SectionId) -> bool {
+        let section = &self.object[section];
+        self.drops_debug && section.name.starts_with(".debug_") && !section.is_loaded()
+    }
+
+    /// The name of a section stands for its start, unless a symbol has that name.
+    fn define_section_symbols(&mut self) {
+        for (id, section) in self.object.sections() {
+            let Some(symbol) = self.symbols.find(&section.name) else { continue };
+            let symbol = &mut self.symbols[symbol];
+            if symbol.definition == Definition::Undefined && symbol.binding.is_none() {
+                (symbol.definition, symbol.is_unlisted) = (Definition::Label(id.0 as u32, 0), true);
+            }
+        }
+    }
+
+    /// Works out the symbols that were set to expressions. One that waits for a name that is never
+    /// defined has been retired, which is no error unless it is to be exported.
+    fn settle_variables(&mut self) {
+        for id in self.symbols.ids() {
+            let symbol = &self.symbols[id];
+            let Definition::Pending(term) = symbol.definition else { continue };
+            let site = Site { origin: symbol.origin, ..Site::default() };
+            let is_local = symbol.is_local();
+            let fault = match self.terms.evaluate(Term::Deferred(term), &mut self.symbols) {
+                Err(fault @ (Fault::Cyclic | Fault::Arithmetic | Fault::TooLong)) => fault,
+                _ if is_local || !matches!(self.symbols[id].definition, Definition::Pending(_)) => continue,
+                Ok(value) => super::terms::undefined_among([value.plus, value.minus], &self.symbols),
+                Err(fault) => fault,
+            };
+            if self.flow == Flow::Abort {
+                return;
+            }
+            self.report(site, Diagnostic::from(&fault.error(site.origin, &self.symbols)));
+        }
+    }
+
+    /// The size of each symbol that has one. An alias takes the size and kind of its label.
+    fn sizes(&mut self) -> hashbrown::HashMap<SymbolId, u64> {
+        let mut sizes = hashbrown::HashMap::new();
+        for (id, term, site) in mem::take(&mut self.symbols.sizes) {
+            if self.flow == Flow::Abort {
+                break;
+            }
+            match self.constant_of(term, site.origin) {
+                Ok(size) => _ = sizes.insert(id, size.cast_unsigned()),
+                Err(error) => self.report(site, Diagnostic::from(&error)),
+            }
+        }
+        for (alias, label) in mem::take(&mut self.symbols.aliases) {
+            if let Some(&size) = sizes.get(&label) {
+                sizes.entry(alias).or_insert(size);
+            }
+            if self.symbols[alias].kind == SymbolKind::None {
+                self.symbols[alias].kind = self.symbols[label].kind;
+            }
+        }
+        sizes
+    }
+
+    fn complete_object(&mut self, sizes: &hashbrown::HashMap<SymbolId, u64>, references: &[Reference]) {
+        let mut kept = (0..).map(SectionId);
+        let sections = (0..self.object.sections.len()).map(SectionId);
+        let sections: Vec<_> = sections.map(|id| if self.is_dropped(id) { None } else { kept.next() }).collect();
+
+        for name in mem::take(&mut self.file_names) {
+            let mut file = object::Symbol::new(name, Place::Absolute(0));
+            file.kind = SymbolKind::File;
+            self.object.add_symbol(file);
+        }
+        let mut exported = hashbrown::HashMap::new();
+        let mut export = |this: &mut Self, id| {
+            *exported.entry(id).or_insert_with(|| {
+                let size = sizes.get(&id).copied().unwrap_or(0);
+                this.object.add_symbol(this.exported(id, size, &sections))
+            })
+        };
+        for id in self.symbols.ids() {
+            let symbol = &self.symbols[id];
+            let is_retired = matches!(symbol.definition, Definition::Pending(_));
+            let is_dropped = symbol.position().is_some_and(|at| sections[at.section.0].is_none());
+            if !(symbol.is_unlisted || is_retired || is_dropped || self.symbols.is_temporary(id)) {
+                export(self, id);
+            }
+        }
+        for (section, signature, comdat) in mem::take(&mut self.sections.groups) {
+            let signature = export(self, signature);
+            self.object[section].group = Some(object::Group { signature, comdat });
+        }
+        for &Reference { at, kind, symbol, addend } in references {
+            let symbol = symbol.unwrap_or_else(|| self.symbols.nameless(Definition::Constant(0)));
+            let relocation = Relocation { offset: at.offset, kind, symbol: export(self, symbol), addend };
+            self.object[at.section].relocations.push(relocation);
+        }
+
+        let mut sections = sections.iter();
+        self.object.sections.retain(|_| sections.next().is_some_and(Option::is_some));
+        for metadata in &self.metadata {
+            self.object.add_metadata(metadata);
+        }
+    }
+
+    /// A symbol as the object has it. `sections` gives the final index of each section.
+    fn exported(&self, id: SymbolId, size: u64, sections: &[Option<SectionId>]) -> object::Symbol {
+        let symbol = &self.symbols[id];
+        let place = match symbol.definition {
+            Definition::Undefined | Definition::Pending(_) => Place::Undefined,
+            Definition::Constant(value) => Place::Absolute(value.cast_unsigned()),
+            Definition::Label(section, offset) => {
+                sections[section as usize].map_or(Place::Undefined, |it| Place::Section(it, offset))
+            }
+            Definition::Common(align) => Place::Common { align },
+            Definition::Shared(align) => Place::Shared { align },
+        };
+        let name = if symbol.is_unlisted { "" } else { self.symbols.name(id) };
+        let mut exported = object::Symbol::new(name, place);
+        exported.binding = symbol.binding.unwrap_or(Binding::Local);
+        (exported.size, exported.kind, exported.visibility) = (size, symbol.kind, symbol.visibility);
+        exported
+    }
+}
+
+/// The section that raw output is: the one with code, or else the one with data.
+fn raw_section(object: &Object) -> Result<Option<SectionId>> {
+    let filled = |wanted: fn(&Section) -> bool| -> Vec<_> {
+        object.sections().filter(|(_, it)| !it.data.is_empty() && wanted(it)).collect()
+    };
+    let code = Some(filled(Section::is_code)).filter(|code| !code.is_empty());
+    let is_data = |it: &Section| it.is_loaded() && it.kind != object::SectionKind::NOTE;
+    match code.unwrap_or_else(|| filled(is_data))[..] {
+        [] => Ok(None),
+        [(only, _)] => Ok(Some(only)),
+        [(_, first), (_, second), ..] => {
+            let (first, second) = (&first.name, &second.name);
+            let message = format!("raw output has one section, but there are `{first}` and `{second}`");
+            Err(Error::new(ErrorKind::InvalidOperand, Span::default(), message))
+        }
+    }
+}
+
+pub fn raw_code(mut object: Object) -> Result<Vec<u8>> {
+    Ok(raw_section(&object)?.map(|id| mem::take(&mut object[id].data)).unwrap_or_default())
+}

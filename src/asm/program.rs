@@ -1,0 +1,241 @@
+//! The state of one run, and the loop that reads its statements.
+
+use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use super::directives::{self, Conditions, Includes, Macros, PendingRecord, Sections};
+use super::fixups::{Fixup, Slot};
+use super::limits::{self, CALL_COST, MAX_NESTING, Spent};
+use super::source::{CallKind, Input, Sources};
+use super::symbols::{SymbolId, Symbols};
+use super::terms::Terms;
+use super::{Assembled, Assembler, Format, report, scan};
+use crate::diagnostics::{Diagnostic, Diagnostics, SourceFile};
+use crate::object::{Metadata, Object, SectionId};
+use crate::text::Cursor;
+use crate::{Arch, Error, ErrorKind, FixupPlace, RegisterFile, Result, Span, Statement};
+
+/// Whether to read on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Flow {
+    Continue,
+    /// Leave the innermost macro or repetition.
+    Exit,
+    /// The source has ended early.
+    End,
+    /// Nothing more can be done.
+    Abort,
+}
+
+/// One source on its way to an object.
+pub struct Program<'s> {
+    pub options: &'s Assembler,
+    pub format: Format,
+    /// Its symbols are added at the end.
+    pub object: Object,
+    /// The processor in its current mode.
+    pub arch: &'static Arch,
+    pub section: SectionId,
+    pub sections: Sections,
+    pub symbols: Symbols,
+    pub terms: Terms,
+    pub fixups: Vec<Fixup>,
+    pub records: Vec<PendingRecord>,
+    pub metadata: Vec<Metadata>,
+    /// The names that `.file` has given.
+    pub file_names: Vec<String>,
+    /// Each register file whose use is counted, and the symbol that counts it.
+    pub usage: Vec<(&'static RegisterFile, SymbolId)>,
+    /// Whether something has been made that a change of processor would make wrong.
+    pub is_target_fixed: bool,
+    /// Whether there were directives for debug information, which is not written.
+    pub drops_debug: bool,
+
+    pub sources: Sources<'s>,
+    pub includes: Includes<'s>,
+    pub macros: Macros,
+    pub conditions: Conditions,
+    pub flow: Flow,
+    pub spent: Spent,
+    pub diagnostics: Diagnostics,
+    pub errors: usize,
+}
+
+impl<'s> Program<'s> {
+    pub fn assemble(
+        options: &'s Assembler,
+        name: &str,
+        text: &'s str,
+        format: Format,
+    ) -> Result<Assembled<Object>, Diagnostics> {
+        let whole_file = |error: Error| report::about_file(name, Diagnostic::from(&error));
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        let mut program = Self::new(options, format).map_err(whole_file)?;
+        let file = program.sources.add(SourceFile::new(name, text), Span::default());
+        let file = file.map_err(whole_file)?;
+        check_line_breaks(text, Span::default()).map_err(whole_file)?;
+        program.run(file.input());
+        program.check_mode().map_err(whole_file)?;
+        program.finish();
+        match (program.errors, report::not_a_source(text)) {
+            (0, _) => Ok(Assembled { output: program.object, warnings: program.diagnostics }),
+            (_, Some(cause)) => Err(report::about_file(name, cause).into()),
+            (_, None) => Err(program.diagnostics),
+        }
+    }
+
+    fn new(options: &'s Assembler, format: Format) -> Result<Self> {
+        let target = directives::initial_target(options)?;
+        let mut object = Object::new(target);
+        let (sections, section) = Sections::new(&mut object);
+        let mut program = Self {
+            options,
+            format,
+            object,
+            arch: target.arch(),
+            section,
+            sections,
+            symbols: Symbols::default(),
+            terms: Terms::default(),
+            fixups: Vec::new(),
+            records: Vec::new(),
+            metadata: Vec::new(),
+            file_names: Vec::new(),
+            usage: Vec::new(),
+            is_target_fixed: options.target.is_some(),
+            drops_debug: false,
+            sources: Sources::default(),
+            includes: Includes::default(),
+            macros: Macros::default(),
+            conditions: Conditions::default(),
+            flow: Flow::Continue,
+            spent: Spent::default(),
+            diagnostics: Diagnostics::new(),
+            errors: 0,
+        };
+        program.predefine();
+        Ok(program)
+    }
+
+    /// Reads a text to its end. After an error it goes on with the next line.
+    pub fn run(&mut self, mut input: Input<'_>) {
+        let outer = self.conditions.enter();
+        while self.flow == Flow::Continue && scan::next_statement(&mut input.cursor) {
+            if let Err(error) = self.statement(&mut input) {
+                self.fail(&input, &error);
+                scan::skip_statement(&mut input.cursor);
+            }
+        }
+        self.leave_conditions(&input, outer);
+    }
+
+    /// Does `body` as a call from the current statement.
+    pub fn nested(
+        &mut self,
+        kind: CallKind,
+        input: &Input<'_>,
+        body: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        if self.sources.depth() == MAX_NESTING {
+            let message = format!("macros, repetitions and includes nest more than {MAX_NESTING} deep");
+            return Err(limits::exceeded(input.head, message));
+        }
+        self.spend_expansion(CALL_COST, input.head)?;
+        self.sources.enter(kind, input.origin(input.head));
+        let result = body(self);
+        self.sources.leave();
+        if self.flow == Flow::Exit && kind != CallKind::Include {
+            self.flow = Flow::Continue;
+        }
+        result
+    }
+
+    /// Reads a label, or else the rest of a line.
+    #[inline]
+    fn statement(&mut self, input: &mut Input<'_>) -> Result<()> {
+        let start = input.cursor.position();
+        let Some(word) = input.cursor.name() else { return self.unusual_statement(input) };
+        input.head = input.cursor.span_from(start);
+        match input.cursor.peek() {
+            b':' => {
+                input.cursor.advance(1);
+                return self.label(input, word);
+            }
+            b'=' if input.cursor.byte(1) != b'=' => self.assignment(input, word)?,
+            _ => match self.macros.find(word) {
+                Some(called) => self.call_macro(input, &called)?,
+                None if word.starts_with('.') => self.directive(input, word)?,
+                None => self.instruction(input, word)?,
+            },
+        }
+        input.cursor.expect_end()
+    }
+
+    /// Reads a statement that starts with a number or a quoted name.
+    fn unusual_statement(&mut self, input: &mut Input<'_>) -> Result<()> {
+        let mut ahead = input.cursor;
+        if ahead.byte(0) == b'"' {
+            let name;
+            (name, input.head) = scan::symbol_name(&mut input.cursor)?;
+            if input.cursor.peek() == b'=' {
+                self.assignment(input, &name)?;
+                return input.cursor.expect_end();
+            }
+            input.cursor.expect(b':')?;
+            return self.label(input, &name);
+        }
+        let number = ahead.take_while(|byte| byte.is_ascii_digit()).parse();
+        let (Ok(number), true) = (number, ahead.eat(b':')) else {
+            return Err(input.cursor.expected("an instruction, a directive or a label"));
+        };
+        input.cursor = ahead;
+        let here = self.here();
+        self.symbols.define_numbered(number, here);
+        Ok(())
+    }
+
+    /// Not inlined, as its large locals would stay on the stack during every nested call.
+    #[inline(never)]
+    fn instruction(&mut self, input: &mut Input<'_>, word: &str) -> Result<()> {
+        let Some(mnemonic) = self.arch.mnemonic(word) else {
+            return Err(self.unknown_word(self.arch.unknown_mnemonic(word, input.head), word));
+        };
+        let statement = Statement::parse_after(mnemonic, input.head, &mut input.cursor, self)?;
+        let (instruction, fixup) = statement.encode_deferred()?;
+        self.is_target_fixed = true;
+        for register in statement.operands().filter_map(|operand| operand.register()) {
+            if let Some(&(_, symbol)) = self.usage.iter().find(|it| it.0 == register.file) {
+                self.symbols.raise(symbol, register.indices().end.into());
+            }
+        }
+        if let Some(fixup) = fixup {
+            let (offset, slot) = match fixup.place {
+                FixupPlace::Branch => (0, Slot::Branch),
+                FixupPlace::Literal(it) => (it.offset as u64, Slot::Literal(it.size as u8)),
+            };
+            self.fix_later(input, fixup.span, fixup.term, offset, slot)?;
+        }
+        self.emit(&instruction.to_bytes(), input.head)
+    }
+
+    /// Suggests a macro for a word that means nothing, if the error has no better advice.
+    pub fn unknown_word(&self, error: Error, word: &str) -> Error {
+        if error.help().is_some() { error } else { error.suggesting(word, self.macros.names()) }
+    }
+
+    pub fn abandon(&mut self) {
+        self.flow = Flow::Abort;
+    }
+}
+
+/// A lone carriage return counts as a blank, so one comment would swallow such a file.
+pub fn check_line_breaks(text: &str, span: Span) -> Result<()> {
+    let mut first_line = Cursor::new(text);
+    scan::skip_comment(&mut first_line);
+    if !text[..first_line.position()].trim().contains('\r') {
+        return Ok(());
+    }
+    let message = "the lines of this file end in a carriage return alone";
+    Err(Error::new(ErrorKind::Syntax, span, message).with_help("save it with LF or CRLF"))
+}

@@ -1,0 +1,218 @@
+//! What names, labels and calls mean in an expression.
+
+use alloc::format;
+
+use super::program::Program;
+use super::scan;
+use super::symbols::{Definition, SymbolId};
+use super::terms::{self, Fault, Function, Node, Terms};
+use crate::expr::{self, Binary, Operation, Scope, Term};
+use crate::text::{Cursor, Number};
+use crate::{Error, ErrorKind, Result, Span};
+
+/// Each function, with its number of arguments unless it takes any.
+const FUNCTIONS: [(&str, Option<usize>); 5] = [
+    ("max", None),
+    ("or", None),
+    ("alignto", Some(2)),
+    ("totalnumvgprs", Some(2)),
+    ("extrasgprs", Some(3)),
+];
+
+impl Scope for Program<'_> {
+    fn constant(&self, name: &str) -> Option<i64> {
+        match self.symbols[self.symbols.find(name)?].definition {
+            Definition::Constant(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    fn symbol(&mut self, name: &str, span: Span) -> Result<Term> {
+        let id = match name {
+            "." => self.symbols.nameless(self.here().into()),
+            _ => self.symbols.intern(name),
+        };
+        match self.symbols[id].definition {
+            Definition::Constant(value) => return Ok(Term::Constant(value)),
+            Definition::Pending(term) => {
+                match self.terms.evaluate(Term::Deferred(term), &mut self.symbols).map(|it| it.constant()) {
+                    Ok(Some(value)) => return Ok(Term::Constant(value)),
+                    Err(Fault::TooLong) => return Err(Fault::TooLong.error(span, &self.symbols)),
+                    _ => {}
+                }
+            }
+            _ => {}
+        }
+        Ok(self.term_for(id))
+    }
+
+    fn defer(&mut self, operation: Operation, _: Span) -> Result<Term> {
+        Ok(Term::Deferred(self.terms.add(Node::Operation(operation))))
+    }
+
+    #[inline]
+    fn special(&mut self, cursor: &mut Cursor<'_>) -> Result<Option<Term>> {
+        match cursor.byte(0) {
+            b'0'..=b'9' | b'.' if cursor.at_number() => self.numeral(cursor),
+            b'"' => {
+                let (name, span) = scan::symbol_name(cursor)?;
+                self.symbol(&name, span).map(Some)
+            }
+            b'\'' => {
+                let Some(length) = scan::quoted_length(cursor.rest()) else { return Ok(None) };
+                let (byte, _) = scan::character(&cursor.rest()[1..], cursor.position() + 1)?;
+                cursor.advance(length);
+                Ok(Some(Term::Constant(byte.into())))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    fn is_function(&self, name: &str) -> bool {
+        FUNCTIONS.iter().any(|&(own, _)| own == name)
+    }
+
+    fn call(&mut self, name: &str, arguments: &[Term], span: Span) -> Result<Term> {
+        let max = |this: &mut Self, a, b| this.function(Function::Max, a, b, span);
+        let number = |value: u8| Term::Constant(value.into());
+        let counts = self.object.target.format.register_counts;
+        match (name, arguments) {
+            ("max", [first, rest @ ..]) => rest.iter().try_fold(*first, |a, &b| max(self, a, b)),
+            ("or", [first, rest @ ..]) => {
+                Ok(rest.iter().fold(*first, |a, &b| self.binary(Binary::Or, a, b)))
+            }
+            ("alignto", &[value, to]) => self.function(Function::AlignTo, value, to, span),
+            ("totalnumvgprs", &[accumulators, vectors]) => match counts.accumulator_align {
+                None => max(self, accumulators, vectors),
+                Some(align) => {
+                    let start = self.function(Function::AlignTo, vectors, number(align), span)?;
+                    let end = self.binary(Binary::Add, start, accumulators);
+                    let end = self.only_if(accumulators, end);
+                    max(self, end, vectors)
+                }
+            },
+            ("extrasgprs", uses @ [_, _, _]) => {
+                uses.iter().zip(counts.extra_if_used).try_fold(number(counts.extra), |most, (&used, count)| {
+                    let count = self.only_if(used, number(count));
+                    max(self, most, count)
+                })
+            }
+            _ => {
+                let count = FUNCTIONS.iter().find(|it| it.0 == name).and_then(|it| it.1);
+                let message = format!("`{name}` takes {} arguments", count.unwrap_or(1));
+                Err(Error::new(ErrorKind::OperandCount, span, message))
+            }
+        }
+    }
+
+    fn specified(&mut self, term: Term, cursor: &mut Cursor<'_>) -> Result<Term> {
+        cursor.advance(1);
+        let start = cursor.position();
+        let name = cursor.take_while(|byte| byte.is_ascii_alphanumeric() || byte == b'@');
+        let target = &self.object.target;
+        let kind = target.relocation(name).ok_or_else(|| {
+            let message = format!("`@{name}` is not a kind of relocation");
+            Error::new(ErrorKind::UnknownName, cursor.span_from(start), message)
+                .suggesting(name, target.relocations().filter_map(|kind| kind.specifier()))
+        })?;
+        Ok(Term::Deferred(self.terms.add(Node::Specified(kind, term))))
+    }
+}
+
+impl Program<'_> {
+    pub fn term_for(&mut self, id: SymbolId) -> Term {
+        Term::Deferred(Terms::symbol(id, &mut self.symbols))
+    }
+
+    /// Reads an expression. Unlike in an operand, a distance that is known already is a constant.
+    pub fn term(&mut self, cursor: &mut Cursor<'_>) -> Result<(Term, Span)> {
+        let (start, count) = (cursor.start(), self.terms.len());
+        let mut term = expr::parse(cursor, self)?;
+        if let Term::Deferred(deferred) = term {
+            let value = self.terms.fold(deferred, count, &mut self.symbols);
+            term = value.ok().and_then(|value| value.constant()).map_or(term, Term::Constant);
+        }
+        Ok((term, cursor.span_from(start)))
+    }
+
+    /// Reads an expression whose value must be known now.
+    pub fn integer(&mut self, cursor: &mut Cursor<'_>) -> Result<(i64, Span)> {
+        let (term, span) = self.term(cursor)?;
+        Ok((self.constant_of(term, span)?, span))
+    }
+
+    /// Reads a constant that must be from zero to `most`.
+    pub fn count(&mut self, cursor: &mut Cursor<'_>, most: u64) -> Result<(u64, Span)> {
+        let (value, span) = self.integer(cursor)?;
+        let message = match u64::try_from(value) {
+            Ok(count) if count <= most => return Ok((count, span)),
+            Ok(_) => format!("this is {value}, and can be {most} at most"),
+            Err(_) => format!("this is {value}, and cannot be negative"),
+        };
+        Err(Error::new(ErrorKind::OutOfRange, span, message))
+    }
+
+    #[inline]
+    pub fn constant_of(&mut self, term: Term, span: Span) -> Result<i64> {
+        if let Term::Constant(value) = term {
+            return Ok(value);
+        }
+        let constant = self.terms.evaluate(term, &mut self.symbols).and_then(|value| {
+            let fault = || terms::undefined_among([value.plus, value.minus], &self.symbols);
+            value.constant().ok_or_else(fault)
+        });
+        constant.map_err(|fault| fault.error(span, &self.symbols))
+    }
+
+    /// Reads `1b`, `1f` or a float, which stands for its bits. Leaves a plain integer.
+    fn numeral(&mut self, cursor: &mut Cursor<'_>) -> Result<Option<Term>> {
+        let mut ahead = *cursor;
+        let digits = ahead.take_while(|byte| byte.is_ascii_digit());
+        let suffix = ahead.byte(0);
+        let term = match suffix {
+            b'.' | b'e' | b'E' => match cursor.number()? {
+                Number::Float(value) => Term::Constant(value.to_bits().cast_signed()),
+                Number::Integer(value) => Term::Constant(value.cast_signed()),
+            },
+            b'b' | b'f' if !Cursor::is_name_byte(ahead.byte(1)) => {
+                let Ok(number) = digits.parse() else { return Ok(None) };
+                let start = cursor.position();
+                cursor.advance(digits.len() + 1);
+                let label = match suffix {
+                    b'b' => self.symbols.last_numbered(number),
+                    _ => Some(self.symbols.next_numbered(number)),
+                };
+                self.term_for(label.ok_or_else(|| {
+                    let message = format!("there is no `{number}:` before this");
+                    Error::new(ErrorKind::UndefinedSymbol, cursor.span_from(start), message)
+                })?)
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(term))
+    }
+
+    /// An operation that is known not to fail.
+    pub fn binary(&mut self, operator: Binary, a: Term, b: Term) -> Term {
+        if let (Term::Constant(a), Term::Constant(b)) = (a, b)
+            && let Some(value) = operator.apply(a, b)
+        {
+            return Term::Constant(value);
+        }
+        Term::Deferred(self.terms.add(Node::Operation(Operation::Binary(operator, a, b))))
+    }
+
+    /// `value`, or zero if `condition` is. A true comparison is all ones.
+    fn only_if(&mut self, condition: Term, value: Term) -> Term {
+        let mask = self.binary(Binary::NotEqual, condition, Term::Constant(0));
+        self.binary(Binary::And, mask, value)
+    }
+
+    fn function(&mut self, function: Function, a: Term, b: Term, span: Span) -> Result<Term> {
+        let (Term::Constant(a), Term::Constant(b)) = (a, b) else {
+            return Ok(Term::Deferred(self.terms.add(Node::Call(function, a, b))));
+        };
+        let fault = || Fault::Arithmetic.error(span, &self.symbols);
+        function.apply(a, b).map(Term::Constant).ok_or_else(fault)
+    }
+}

@@ -71,7 +71,11 @@ impl Program<'_> {
             let name = cursor.name().ok_or_else(|| cursor.expected("the name of a parameter"))?;
             let span = cursor.span_from(start);
             if !names.insert(name) {
-                return Err(Error::new(ErrorKind::Repeated, span, format!("`{name}` is a parameter already")));
+                return Err(Error::new(
+                    ErrorKind::Repeated,
+                    span,
+                    format!("`{name}` is a parameter already"),
+                ));
             }
             if parameters.last().is_some_and(|last| last.kind == Kind::Rest) {
                 return Err(scan::syntax(span, "no parameter can follow one that is `:vararg`"));
@@ -118,10 +122,13 @@ impl Program<'_> {
                 }
                 None => position.filter(|&it| it < parameters.len()).ok_or_else(|| {
                     let span = Span::new(start, start + scan::rest_of_statement(cursor).len());
-                    wrong(span, match position {
-                        Some(count) => format!("too many arguments: `{name}` takes {count}"),
-                        None => "this argument needs a name, as one before it has".into(),
-                    })
+                    wrong(
+                        span,
+                        match position {
+                            Some(count) => format!("too many arguments: `{name}` takes {count}"),
+                            None => "this argument needs a name, as one before it has".into(),
+                        },
+                    )
                 })?,
             };
             position = position.map(|position| position + 1);
@@ -138,7 +145,10 @@ impl Program<'_> {
         let unset = parameters.iter().zip(&mut arguments.ranges).filter(|it| Range::is_empty(it.1));
         for (parameter, range) in unset {
             if parameter.kind == Kind::Required {
-                return Err(wrong(input.head, format!("`{name}` needs a value for `{}`", parameter.name)));
+                return Err(wrong(
+                    input.head,
+                    format!("`{name}` needs a value for `{}`", parameter.name),
+                ));
             }
             self.spend_expansion(parameter.default.len(), input.head)?;
             *range = arguments.text.len()..arguments.text.len() + parameter.default.len();
@@ -148,7 +158,11 @@ impl Program<'_> {
     }
 
     /// Reads any number of arguments, as `.irp` takes them.
-    pub fn list_arguments(&mut self, cursor: &mut Cursor<'_>, arguments: &mut Arguments) -> Result<()> {
+    pub fn list_arguments(
+        &mut self,
+        cursor: &mut Cursor<'_>,
+        arguments: &mut Arguments,
+    ) -> Result<()> {
         arguments.reset(0);
         while !cursor.at_end() {
             let from = arguments.text.len();
@@ -173,7 +187,8 @@ impl Program<'_> {
             return Ok(());
         }
         let start = cursor.position();
-        let mut characters = cursor.text()[start..].char_indices().skip(1).take_while(|it| it.1 != '\n');
+        let mut characters =
+            cursor.text()[start..].char_indices().skip(1).take_while(|it| it.1 != '\n');
         while let Some((at, character)) = characters.next() {
             match character {
                 '>' => {
@@ -213,7 +228,10 @@ fn plain_argument(cursor: &mut Cursor<'_>, text: &mut String) -> Result<()> {
         let is_operator = match rest {
             [b'/', b'*', ..] => return Err(cursor.expected("an argument")),
             [b'.', next, ..] => !Cursor::is_name_byte(*next),
-            _ => matches!(rest[0], b'+' | b'-' | b'~' | b'/' | b'*' | b'=' | b'|' | b'^' | b'&' | b'!' | b'<' | b'>'),
+            _ => matches!(
+                rest[0],
+                b'+' | b'-' | b'~' | b'/' | b'*' | b'=' | b'|' | b'^' | b'&' | b'!' | b'<' | b'>'
+            ),
         };
         if at > before && depth > 0 {
             text.push(' ');

@@ -66,8 +66,12 @@ impl Program<'_> {
             let is_local = symbol.is_local();
             let fault = match self.terms.evaluate(Term::Deferred(term), &mut self.symbols) {
                 Err(fault @ (Fault::Cyclic | Fault::Arithmetic | Fault::TooLong)) => fault,
-                _ if is_local || !matches!(self.symbols[id].definition, Definition::Pending(_)) => continue,
-                Ok(value) => super::terms::undefined_among([value.plus, value.minus], &self.symbols),
+                _ if is_local || !matches!(self.symbols[id].definition, Definition::Pending(_)) => {
+                    continue;
+                }
+                Ok(value) => {
+                    super::terms::undefined_among([value.plus, value.minus], &self.symbols)
+                }
                 Err(fault) => fault,
             };
             if self.flow == Flow::Abort {
@@ -100,10 +104,15 @@ impl Program<'_> {
         sizes
     }
 
-    fn complete_object(&mut self, sizes: &hashbrown::HashMap<SymbolId, u64>, references: &[Reference]) {
+    fn complete_object(
+        &mut self,
+        sizes: &hashbrown::HashMap<SymbolId, u64>,
+        references: &[Reference],
+    ) {
         let mut kept = (0..).map(SectionId);
         let sections = (0..self.object.sections.len()).map(SectionId);
-        let sections: Vec<_> = sections.map(|id| if self.is_dropped(id) { None } else { kept.next() }).collect();
+        let sections: Vec<_> =
+            sections.map(|id| if self.is_dropped(id) { None } else { kept.next() }).collect();
 
         for name in mem::take(&mut self.file_names) {
             let mut file = object::Symbol::new(name, Place::Absolute(0));
@@ -131,7 +140,8 @@ impl Program<'_> {
         }
         for &Reference { at, kind, symbol, addend } in references {
             let symbol = symbol.unwrap_or_else(|| self.symbols.nameless(Definition::Constant(0)));
-            let relocation = Relocation { offset: at.offset, kind, symbol: export(self, symbol), addend };
+            let relocation =
+                Relocation { offset: at.offset, kind, symbol: export(self, symbol), addend };
             self.object[at.section].relocations.push(relocation);
         }
 
@@ -157,7 +167,8 @@ impl Program<'_> {
         let name = if symbol.is_unlisted { "" } else { self.symbols.name(id) };
         let mut exported = object::Symbol::new(name, place);
         exported.binding = symbol.binding.unwrap_or(Binding::Local);
-        (exported.size, exported.kind, exported.visibility) = (size, symbol.kind, symbol.visibility);
+        (exported.size, exported.kind, exported.visibility) =
+            (size, symbol.kind, symbol.visibility);
         exported
     }
 }
@@ -174,7 +185,8 @@ fn raw_section(object: &Object) -> Result<Option<SectionId>> {
         [(only, _)] => Ok(Some(only)),
         [(_, first), (_, second), ..] => {
             let (first, second) = (&first.name, &second.name);
-            let message = format!("raw output has one section, but there are `{first}` and `{second}`");
+            let message =
+                format!("raw output has one section, but there are `{first}` and `{second}`");
             Err(Error::new(ErrorKind::InvalidOperand, Span::default(), message))
         }
     }

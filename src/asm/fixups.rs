@@ -30,7 +30,9 @@ pub enum Slot {
     Branch,
     Literal(u8),
     Data(u8),
-    Leb { is_signed: bool },
+    Leb {
+        is_signed: bool,
+    },
     /// What `.reloc` asks for, at the place that this term gives.
     Explicit(Deferred),
 }
@@ -64,7 +66,14 @@ pub fn leb128(value: i64, is_signed: bool, least: usize) -> impl ExactSizeIterat
 
 impl Program<'_> {
     /// Notes that `term` belongs `ahead` bytes after the end of the current section.
-    pub fn fix_later(&mut self, input: &Input<'_>, span: Span, term: Deferred, ahead: u64, slot: Slot) -> Result<()> {
+    pub fn fix_later(
+        &mut self,
+        input: &Input<'_>,
+        span: Span,
+        term: Deferred,
+        ahead: u64,
+        slot: Slot,
+    ) -> Result<()> {
         self.expect_contents(span)?;
         let here = self.here();
         let at = Position { offset: here.offset + ahead, ..here };
@@ -109,7 +118,9 @@ impl Program<'_> {
     }
 
     fn value_of(&mut self, term: Deferred) -> Result<Value> {
-        self.terms.evaluate(Term::Deferred(term), &mut self.symbols).map_err(|it| self.error_for(it))
+        self.terms
+            .evaluate(Term::Deferred(term), &mut self.symbols)
+            .map_err(|it| self.error_for(it))
     }
 
     fn error_for(&self, fault: Fault) -> Error {
@@ -117,23 +128,39 @@ impl Program<'_> {
     }
 
     /// The place of a `.reloc`: a label's, or an offset in the section where it was written.
-    fn explicit_place(&mut self, place: Deferred, written: Position, value: Value) -> Result<Position> {
+    fn explicit_place(
+        &mut self,
+        place: Deferred,
+        written: Position,
+        value: Value,
+    ) -> Result<Position> {
         let place = self.value_of(place)?;
         let offset = place.constant().map(|it| Position { offset: it.cast_unsigned(), ..written });
         let size = value.specifier.map_or(0, RelocationKind::size) as u64;
-        let fits = |at: &Position| at.offset.saturating_add(size) <= self.object[at.section].data.len() as u64;
+        let fits = |at: &Position| {
+            at.offset.saturating_add(size) <= self.object[at.section].data.len() as u64
+        };
         let at = offset.or(place.position(&self.symbols)).filter(fits);
         at.ok_or_else(|| invalid("the place of this relocation is not inside a section"))
     }
 
-    fn relocation_for(&self, slot: Slot, value: Value, is_relative: bool) -> Result<RelocationKind> {
+    fn relocation_for(
+        &self,
+        slot: Slot,
+        value: Value,
+        is_relative: bool,
+    ) -> Result<RelocationKind> {
         let target = &self.object.target;
         let kind = match (slot, value.specifier) {
             (Slot::Branch, None) => target.branch_relocation(),
-            (Slot::Literal(size) | Slot::Data(size), None) => target.plain_relocation(size.into(), is_relative),
+            (Slot::Literal(size) | Slot::Data(size), None) => {
+                target.plain_relocation(size.into(), is_relative)
+            }
             (Slot::Literal(size) | Slot::Data(size), Some(kind)) if kind.size() > size.into() => {
                 let wanted = kind.size();
-                return Err(invalid(&format!("this takes {wanted} bytes, and there are {size} here")));
+                return Err(invalid(&format!(
+                    "this takes {wanted} bytes, and there are {size} here"
+                )));
             }
             (Slot::Literal(_) | Slot::Data(_) | Slot::Explicit(_), kind) => kind,
             _ => None,
@@ -145,7 +172,12 @@ impl Program<'_> {
     }
 
     /// The address referred to, counted as the place is, unless a linker is needed to know it.
-    fn known_address(&self, reference: &Reference, slot: Slot, is_specified: bool) -> Result<Option<u64>> {
+    fn known_address(
+        &self,
+        reference: &Reference,
+        slot: Slot,
+        is_specified: bool,
+    ) -> Result<Option<u64>> {
         let Reference { at, kind, symbol, addend } = *reference;
         let is_raw = self.format == Format::Raw;
         let is_explicit = matches!(slot, Slot::Explicit(_));
@@ -157,7 +189,8 @@ impl Program<'_> {
             Some((id, symbol)) if symbol.definition == Definition::Undefined => {
                 let is_external = !self.symbols.is_temporary(id) && slot != Slot::Branch;
                 let is_wanted = self.format == Format::Relocatable
-                    || self.format == Format::Loadable && symbol.binding == Some(crate::object::Binding::Weak);
+                    || self.format == Format::Loadable
+                        && symbol.binding == Some(crate::object::Binding::Weak);
                 if !(is_external && is_wanted) && (!is_external || self.is_written(at)) {
                     return Err(self.error_for(Fault::Undefined(id)));
                 }
@@ -172,7 +205,9 @@ impl Program<'_> {
         }
         if is_raw && self.is_written(at) {
             let error = invalid("this address is not known in raw code");
-            return Err(error.with_help("write an object, or use the distance to a label in the code"));
+            return Err(
+                error.with_help("write an object, or use the distance to a label in the code")
+            );
         }
         Ok(None)
     }

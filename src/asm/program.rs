@@ -138,7 +138,8 @@ impl<'s> Program<'s> {
         body: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
         if self.sources.depth() == MAX_NESTING {
-            let message = format!("macros, repetitions and includes nest more than {MAX_NESTING} deep");
+            let message =
+                format!("macros, repetitions and includes nest more than {MAX_NESTING} deep");
             return Err(limits::exceeded(input.head, message));
         }
         self.spend_expansion(CALL_COST, input.head)?;

@@ -35,7 +35,11 @@ impl Scope for Program<'_> {
         match self.symbols[id].definition {
             Definition::Constant(value) => return Ok(Term::Constant(value)),
             Definition::Pending(term) => {
-                match self.terms.evaluate(Term::Deferred(term), &mut self.symbols).map(|it| it.constant()) {
+                match self
+                    .terms
+                    .evaluate(Term::Deferred(term), &mut self.symbols)
+                    .map(|it| it.constant())
+                {
                     Ok(Some(value)) => return Ok(Term::Constant(value)),
                     Err(Fault::TooLong) => return Err(Fault::TooLong.error(span, &self.symbols)),
                     _ => {}
@@ -91,12 +95,13 @@ impl Scope for Program<'_> {
                     max(self, end, vectors)
                 }
             },
-            ("extrasgprs", uses @ [_, _, _]) => {
-                uses.iter().zip(counts.extra_if_used).try_fold(number(counts.extra), |most, (&used, count)| {
+            ("extrasgprs", uses @ [_, _, _]) => uses.iter().zip(counts.extra_if_used).try_fold(
+                number(counts.extra),
+                |most, (&used, count)| {
                     let count = self.only_if(used, number(count));
                     max(self, most, count)
-                })
-            }
+                },
+            ),
             _ => {
                 let count = FUNCTIONS.iter().find(|it| it.0 == name).and_then(|it| it.1);
                 let message = format!("`{name}` takes {} arguments", count.unwrap_or(1));

@@ -139,7 +139,8 @@ impl Symbols {
         self.names.push_str(name);
         self[id].name = start..self.names.len() as u32;
         let Self { entries, names, by_name, hasher, .. } = self;
-        by_name.insert_unique(hash, id, |id| hasher.hash_one(name_in(names, &entries[id.0 as usize])));
+        by_name
+            .insert_unique(hash, id, |id| hasher.hash_one(name_in(names, &entries[id.0 as usize])));
         id
     }
 

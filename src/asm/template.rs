@@ -80,7 +80,10 @@ impl Template {
                     cursor.advance(usize::from(rest[0] == b'\\'));
                     let name = cursor.take_while(Cursor::is_name_byte);
                     let Some(&index) = parameters.get(name) else { continue };
-                    (Some(Piece::Argument(index)), usize::from(is_alternate && cursor.byte(0) == b'&'))
+                    (
+                        Some(Piece::Argument(index)),
+                        usize::from(is_alternate && cursor.byte(0) == b'&'),
+                    )
                 }
             };
             cursor.advance(length);
@@ -115,7 +118,12 @@ impl Template {
         })
     }
 
-    pub fn expand<'a>(&self, argument: impl Fn(usize) -> &'a str, counters: Counters, into: &mut Expansion) {
+    pub fn expand<'a>(
+        &self,
+        argument: impl Fn(usize) -> &'a str,
+        counters: Counters,
+        into: &mut Expansion,
+    ) {
         let Expansion { text, anchors } = into;
         text.clear();
         anchors.clear();

@@ -50,7 +50,9 @@ impl Node {
     fn operands(self) -> [Term; 2] {
         match self {
             Self::Operation(Operation::Binary(_, a, b)) | Self::Call(_, a, b) => [a, b],
-            Self::Operation(Operation::Unary(_, a)) | Self::Specified(_, a) => [a, Term::Constant(0)],
+            Self::Operation(Operation::Unary(_, a)) | Self::Specified(_, a) => {
+                [a, Term::Constant(0)]
+            }
             Self::Variable(_, a) => [Term::Deferred(a), Term::Constant(0)],
         }
     }
@@ -150,16 +152,23 @@ impl Fault {
             }
             Self::Undefined(id) => {
                 let name = symbols.name(id);
-                let defined = symbols.ids().filter(|&id| symbols[id].definition != Definition::Undefined);
+                let defined =
+                    symbols.ids().filter(|&id| symbols[id].definition != Definition::Undefined);
                 // The search is bounded, as there may be millions of symbols and many errors.
                 error(ErrorKind::UndefinedSymbol, &format!("`{name}` is not defined"))
                     .suggesting(name, defined.take(10_000).map(|id| symbols.name(id)))
             }
             Self::Cyclic => error(ErrorKind::UndefinedSymbol, "this value depends on itself"),
-            Self::NotRelocatable => error(ErrorKind::InvalidOperand, "this cannot be computed from addresses")
-                .with_help("only the distance between two labels of one section is a constant"),
-            Self::Arithmetic => error(ErrorKind::OutOfRange, "this divides by zero or shifts too far"),
-            Self::TooLong => error(ErrorKind::LimitExceeded, "the symbols take too long to work out"),
+            Self::NotRelocatable => {
+                error(ErrorKind::InvalidOperand, "this cannot be computed from addresses")
+                    .with_help("only the distance between two labels of one section is a constant")
+            }
+            Self::Arithmetic => {
+                error(ErrorKind::OutOfRange, "this divides by zero or shifts too far")
+            }
+            Self::TooLong => {
+                error(ErrorKind::LimitExceeded, "the symbols take too long to work out")
+            }
         }
     }
 }
@@ -205,7 +214,10 @@ impl Terms {
         let is_relative = match node {
             Node::Operation(Operation::Binary(Binary::Subtract, ..)) | Node::Call(..) => false,
             Node::Specified(kind, _) => kind.is_relative(),
-            _ => node.operands().iter().any(|it| matches!(it, Term::Deferred(it) if self.is_relative(*it))),
+            _ => node
+                .operands()
+                .iter()
+                .any(|it| matches!(it, Term::Deferred(it) if self.is_relative(*it))),
         };
         self.entries.push(Entry { node, state: State::Fresh, is_relative });
         Deferred(self.entries.len() as u32 - 1)
@@ -219,7 +231,12 @@ impl Terms {
 
     /// Works out a term that nothing will refer to, and frees the nodes made since there were
     /// `count` if it comes to a constant.
-    pub fn fold(&mut self, term: Deferred, count: usize, symbols: &mut Symbols) -> Result<Value, Fault> {
+    pub fn fold(
+        &mut self,
+        term: Deferred,
+        count: usize,
+        symbols: &mut Symbols,
+    ) -> Result<Value, Fault> {
         let value = self.evaluate(Term::Deferred(term), symbols)?;
         if value.constant().is_some() {
             self.entries.truncate(count);
@@ -285,7 +302,8 @@ impl Terms {
 
 fn compute(node: Node, a: Value, b: Value, symbols: &mut Symbols) -> Result<Value, Fault> {
     let constants = a.constant().zip(b.constant());
-    let constants = constants.ok_or_else(|| undefined_among([a.plus, a.minus, b.plus, b.minus], symbols));
+    let constants =
+        constants.ok_or_else(|| undefined_among([a.plus, a.minus, b.plus, b.minus], symbols));
     let number = |result: Option<i64>| result.map(Value::number).ok_or(Fault::Arithmetic);
     match node {
         Node::Operation(Operation::Binary(Binary::Add, ..)) => a.sum(b, symbols),
@@ -294,7 +312,9 @@ fn compute(node: Node, a: Value, b: Value, symbols: &mut Symbols) -> Result<Valu
             constants.and_then(|(a, b)| number(operator.apply(a, b)))
         }
         Node::Operation(Operation::Unary(Unary::Negate, _)) => a.negated(),
-        Node::Operation(Operation::Unary(operator, _)) => number(Some(operator.apply(constants?.0))),
+        Node::Operation(Operation::Unary(operator, _)) => {
+            number(Some(operator.apply(constants?.0)))
+        }
         Node::Call(function, ..) => constants.and_then(|(a, b)| number(function.apply(a, b))),
         Node::Specified(_, _) if a.specifier.is_some() => Err(Fault::NotRelocatable),
         Node::Specified(kind, _) => Ok(Value { specifier: Some(kind), ..a }),

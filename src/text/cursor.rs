@@ -128,7 +128,9 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub fn eat(&mut self, byte: u8) -> bool {
         let found = self.peek() == byte;
-        if found { self.position += 1; }
+        if found {
+            self.position += 1;
+        }
         found
     }
 

@@ -52,14 +52,20 @@ impl Conditions {
 impl Program<'_> {
     pub fn leave_conditions(&mut self, input: &Input<'_>, outer: usize) {
         let own = core::mem::replace(&mut self.conditions.outer, outer);
-        if let Some(unclosed) = self.conditions.open.get(own).filter(|_| self.flow == Flow::Continue) {
+        if let Some(unclosed) =
+            self.conditions.open.get(own).filter(|_| self.flow == Flow::Continue)
+        {
             self.fail(input, &scan::unclosed(&Input { head: unclosed.head, ..*input }, ".endif"));
         }
         self.conditions.open.truncate(own);
     }
 
     pub(super) fn open_condition(&mut self, input: &mut Input<'_>, test: Test) -> Result<()> {
-        self.conditions.open.push(Condition { head: input.head, is_settled: false, has_else: false });
+        self.conditions.open.push(Condition {
+            head: input.head,
+            is_settled: false,
+            has_else: false,
+        });
         self.next_branch(input, Some(test))
     }
 

@@ -45,7 +45,8 @@ impl Program<'_> {
         let section = &mut self.object[self.section];
         if section.kind == SectionKind::NOBITS && pattern.iter().all(|&byte| byte == 0) {
             let reserved = section.reserved.checked_add(size).filter(|&it| it <= MAX_RESERVED);
-            section.reserved = reserved.ok_or_else(|| out_of_range(span, "the section is too large"))?;
+            section.reserved =
+                reserved.ok_or_else(|| out_of_range(span, "the section is too large"))?;
             return Ok(());
         }
         self.expect_contents(span)?;
@@ -76,7 +77,9 @@ impl Program<'_> {
             let (term, span) = this.term(&mut input.cursor)?;
             let value = match term {
                 Term::Constant(value) => check_fits(value, size, span).map(|()| value)?,
-                Term::Deferred(term) => this.fix_later(input, span, term, 0, Slot::Data(size as u8)).map(|()| 0)?,
+                Term::Deferred(term) => {
+                    this.fix_later(input, span, term, 0, Slot::Data(size as u8)).map(|()| 0)?
+                }
             };
             this.emit(&value.to_le_bytes()[..size], span)
         })
@@ -108,7 +111,8 @@ impl Program<'_> {
     ) -> Result<()> {
         self.list(input, |this, input| {
             let start = input.cursor.start();
-            let text = input.cursor.take_while(|it| Cursor::is_name_byte(it) || b"+-".contains(&it));
+            let text =
+                input.cursor.take_while(|it| Cursor::is_name_byte(it) || b"+-".contains(&it));
             let span = input.cursor.span_from(start);
             let value = parse(text).map_err(|_| scan::syntax(span, "expected a decimal number"))?;
             this.emit(&to_bytes(value), span)
@@ -147,7 +151,8 @@ impl Program<'_> {
     /// `.fill count, size, value`
     pub(super) fn fill(&mut self, input: &mut Input<'_>) -> Result<()> {
         let (count, span) = self.count(&mut input.cursor, u64::MAX)?;
-        let size = if input.cursor.eat(b',') { self.count(&mut input.cursor, 8)?.0 as usize } else { 1 };
+        let size =
+            if input.cursor.eat(b',') { self.count(&mut input.cursor, 8)?.0 as usize } else { 1 };
         // In every assembler of this family, only four bytes of the value count.
         let pattern = self.pattern(&mut input.cursor, size.clamp(1, 4))?.unwrap_or_default();
         self.emit_repeated(&pattern[..size], count, span)
@@ -176,7 +181,8 @@ impl Program<'_> {
             _ => self.constant_of(term, span)?,
         };
         let gap = u64::try_from(offset).ok().and_then(|offset| offset.checked_sub(here.offset));
-        let behind = || out_of_range(span, &format!("the section already has {} bytes", here.offset));
+        let behind =
+            || out_of_range(span, &format!("the section already has {} bytes", here.offset));
         self.emit_repeated(&pattern[..1], gap.ok_or_else(behind)?, span)
     }
 
@@ -208,7 +214,10 @@ impl Program<'_> {
             return self.emit_repeated(&nop, gap / nop.len() as u64, span);
         }
         if !gap.is_multiple_of(size as u64) {
-            return Err(out_of_range(span, &format!("values of {size} bytes cannot fill a gap of {gap}")));
+            return Err(out_of_range(
+                span,
+                &format!("values of {size} bytes cannot fill a gap of {gap}"),
+            ));
         }
         self.emit_repeated(&pattern.unwrap_or_default()[..size], gap / size as u64, span)
     }
@@ -229,7 +238,8 @@ impl Program<'_> {
         let place = match self.term(cursor)?.0 {
             Term::Deferred(place) => place,
             Term::Constant(offset) => {
-                let offset = self.symbols.nameless(crate::asm::symbols::Definition::Constant(offset));
+                let offset =
+                    self.symbols.nameless(crate::asm::symbols::Definition::Constant(offset));
                 Terms::symbol(offset, &mut self.symbols)
             }
         };

@@ -57,7 +57,8 @@ impl Program<'_> {
             bytes = &bytes[self.count(&mut input.cursor, bytes.len() as u64)?.0 as usize..];
         }
         if input.cursor.eat(b',') {
-            bytes = &bytes[..self.count(&mut input.cursor, u64::MAX)?.0.min(bytes.len() as u64) as usize];
+            bytes = &bytes
+                [..self.count(&mut input.cursor, u64::MAX)?.0.min(bytes.len() as u64) as usize];
         }
         self.emit(bytes, span)
     }

@@ -32,9 +32,14 @@ pub struct PendingRecord {
 
 impl Program<'_> {
     /// Reads a record from the rest of its first line to its closing directive.
-    pub(super) fn record(&mut self, input: &mut Input<'_>, layout: &'static RecordLayout) -> Result<()> {
+    pub(super) fn record(
+        &mut self,
+        input: &mut Input<'_>,
+        layout: &'static RecordLayout,
+    ) -> Result<()> {
         let mut header = *input;
-        let mut body = input.part(scan::block(input, &[], &[layout.end()])?);
+        let block = scan::block(input, &[], &[layout.end()])?;
+        let mut body = input.part(block);
         let end = input.cursor.span_from(body.cursor.text().len());
         self.is_target_fixed = true;
         let is_descriptor = layout.name() == self.object.target.format.kernels.descriptor;
@@ -80,7 +85,8 @@ impl Program<'_> {
             Setting::Any | Setting::Unsupported => None,
         });
         let features: Vec<_> = features.collect();
-        let conditions: Vec<_> = features.iter().map(String::as_str).chain(self.arch.mode()).collect();
+        let conditions: Vec<_> =
+            features.iter().map(String::as_str).chain(self.arch.mode()).collect();
         layout.builder(self.arch.version(), &conditions)
     }
 
@@ -110,7 +116,8 @@ impl Program<'_> {
         }
 
         let entry = layout.field(kernels.entry);
-        let Some(entry) = entry.filter(|entry| given.iter().all(|it| it.bits() != entry.bits())) else {
+        let Some(entry) = entry.filter(|entry| given.iter().all(|it| it.bits() != entry.bits()))
+        else {
             return Ok(());
         };
         let (offset, size) = (entry.byte_offset(), entry.bits().len() / 8);

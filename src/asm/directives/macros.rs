@@ -71,14 +71,16 @@ impl Program<'_> {
             return Ok(());
         }
         let (origin, body) = (input.origin(span), Expansion::copy_of(input, body));
-        let defined = Macro { origin, parameters, body, templates: Default::default(), calls: 0.into() };
+        let defined =
+            Macro { origin, parameters, body, templates: Default::default(), calls: 0.into() };
         self.macros.by_name.insert(name.into_owned(), Rc::new(defined));
         Ok(())
     }
 
     pub(super) fn purge_macro(&mut self, input: &mut Input<'_>) -> Result<()> {
         let (name, span) = scan::symbol_name(&mut input.cursor)?;
-        let unknown = || Error::new(ErrorKind::UnknownName, span, format!("`{name}` is not a macro"));
+        let unknown =
+            || Error::new(ErrorKind::UnknownName, span, format!("`{name}` is not a macro"));
         self.macros.by_name.remove(&*name).map(drop).ok_or_else(unknown)
     }
 

@@ -81,8 +81,10 @@ impl Program<'_> {
         }
         match self.integer(&mut input.cursor)? {
             (0, _) => Ok(()),
-            (_, span) => Err(Error::new(ErrorKind::OutOfRange, span, "subsections are not supported")
-                .with_help("use a section of its own, such as `.section .text.late`")),
+            (_, span) => {
+                Err(Error::new(ErrorKind::OutOfRange, span, "subsections are not supported")
+                    .with_help("use a section of its own, such as `.section .text.late`"))
+            }
         }
     }
 

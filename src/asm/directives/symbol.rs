@@ -25,7 +25,12 @@ const SHARED_ALIGN: u64 = 4;
 impl Program<'_> {
     /// The symbol that is to get a definition at `span`, or none after reporting that it has one.
     #[inline]
-    pub(super) fn definable(&mut self, input: &Input<'_>, name: &str, span: Span) -> Option<SymbolId> {
+    pub(super) fn definable(
+        &mut self,
+        input: &Input<'_>,
+        name: &str,
+        span: Span,
+    ) -> Option<SymbolId> {
         let mut id = self.symbols.intern(name);
         let symbol = &self.symbols[id];
         if symbol.definition != Definition::Undefined {
@@ -46,7 +51,10 @@ impl Program<'_> {
 
     pub fn label(&mut self, input: &Input<'_>, name: &str) -> Result<()> {
         if name == "." {
-            return Err(scan::syntax(input.head, "`.` is the current place, and cannot be a label"));
+            return Err(scan::syntax(
+                input.head,
+                "`.` is the current place, and cannot be a label",
+            ));
         }
         if let Some(id) = self.definable(input, name, input.head) {
             self.symbols[id].definition = self.here().into();
@@ -70,7 +78,13 @@ impl Program<'_> {
         self.assign(input, &name, span, is_variable)
     }
 
-    fn assign(&mut self, input: &mut Input<'_>, name: &str, span: Span, is_variable: bool) -> Result<()> {
+    fn assign(
+        &mut self,
+        input: &mut Input<'_>,
+        name: &str,
+        span: Span,
+        is_variable: bool,
+    ) -> Result<()> {
         if name == "." {
             return self.origin(input);
         }
@@ -147,11 +161,16 @@ impl Program<'_> {
     }
 
     /// Reads the name, size and alignment of a variable that has no contents.
-    fn variable(&mut self, input: &mut Input<'_>, align: u64) -> Result<Option<(SymbolId, u64, u64)>> {
+    fn variable(
+        &mut self,
+        input: &mut Input<'_>,
+        align: u64,
+    ) -> Result<Option<(SymbolId, u64, u64)>> {
         let (name, span) = scan::symbol_name(&mut input.cursor)?;
         input.cursor.expect(b',')?;
         let (size, _) = self.count(&mut input.cursor, u64::MAX)?;
-        let align = if input.cursor.eat(b',') { self.alignment(&mut input.cursor)?.0 } else { align };
+        let align =
+            if input.cursor.eat(b',') { self.alignment(&mut input.cursor)?.0 } else { align };
         Ok(self.definable(input, &name, span).map(|id| {
             self.describe_data(input, id, size);
             (id, size, align)

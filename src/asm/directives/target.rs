@@ -11,7 +11,8 @@ use crate::{Arch, Error, ErrorKind, Result, Span};
 
 /// The target before the source has named one.
 pub fn initial_target(options: &Assembler) -> Result<Target> {
-    let none = || Error::new(ErrorKind::UnknownName, Span::default(), "this build has no architecture");
+    let none =
+        || Error::new(ErrorKind::UnknownName, Span::default(), "this build has no architecture");
     let default = || Target::new(Arch::default_arch().ok_or_else(none)?);
     options.target.map_or_else(default, Ok)
 }
@@ -63,13 +64,19 @@ impl Program<'_> {
         let span = input.cursor.span_from(start);
         let current = self.object.target;
         let merged = Target::parse(&id).and_then(|named| {
-            let named = if current.version() == 0 { named } else { named.with_version(current.version().into())? };
+            let named = if current.version() == 0 {
+                named
+            } else {
+                named.with_version(current.version().into())?
+            };
             if self.is_target_fixed { self.reconcile(named) } else { Ok(named) }
         });
         // Reading on for the wrong processor would bury this error under others.
         let merged = merged.map_err(|error| error.at(span)).inspect_err(|_| self.abandon())?;
         self.object.target = merged.with_arch(current.arch());
-        if !core::mem::replace(&mut self.is_target_fixed, true) && merged.arch().name() != self.arch.name() {
+        if !core::mem::replace(&mut self.is_target_fixed, true)
+            && merged.arch().name() != self.arch.name()
+        {
             self.object.target = merged;
             self.predefine();
         }
@@ -113,6 +120,7 @@ impl Program<'_> {
 }
 
 fn in_mode(arch: &'static Arch, mode: &str, span: Span) -> Result<&'static Arch> {
-    arch.in_mode(mode)
-        .ok_or_else(|| Error::new(ErrorKind::UnknownName, span, format!("{arch} has no {mode} mode")))
+    arch.in_mode(mode).ok_or_else(|| {
+        Error::new(ErrorKind::UnknownName, span, format!("{arch} has no {mode} mode"))
+    })
 }

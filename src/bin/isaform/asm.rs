@@ -82,9 +82,13 @@ impl Options {
         match (self.emit, self.batch.output.as_deref().and_then(Path::extension)) {
             (Some(kind), _) => Ok(kind),
             (None, None) => Ok(Kind::O),
-            (None, Some(extension)) => Kind::from_str(&extension.to_string_lossy(), true).map_err(|_| {
-                Failure::Usage("end the output's name in .bin, .o, .co or .hsaco, or give `--emit`".into())
-            }),
+            (None, Some(extension)) => {
+                Kind::from_str(&extension.to_string_lossy(), true).map_err(|_| {
+                    Failure::Usage(
+                        "end the output's name in .bin, .o, .co or .hsaco, or give `--emit`".into(),
+                    )
+                })
+            }
         }
     }
 
@@ -99,6 +103,8 @@ impl Options {
         if let Some(mebibytes) = self.max_expansion {
             assembler = assembler.max_expansion(mebibytes.saturating_mul(1 << 20));
         }
-        self.defsym.iter().fold(assembler, |assembler, (name, value)| assembler.define(name, *value))
+        self.defsym
+            .iter()
+            .fold(assembler, |assembler, (name, value)| assembler.define(name, *value))
     }
 }

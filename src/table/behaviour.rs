@@ -8,6 +8,8 @@ pub struct Behaviour {
     pub reads: &'static [Register],
     pub writes: &'static [Register],
     pub counters: &'static [&'static str],
+    /// The names of the effects that add up to it.
+    pub effects: &'static [&'static str],
     pub role: Option<&'static str>,
     pub timing: Timing,
     /// What it does instead when named fields hold certain values.

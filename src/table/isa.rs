@@ -40,6 +40,7 @@ pub struct Isa {
     pub records: &'static [&'static RecordLayout],
     pub code_object: Option<&'static CodeObject>,
     pub high_bits: Option<&'static HighBits>,
+    pub pipeline: Option<&'static super::Pipeline>,
 }
 
 /// One mnemonic.

@@ -17,6 +17,7 @@ mod operand;
 mod ptx;
 mod record;
 mod shape;
+mod waits;
 
 pub use behaviour::Behaviour;
 pub use code_object::*;
@@ -34,5 +35,6 @@ pub use operand::{
 pub use ptx::*;
 pub use record::*;
 pub use shape::{Condition, Format, Rule, Shape, Test};
+pub use waits::*;
 
 pub use crate::{Access, Arch, Class, Half, Register, RegisterFile, Timing};

@@ -78,6 +78,9 @@ impl<'a> Resolver<'a> {
             }
         }
 
+        let mut named = self.schema.effects.entries.iter();
+        let name = named.find(|(_, other)| std::ptr::eq(*other, effect));
+        add(&mut behaviour.effects, name.map(|(name, _)| name.to_string()));
         add(&mut behaviour.classes, effect.class.iter().copied());
         add(
             &mut behaviour.reads,

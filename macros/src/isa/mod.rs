@@ -11,6 +11,7 @@ mod kinds;
 mod model;
 mod modifiers;
 mod operands;
+mod pipeline;
 mod registers;
 mod rows;
 mod schema;
@@ -73,6 +74,7 @@ pub fn resolve(
     let schema = Schema::take(folder, report);
     let code_object = crate::code_object::resolve(folder, report);
     let high_bits = crate::high_bits::resolve(folder, report);
+    let pipeline = pipeline::PipelineDef::take(folder, report);
     if !has_processors {
         let family = schema.instructions.keys().next()?;
         return report
@@ -107,7 +109,8 @@ pub fn resolve(
     };
     resolver.check_references();
     let rows = resolver.rows();
-    let isa = Shared::new(Isa { code_object, high_bits, ..resolver.tables(&rows)? });
+    let pipeline = pipeline.resolve(&mut resolver);
+    let isa = Shared::new(Isa { code_object, high_bits, pipeline, ..resolver.tables(&rows)? });
     let modes = 0..schema.modes.len().max(1);
     let shapes =
         modes.map(|mode| rows.shapes.iter().map(|it| it.by_mode[mode].clone()).collect()).collect();

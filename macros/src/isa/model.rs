@@ -31,6 +31,7 @@ mirror! {
         records: Vec<Shared<RecordLayout>>,
         code_object: Option<Shared<CodeObject>>,
         high_bits: Option<Shared<HighBits>>,
+        pipeline: Option<Shared<super::pipeline::Pipeline>>,
     }
 
     struct Row { first_form: u16, end_form: u16, behaviour: u16, file: u8, line: u16 }
@@ -203,6 +204,7 @@ mirror! {
         reads: Vec<Register>,
         writes: Vec<Register>,
         counters: Vec<String>,
+        effects: Vec<String>,
         role: Option<String>,
         timing: Timing,
         cases: Vec<(Vec<FieldValues>, Shared<Behaviour>)>,

@@ -56,6 +56,7 @@ impl Resolver<'_> {
             records: self.layouts.records().cloned().collect(),
             code_object: None,
             high_bits: None,
+            pipeline: None,
         })
     }
 

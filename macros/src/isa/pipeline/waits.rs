@@ -1,0 +1,210 @@
+//! `[waits]`: counters, the instructions that wait for them, and the operations that they count.
+
+use serde::Deserialize;
+
+use super::groups::{Groups, Selector};
+use crate::emit::mirror;
+use crate::field::Field;
+use crate::load::Section;
+use crate::report::Name;
+
+/// How many queues, and counters, a set of them holds.
+const SET_BITS: usize = u32::BITS as usize;
+
+mirror! {
+    struct Waits {
+        counters: Vec<WaitCounter>,
+        instructions: Vec<WaitInstruction>,
+        queues: Vec<Queue>,
+        modes: Vec<WaitMode>,
+        fences: Selector,
+        transfers: Selector,
+        returns: Selector,
+        clause: Option<Clause>,
+    }
+
+    struct WaitCounter { name: String, max: u8, orders_memory: bool }
+
+    struct WaitInstruction { role: String, counts: Vec<(u8, Field)>, fill: Vec<(Field, u64)> }
+
+    struct Queue {
+        counter: u8,
+        of: Selector,
+        guards: Guarded,
+        in_order: bool,
+        files: Vec<String>,
+        exempt: Selector,
+        may_overwrite: Selector,
+        drained_by: Selector,
+        before: u32,
+        modes: u8,
+        strict: bool,
+    }
+
+    #[derive(Copy, Default, Deserialize)]
+    #[serde(rename_all = "snake_case")]
+    enum Guarded { #[default] Results, Sources }
+
+    struct WaitMode { on: Selector, off: Selector }
+
+    struct Clause { role: String, length: Field }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct WaitsDef {
+    counters: Section<CounterDef>,
+    /// By role.
+    instructions: Section<InstructionDef>,
+    queues: Section<QueueDef>,
+    modes: Section<ModeDef>,
+    fences: Option<Name>,
+    transfers: Option<Name>,
+    returns: Option<Name>,
+    clause: Option<ClauseDef>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct CounterDef {
+    bits: u32,
+    #[serde(default)]
+    orders_memory: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct InstructionDef {
+    counts: Section<Field>,
+    fill: Section<u64>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct QueueDef {
+    counter: Name,
+    in_order: bool,
+    of: Option<Name>,
+    #[serde(default)]
+    guards: Guarded,
+    #[serde(default)]
+    files: Vec<Name>,
+    exempt: Option<Name>,
+    may_overwrite: Option<Name>,
+    drained_by: Option<Name>,
+    #[serde(default)]
+    before: Vec<Name>,
+    mode: Option<Name>,
+    #[serde(default)]
+    strict: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ModeDef {
+    on: Name,
+    off: Option<Name>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ClauseDef {
+    role: Name,
+    length: Field,
+}
+
+/// The place of `name` in `section`, which is a table of `what`.
+pub fn index<T>(section: &Section<T>, what: &str, name: &Name, groups: &mut Groups<'_, '_>) -> u8 {
+    let found = section.get_index_of(name);
+    found.or_else(|| groups.fail(name, format!("no {what} is named `{name}`"))).unwrap_or(0) as u8
+}
+
+impl WaitsDef {
+    /// The place of a counter that some instruction can wait for.
+    pub fn counter(&self, name: &Name, groups: &mut Groups<'_, '_>) -> u8 {
+        let can_wait = self.instructions.values().any(|it| it.counts.contains_key(name));
+        if self.counters.contains_key(name) && !can_wait {
+            groups.fail::<()>(name, format!("no instruction waits for `{name}`"));
+        }
+        index(&self.counters, "counter", name, groups)
+    }
+
+    pub fn resolve(&self, groups: &mut Groups<'_, '_>) -> Option<Waits> {
+        let extra = self.counters.keys().nth(SET_BITS).or(self.queues.keys().nth(SET_BITS));
+        if let Some(name) = extra.or(self.modes.keys().nth(u8::BITS as usize)) {
+            return groups.fail(name, "there can be at most 32 counters, 32 queues and 8 modes");
+        }
+        let counters = self.counters.iter().map(|(name, it)| {
+            if !(1..=u8::BITS).contains(&it.bits) {
+                groups.fail::<()>(name, "a counter has 1 to 8 bits");
+            }
+            let max = !u8::MAX.unbounded_shl(it.bits);
+            WaitCounter { name: name.to_string(), max, orders_memory: it.orders_memory }
+        });
+        let counters: Vec<_> = counters.collect();
+        let instructions = self
+            .instructions
+            .iter()
+            .map(|(role, it)| self.instruction(role, it, &counters, groups));
+        let instructions = instructions.collect();
+        let modes = self.modes.values().map(|mode| WaitMode {
+            on: groups.selector(&mode.on),
+            off: groups.optional(mode.off.as_ref()),
+        });
+        let modes = modes.collect();
+        let clause = self.clause.as_ref();
+        Some(Waits {
+            counters,
+            instructions,
+            modes,
+            queues: self.queues.values().map(|queue| self.queue(queue, groups)).collect(),
+            fences: groups.optional(self.fences.as_ref()),
+            transfers: groups.optional(self.transfers.as_ref()),
+            returns: groups.optional(self.returns.as_ref()),
+            clause: clause
+                .map(|it| Clause { role: groups.role(&it.role), length: it.length.clone() }),
+        })
+    }
+
+    fn instruction(
+        &self,
+        role: &Name,
+        written: &InstructionDef,
+        counters: &[WaitCounter],
+        groups: &mut Groups<'_, '_>,
+    ) -> WaitInstruction {
+        let counts = written.counts.iter().map(|(name, field)| {
+            let counter = self.counter(name, groups);
+            if counters.get(usize::from(counter)).is_some_and(|it| !field.holds(it.max.into())) {
+                groups.fail::<()>(name, format!("these bits are too few for `{name}`"));
+            }
+            (counter, field.clone())
+        });
+        let counts = counts.collect();
+        let fill = written.fill.iter().filter_map(|(bits, &value)| {
+            let field = Field::parse(bits.get_ref()).ok().filter(|field| field.holds(value));
+            Some((field.or_else(|| groups.fail(bits, "expected bits that hold the value"))?, value))
+        });
+        let fill = fill.collect();
+        WaitInstruction { role: groups.role(role), counts, fill }
+    }
+
+    fn queue(&self, written: &QueueDef, groups: &mut Groups<'_, '_>) -> Queue {
+        let before = written.before.iter().map(|name| index(&self.queues, "queue", name, groups));
+        let before = before.fold(0, |set, queue| set | 1 << queue);
+        let mode = written.mode.as_ref().map(|name| index(&self.modes, "mode", name, groups));
+        Queue {
+            counter: self.counter(&written.counter, groups),
+            of: groups.selector(written.of.as_ref().unwrap_or(&written.counter)),
+            guards: written.guards,
+            in_order: written.in_order,
+            files: groups.files(&written.files),
+            exempt: groups.optional(written.exempt.as_ref()),
+            may_overwrite: groups.optional(written.may_overwrite.as_ref()),
+            drained_by: groups.optional(written.drained_by.as_ref()),
+            before,
+            modes: mode.map_or(0, |mode| 1 << mode),
+            strict: written.strict,
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! Wait counters, hazards and delay hints, from `[groups]`, `[waits]`, `[hazards]` and `[delays]`.
+//!
+//! Fields count from the start of an instruction's encoding. A set of counters or of queues has one
+//! bit for each, by its place in [`Waits`].
+
+use super::Field;
+use crate::Register;
+
+/// What software must do so that no instruction runs too early.
+#[derive(Debug)]
+pub struct Pipeline {
+    /// Each refers only to those before it.
+    pub groups: &'static [Group],
+    pub waits: Option<Waits>,
+    pub fillers: &'static [Filler],
+    pub hazards: &'static [Hazard],
+    /// The kinds of hazard that the processor has and no row describes.
+    pub unchecked: &'static [&'static str],
+    pub delays: Option<Delays>,
+}
+
+/// Picks instructions by the groups that they are in.
+#[derive(Debug, Clone, Copy)]
+pub struct Selector {
+    /// For each alternative, the groups to be in and those not to be in.
+    pub any: &'static [(u128, u128)],
+}
+
+impl Selector {
+    /// Whether it picks an instruction that is in just these groups.
+    #[inline]
+    pub fn picks(self, groups: u128) -> bool {
+        self.any.iter().any(|&(all, none)| groups & (all | none) == all)
+    }
+}
+
+/// The instructions that pass every test. An empty list tests nothing; any item of another will do.
+#[derive(Debug)]
+pub struct Group {
+    pub is: Selector,
+    pub effect: Option<&'static str>,
+    pub counter: Option<&'static str>,
+    pub formats: &'static [&'static str],
+    pub roles: &'static [&'static str],
+    /// Here a `count` of 0 is the whole file.
+    pub reads: &'static [Register],
+    pub writes: &'static [Register],
+    pub words: &'static [&'static str],
+    /// All of these must hold.
+    pub when: &'static [FieldTest],
+}
+
+#[derive(Debug)]
+pub struct FieldTest {
+    /// An operand or a modifier, if `at` does not give the bits.
+    pub name: Option<&'static str>,
+    pub at: Field,
+    pub values: &'static [(u64, u64)],
+}
+
+#[derive(Debug)]
+pub struct Waits {
+    pub counters: &'static [WaitCounter],
+    pub instructions: &'static [WaitInstruction],
+    pub queues: &'static [Queue],
+    pub modes: &'static [WaitMode],
+    pub fences: Selector,
+    pub transfers: Selector,
+    pub returns: Selector,
+    pub clause: Option<Clause>,
+}
+
+#[derive(Debug)]
+pub struct WaitCounter {
+    pub name: &'static str,
+    /// The most that it holds. To wait for so many is not to wait.
+    pub max: u8,
+    pub orders_memory: bool,
+}
+
+#[derive(Debug)]
+pub struct WaitInstruction {
+    pub role: &'static str,
+    /// Each counter with the bits of its count. With none, it drains every counter.
+    pub counts: &'static [(u8, Field)],
+    /// What its other operands are set to.
+    pub fill: &'static [(Field, u64)],
+}
+
+/// Operations of one kind on one counter.
+#[derive(Debug)]
+pub struct Queue {
+    pub counter: u8,
+    pub of: Selector,
+    pub guards: Guarded,
+    pub in_order: bool,
+    /// The register files that it guards, if not all.
+    pub files: &'static [&'static str],
+    pub exempt: Selector,
+    pub may_overwrite: Selector,
+    pub drained_by: Selector,
+    /// The queues that an operation cannot leave before it has left this one.
+    pub before: u32,
+    /// The modes that must be on for it to take operations.
+    pub modes: u8,
+    pub strict: bool,
+}
+
+/// Which registers of a pending operation are not to be touched.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Guarded {
+    /// Those it writes must not be read or written.
+    Results,
+    /// Those it reads must not be written.
+    Sources,
+}
+
+#[derive(Debug)]
+pub struct WaitMode {
+    pub on: Selector,
+    pub off: Selector,
+}
+
+/// An instruction that binds those after it together.
+#[derive(Debug)]
+pub struct Clause {
+    pub role: &'static str,
+    /// How many, less one.
+    pub length: Field,
+}
+
+/// A unit of distance between two instructions.
+#[derive(Debug)]
+pub struct Filler {
+    /// What messages call one.
+    pub unit: &'static str,
+    pub counts: Selector,
+    /// The instruction that pads.
+    pub role: &'static str,
+    /// Where that says how many more than one it counts for. This may be empty.
+    pub repeat: Field,
+}
+
+#[derive(Debug)]
+pub struct Hazard {
+    pub name: &'static str,
+    /// What starts it, and for how many units. The first that matches applies.
+    pub after: &'static [(Selector, u8)],
+    /// For how many units it holds before every instruction of `before`, whatever came earlier.
+    pub always: u8,
+    pub before: Selector,
+    /// The registers that the two must share. With none, they need share nothing.
+    pub through: &'static [Link],
+    pub files: &'static [&'static str],
+    pub overlap: Overlap,
+    pub filler: u8,
+    /// The counters whose draining ends it. With none, it is padded.
+    pub wait: u32,
+    pub source: &'static str,
+    pub strict: bool,
+}
+
+#[derive(Debug)]
+pub struct Link {
+    pub earlier: Side,
+    pub later: Side,
+}
+
+/// Some of an instruction's registers.
+#[derive(Debug)]
+pub enum Side {
+    Reads,
+    Writes,
+    Operand { name: &'static str },
+}
+
+/// How two ranges of registers must meet.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Overlap {
+    Any,
+    Exact,
+    Partial,
+}
+
+#[derive(Debug)]
+pub struct Delays {
+    pub role: &'static str,
+    pub first: Field,
+    pub skip: Field,
+    pub second: Field,
+    pub longest_skip: u8,
+    pub before: Selector,
+    pub drained_by: Selector,
+    /// An instruction belongs to the first that picks it.
+    pub units: &'static [DelayUnit],
+}
+
+#[derive(Debug)]
+pub struct DelayUnit {
+    pub of: Selector,
+    /// The code for the latest instruction, or for one cycle.
+    pub first_code: u8,
+    pub codes: u8,
+    pub counts_cycles: bool,
+}

@@ -18,6 +18,8 @@ mod error;
 pub mod expr;
 pub mod high_bits;
 mod inst;
+#[cfg(feature = "std")]
+pub mod ir;
 pub mod layout;
 #[cfg(feature = "std")]
 pub mod object;

@@ -1,0 +1,343 @@
+//! A checked instruction: the one view of it that every analysis has.
+
+use alloc::borrow::Cow;
+use alloc::boxed::Box;
+use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::fmt;
+use core::ops::Range;
+
+use super::Origin;
+use crate::high_bits::HighBits;
+use crate::text::Line;
+use crate::{
+    Access, Arch, Class, Error, ErrorKind, Fixup, Instruction, Opcode, Register, Result, Span,
+    Statement, Value,
+};
+
+/// An instruction that is known to encode, with the registers that it really means.
+///
+/// ```
+/// use isaform::gfx1250::ARCH;
+/// use isaform::ir::Inst;
+///
+/// let inst = Inst::parse(ARCH, "v_add_nc_u32 v300, v1, s2")?;
+/// assert_eq!(format!("{:?}", inst.writes().collect::<Vec<_>>()), "[v300]");
+/// assert_eq!(format!("{:?}", inst.reads().collect::<Vec<_>>()), "[v1, s2, exec]");
+/// assert_eq!(inst.instruction().to_string(), "v_add_nc_u32_e64 v44, v1, s2");
+/// # Ok::<(), isaform::Error>(())
+/// ```
+#[derive(Clone, PartialEq, Eq)]
+pub struct Inst {
+    instruction: Instruction,
+    uses: Box<[Use]>,
+    high: [Option<u8>; HighBits::SLOTS],
+    /// Cycles until the next instruction can issue: the tables' figure, unless the text gave one.
+    pub issue: u16,
+    /// Cycles until its result can be used: the tables' figure, unless the text gave one.
+    pub latency: u16,
+    /// Where it came from.
+    pub origin: Origin,
+    details: Option<Box<Details>>,
+}
+
+/// What few instructions have.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(super) struct Details {
+    pub symbol: Option<String>,
+    pub tokens: Vec<u32>,
+    pub comment: Option<String>,
+}
+
+/// Registers that an instruction reads, writes or both.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Use {
+    /// With the high bits of their numbers.
+    pub register: Register,
+    /// A write to half of a register is [`Access::ReadWrite`].
+    pub access: Access,
+    /// What the definitions call the operand, such as `src0`. An implicit use has none.
+    pub operand: Option<&'static str>,
+    units: [u16; 2],
+}
+
+impl Use {
+    fn new(arch: &Arch, register: Register, access: Access, operand: Option<&'static str>) -> Self {
+        let before = arch.register_files().iter().take_while(|file| **file != register.file);
+        let base: u16 = before.map(|file| file.count()).sum();
+        // A range that starts at one of the last registers can run past the end of its file.
+        let unit = |index: u32| base + index.min(register.file.count().into()) as u16;
+        let units = [unit(register.indices().start), unit(register.indices().end)];
+        let keeps_half = access == Access::Write && register.half.is_some();
+        let access = if keeps_half { Access::ReadWrite } else { access };
+        Self { register, access, operand, units }
+    }
+
+    /// Whether the old value matters.
+    pub fn is_read(&self) -> bool {
+        self.access != Access::Write
+    }
+
+    /// Whether there is a new value.
+    pub fn is_write(&self) -> bool {
+        self.access != Access::Read
+    }
+
+    /// A number for each of its registers that no register of another file has. All are less than
+    /// [`register_units`], so they can index a table.
+    pub fn units(&self) -> Range<usize> {
+        self.units[0].into()..self.units[1].into()
+    }
+}
+
+/// How many registers `arch` has in all its files. See [`Use::units`].
+pub fn register_units(arch: &Arch) -> usize {
+    arch.register_files().iter().map(|file| usize::from(file.count())).sum()
+}
+
+impl Inst {
+    /// An instruction whose operands mean the registers that they hold.
+    pub fn new(instruction: Instruction) -> Self {
+        Self::with_high_bits(instruction, HighBits::default())
+    }
+
+    /// An instruction that runs while the high bits of register numbers are `high`.
+    pub fn with_high_bits(instruction: Instruction, high: HighBits) -> Self {
+        let timing = instruction.timing();
+        let mut inst = Self {
+            instruction,
+            uses: Box::default(),
+            high: Default::default(),
+            issue: timing.issue,
+            latency: timing.latency,
+            origin: Origin::default(),
+            details: None,
+        };
+        inst.set_high_bits(high);
+        inst
+    }
+
+    /// Encodes a statement, which may name registers beyond the reach of their fields.
+    pub fn from_statement(statement: Statement) -> Result<Self> {
+        match Self::encode(statement)? {
+            (inst, None) => Ok(inst),
+            (_, Some(fixup)) => Err(crate::expr::not_constant(fixup.span)),
+        }
+    }
+
+    /// Parses one line of assembly, which may name registers beyond the reach of their fields.
+    pub fn parse(arch: &'static Arch, text: &str) -> Result<Self> {
+        let mut cursor = crate::text::Cursor::new(text);
+        let statement = Statement::parse(arch, &mut cursor, &mut crate::expr::NoSymbols)?;
+        cursor.expect_end_of_text()?;
+        Self::from_statement(statement)
+    }
+
+    /// Encodes the low bits of each register's number, and keeps the high ones.
+    pub(crate) fn encode(mut statement: Statement) -> Result<(Self, Option<Fixup>)> {
+        let error = |message| Error::new(ErrorKind::OutOfRange, Span::default(), message);
+        let mut named = Vec::new();
+        if let Some((file, low_bits)) = HighBits::file(statement.mnemonic().opcode().arch()) {
+            let is_ours = |register: &Register| register.file == file;
+            let registers = || statement.operands().filter_map(|it| it.register()).filter(is_ours);
+            if registers().any(|register| register.index >> low_bits != 0) {
+                named.extend(registers());
+            }
+            if let Some(beyond) = named.iter().find(|it| it.indices().end > file.count().into()) {
+                let last = file.at(file.count() - 1);
+                return Err(error(format!("`{beyond}` goes past the last register, `{last}`")));
+            }
+            for operand in statement.operands_mut() {
+                match &mut operand.value {
+                    Value::Register(it) if is_ours(it) => it.index &= (1 << low_bits) - 1,
+                    _ => {}
+                }
+            }
+        }
+        let (instruction, fixup) = statement.encode_deferred()?;
+        let high = split_high_bits(&instruction, &named).map_err(error)?;
+        Ok((Self::with_high_bits(instruction, high), fixup))
+    }
+
+    /// Makes its operands mean what they do while the high bits are `high`.
+    pub(super) fn set_high_bits(&mut self, high: HighBits) {
+        let (instruction, arch) = (&self.instruction, self.instruction.arch());
+        let wide = HighBits::file(arch);
+        let mut uses = Vec::with_capacity(instruction.shape().slots.len() + 2);
+        for placed in instruction.operands() {
+            let Some(mut register) = placed.operand.register() else { continue };
+            if let Some((_, low_bits)) = wide.filter(|(file, _)| *file == register.file)
+                && let Some(slot) = HighBits::slot(instruction, placed.name)
+            {
+                self.high[slot] = Some(high.0[slot]);
+                register.index += u16::from(high.0[slot]) << low_bits;
+            }
+            uses.push(Use::new(arch, register, placed.access, Some(placed.name)));
+        }
+        for opcode in [instruction.opcode()].into_iter().chain(instruction.partner()) {
+            let behaviour = instruction.behaviour_of(opcode);
+            let reads = behaviour.reads.iter().map(|&register| (register, Access::Read));
+            let writes = behaviour.writes.iter().map(|&register| (register, Access::Write));
+            for (register, access) in reads.chain(writes) {
+                let implicit = Use::new(arch, register, access, None);
+                if !uses.contains(&implicit) {
+                    uses.push(implicit);
+                }
+            }
+        }
+        self.uses = uses.into();
+    }
+
+    /// Its encoding, which has the low bits of each register's number, and zero for a symbol.
+    pub fn instruction(&self) -> &Instruction {
+        &self.instruction
+    }
+
+    /// The processor, in the mode that it runs in.
+    pub fn arch(&self) -> &'static Arch {
+        self.instruction.arch()
+    }
+
+    /// Which instruction it is; of a pair, the first.
+    pub fn opcode(&self) -> Opcode {
+        self.instruction.opcode()
+    }
+
+    /// Whether it, or either half of a pair, is of this sort.
+    pub fn is(&self, class: Class) -> bool {
+        self.opcode().is(class) || self.instruction.partner().is_some_and(|it| it.is(class))
+    }
+
+    /// The word by which passes find it in any architecture.
+    pub fn role(&self) -> Option<&'static str> {
+        self.opcode().role()
+    }
+
+    /// The names of the wait counters that it adds to.
+    pub fn counters(&self) -> &'static [&'static str] {
+        self.instruction.counters()
+    }
+
+    /// Every register that it touches: its operands in order, then the implicit ones.
+    pub fn uses(&self) -> &[Use] {
+        &self.uses
+    }
+
+    /// The registers that it reads.
+    pub fn reads(&self) -> impl Iterator<Item = Register> {
+        self.uses.iter().filter(|it| it.is_read()).map(|it| it.register)
+    }
+
+    /// The registers that it writes.
+    pub fn writes(&self) -> impl Iterator<Item = Register> {
+        self.uses.iter().filter(|it| it.is_write()).map(|it| it.register)
+    }
+
+    /// What each slot of [`HighBits`] must hold when it runs. `None` is a slot that it does not use.
+    pub fn high_bits(&self) -> [Option<u8>; HighBits::SLOTS] {
+        self.high
+    }
+
+    /// The expression that stands for its branch target or its literal.
+    pub fn symbol(&self) -> Option<&str> {
+        self.details.as_ref()?.symbol.as_deref()
+    }
+
+    /// The same instruction with an expression, such as a label, for its branch target or literal.
+    #[must_use]
+    pub fn with_symbol(mut self, symbol: impl Into<String>) -> Self {
+        self.details_mut().symbol = Some(symbol.into());
+        self
+    }
+
+    /// Makes a branch go to `label`. Its distance becomes what the assembler leaves for one.
+    pub(super) fn set_target(&mut self, label: &str) {
+        let last = self.instruction.operands().count() - 1;
+        self.instruction = self.instruction.with_operand(last, 0).unwrap_or(self.instruction);
+        self.details_mut().symbol = Some(label.into());
+    }
+
+    /// The regions of memory that the text says it touches. With none, it may touch any.
+    pub fn tokens(&self) -> &[u32] {
+        self.details.as_ref().map_or(&[], |details| &details.tokens)
+    }
+
+    /// What the emitter writes after it.
+    pub fn comment(&self) -> Option<&str> {
+        self.details.as_ref()?.comment.as_deref()
+    }
+
+    /// The same instruction with a comment.
+    #[must_use]
+    pub fn with_comment(mut self, comment: impl Into<String>) -> Self {
+        self.details_mut().comment = Some(comment.into());
+        self
+    }
+
+    /// Whether the next instruction in the code can run after it.
+    pub fn falls_through(&self) -> bool {
+        let is_jump = self.is(Class::Branch) && !self.is(Class::Conditional);
+        !self.is(Class::End) && (!is_jump || self.is(Class::Call))
+    }
+
+    pub(super) fn details(&self) -> Cow<'_, Details> {
+        self.details.as_deref().map_or_else(Cow::default, Cow::Borrowed)
+    }
+
+    /// The caller must leave something in it, or equal instructions would differ.
+    pub(super) fn details_mut(&mut self) -> &mut Details {
+        self.details.get_or_insert_default()
+    }
+}
+
+/// The high bits under which the operands of `instruction` mean the registers `named`.
+fn split_high_bits(instruction: &Instruction, named: &[Register]) -> Result<HighBits, String> {
+    let wide = HighBits::file(instruction.arch()).filter(|_| !named.is_empty());
+    let Some((file, low_bits)) = wide else { return Ok(HighBits::default()) };
+    let operands = instruction.operands();
+    let operands = operands.filter(|it| it.operand.register().is_some_and(|it| it.file == file));
+    let mut slots = [None::<Register>; HighBits::SLOTS];
+    for (placed, &register) in operands.zip(named) {
+        let high = |register: Register| register.index >> low_bits;
+        let size = 1 << low_bits;
+        match HighBits::slot(instruction, placed.name).map(|it| *slots[it].get_or_insert(register))
+        {
+            None if high(register) != 0 => {
+                return Err(format!("`{register}` is beyond the {size} that this operand reaches"));
+            }
+            Some(other) if high(other) != high(register) => {
+                return Err(format!("`{other}` and `{register}` must be in one group of {size}"));
+            }
+            _ => {}
+        }
+    }
+    Ok(HighBits(slots.map(|it| it.map_or(0, |register| (register.index >> low_bits) as u8))))
+}
+
+impl From<Instruction> for Inst {
+    fn from(instruction: Instruction) -> Self {
+        Self::new(instruction)
+    }
+}
+
+/// Writes it as assembly. A comment gives the full number of a register beyond its field's reach.
+impl fmt::Display for Inst {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (mut line, high) = (Line::new(), HighBits(self.high.map(Option::unwrap_or_default)));
+        self.instruction.print_with_notes(&mut line, self.symbol(), |_, slot, source| {
+            let slot = slot.selected(source.bits)?;
+            let held = slot.register(source)?;
+            Some(high.resolve(&self.instruction, slot.name, held)).filter(|real| *real != held)
+        });
+        f.write_str(line.as_str())
+    }
+}
+
+impl fmt::Debug for Inst {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{self}` ({}, {})", self.issue, self.latency)?;
+        self.details.iter().try_for_each(|details| write!(f, " {details:?}"))
+    }
+}

@@ -1,0 +1,97 @@
+//! Where an item came from, and how to show that in a message.
+
+use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use crate::Span;
+use crate::diagnostics::{Diagnostic, Location, SourceFile};
+
+/// Where an item came from. One that a pass has made has the default, which is nowhere.
+///
+/// Items that differ only in their origins are equal.
+#[derive(Debug, Clone, Copy, Default)]
+#[non_exhaustive]
+pub struct Origin {
+    /// Its text. A module's sources count as lying end to end, one byte apart.
+    pub span: Span,
+    /// The outermost call of a macro that led to it, or an empty span.
+    pub call: Span,
+    /// Where it lay before any pass ran.
+    pub address: Option<Address>,
+}
+
+/// A place in code.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Address {
+    /// The index of a section. In the text IR, of a run of instructions between directives.
+    pub section: u32,
+    /// In bytes from its start.
+    pub offset: u32,
+}
+
+impl Address {
+    /// The place `bytes` further on.
+    pub(super) fn plus(self, bytes: i64) -> Option<Self> {
+        Some(Self { offset: i64::from(self.offset).checked_add(bytes)?.try_into().ok()?, ..self })
+    }
+}
+
+impl From<Span> for Origin {
+    fn from(span: Span) -> Self {
+        Self { span, ..Self::default() }
+    }
+}
+
+impl PartialEq for Origin {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Origin {}
+
+/// What the origins of a module refer to. Like them, it has no say in equality.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Sources {
+    pub files: Vec<SourceFile<'static>>,
+    /// For machine code, the name of each section and the address where it starts.
+    pub sections: Vec<(String, u64)>,
+}
+
+impl Sources {
+    pub fn locate(&self, span: Span) -> Option<Location> {
+        let mut base = 0;
+        for file in self.files.iter().filter(|_| span != Span::default()) {
+            if span.start() - base <= file.text().len() {
+                return Some(file.locate(Span::new(span.start() - base, span.end() - base)));
+            }
+            base += file.text().len() + 1;
+        }
+        None
+    }
+
+    pub fn describe(&self, address: Address) -> Option<String> {
+        let (name, start) = self.sections.get(address.section as usize)?;
+        Some(format!("{:#x} in {name}", start.wrapping_add(address.offset.into())))
+    }
+
+    pub fn place(&self, origin: Origin, mut diagnostic: Diagnostic) -> Diagnostic {
+        diagnostic.location = self.locate(origin.span);
+        if let Some(call) = self.locate(origin.call) {
+            diagnostic = diagnostic.with_note(format!("in this call of `{}`", call.text()), call);
+        }
+        match origin.address.and_then(|address| self.describe(address)) {
+            Some(address) => diagnostic.with_note(format!("at {address}"), None),
+            None => diagnostic,
+        }
+    }
+}
+
+impl PartialEq for Sources {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Sources {}

@@ -91,6 +91,22 @@ impl Pool {
             next
         })
     }
+
+    /// As [`Self::intern`], with `spell` asked for the type and the text only once for a value.
+    fn intern_shared<T: Any>(
+        &mut self,
+        value: &Shared<T>,
+        spell: impl FnOnce(&mut Self) -> (String, String),
+    ) -> usize {
+        let address = Rc::as_ptr(&value.0).cast();
+        if let Some(&(number, _)) = self.by_address.get(&address) {
+            return number;
+        }
+        let (ty, text) = spell(self);
+        let number = self.intern(&ty, &text);
+        self.by_address.insert(address, (number, value.0.clone()));
+        number
+    }
 }
 
 fn lex(source: &str) -> TokenStream {
@@ -99,17 +115,11 @@ fn lex(source: &str) -> TokenStream {
 
 impl<T: Table> Data for Shared<T> {
     fn write(&self, pool: &mut Pool, out: &mut String) {
-        let address = Rc::as_ptr(&self.0).cast();
-        let number = match pool.by_address.get(&address) {
-            Some(&(number, _)) => number,
-            None => {
-                let mut text = String::new();
-                self.0.write(pool, &mut text);
-                let number = pool.intern(T::TYPE, &text);
-                pool.by_address.insert(address, (number, self.0.clone()));
-                number
-            }
-        };
+        let number = pool.intern_shared(self, |pool| {
+            let mut text = String::new();
+            self.0.write(pool, &mut text);
+            (T::TYPE.into(), text)
+        });
         _ = write!(out, "&S{number}");
     }
 }
@@ -134,6 +144,40 @@ pub struct Bytes(pub Vec<u8>);
 impl Data for Bytes {
     fn write(&self, _: &mut Pool, out: &mut String) {
         _ = write!(out, "b\"{}\"", self.0.escape_ascii());
+    }
+}
+
+/// A `&[u8]` that many tables refer to.
+#[derive(Debug, Clone)]
+pub struct SharedBytes(Shared<Vec<u8>>);
+
+impl SharedBytes {
+    pub fn new(bytes: Vec<u8>) -> Self {
+        Self(Shared::new(bytes))
+    }
+}
+
+impl Data for SharedBytes {
+    fn write(&self, pool: &mut Pool, out: &mut String) {
+        let bytes = &self.0;
+        let number = pool.intern_shared(bytes, |_| {
+            (format!("[u8; {}]", bytes.len()), format!("*b\"{}\"", bytes.escape_ascii()))
+        });
+        _ = write!(out, "&S{number}");
+    }
+}
+
+/// Text for `isaform::table::Short`.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Short(pub String);
+
+impl Short {
+    pub const CAPACITY: usize = 8;
+}
+
+impl Data for Short {
+    fn write(&self, _: &mut Pool, out: &mut String) {
+        _ = write!(out, "Short::new({:?})", self.0);
     }
 }
 

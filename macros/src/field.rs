@@ -131,6 +131,12 @@ impl Data for Field {
         let packed = self.runs.iter().rev().fold(0, |packed, run| {
             packed << 16 | u64::from(run.inverted) << 15 | u64::from(run.width << 8 | run.low)
         });
-        out.push_str(&format!("Field({packed})"));
+        let is_plain = match self.runs[..] {
+            [] => true,
+            [run] => !run.inverted && run.low % 64 + run.width <= 64,
+            _ => false,
+        };
+        let (packed, max) = (packed | u64::from(!is_plain) << 7, ones(self.width()));
+        out.push_str(&format!("Field({packed},{max})"));
     }
 }

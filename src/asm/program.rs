@@ -202,7 +202,8 @@ impl<'s> Program<'s> {
         let Some(mnemonic) = self.arch.mnemonic(word) else {
             return Err(self.unknown_word(self.arch.unknown_mnemonic(word, input.head), word));
         };
-        let statement = Statement::parse_after(mnemonic, input.head, &mut input.cursor, self)?;
+        let mut statement = Statement::new(mnemonic);
+        statement.parse_rest(input.head, &mut input.cursor, self)?;
         let (instruction, fixup) = statement.encode_deferred()?;
         self.is_target_fixed = true;
         for register in statement.operands().filter_map(|operand| operand.register()) {
@@ -217,7 +218,9 @@ impl<'s> Program<'s> {
             };
             self.fix_later(input, fixup.span, fixup.term, offset, slot)?;
         }
-        self.emit(&instruction.to_bytes(), input.head)
+        self.expect_contents(input.head)?;
+        instruction.append_to(&mut self.object[self.section].data);
+        Ok(())
     }
 
     /// Suggests a macro for a word that means nothing, if the error has no better advice.

@@ -6,6 +6,7 @@ mod parse;
 use alloc::format;
 
 pub use operator::{Binary, Unary};
+pub(crate) use parse::lone_integer;
 pub use parse::{parse, parse_constant, parse_primary};
 
 use crate::text::Cursor;

@@ -13,7 +13,26 @@ const MAX_DEPTH: u32 = 200;
 /// Reads an expression.
 #[inline]
 pub fn parse(cursor: &mut Cursor<'_>, scope: &mut dyn Scope) -> Result<Term> {
-    Parser { cursor, scope, depth: 0 }.binary(0)
+    match lone_integer(cursor) {
+        Some(value) => Ok(Term::Constant(value)),
+        None => Parser { cursor, scope, depth: 0 }.binary(0),
+    }
+}
+
+/// Takes an integer that no operator follows, which is what most expressions are.
+#[inline(always)]
+pub(crate) fn lone_integer(cursor: &mut Cursor<'_>) -> Option<i64> {
+    let mut ahead = *cursor;
+    let value = ahead.short_integer()?;
+    let is_alone = match ahead.byte(0) {
+        b',' | b'\n' | b':' | b']' | b')' => true,
+        b' ' => ahead.byte(1).is_ascii_lowercase(),
+        _ => false,
+    };
+    is_alone.then(|| {
+        *cursor = ahead;
+        value.cast_signed()
+    })
 }
 
 /// Reads one term with its unary operators, and leaves any binary operator after it.
@@ -22,13 +41,16 @@ pub fn parse_primary(cursor: &mut Cursor<'_>, scope: &mut dyn Scope) -> Result<T
 }
 
 /// Reads an expression whose value must be known now.
-#[inline]
+#[inline(always)]
 pub fn parse_constant(cursor: &mut Cursor<'_>, scope: &mut dyn Scope) -> Result<i64> {
-    let start = cursor.start();
-    match parse(cursor, scope)? {
-        Term::Constant(value) => Ok(value),
-        Term::Deferred(_) => Err(not_constant(cursor.span_from(start))),
+    if let Some(value) = lone_integer(cursor) {
+        return Ok(value);
     }
+    // Lending a copy lets the caller keep its own cursor in registers.
+    let mut lent = *cursor;
+    let value = Parser { cursor: &mut lent, scope, depth: 0 }.constant();
+    *cursor = lent;
+    value
 }
 
 struct Parser<'p, 'a> {
@@ -38,6 +60,14 @@ struct Parser<'p, 'a> {
 }
 
 impl Parser<'_, '_> {
+    fn constant(&mut self) -> Result<i64> {
+        let start = self.cursor.start();
+        match self.binary(0)? {
+            Term::Constant(value) => Ok(value),
+            Term::Deferred(_) => Err(not_constant(self.cursor.span_from(start))),
+        }
+    }
+
     /// Reads terms joined by operators that bind tighter than `weakest`.
     fn binary(&mut self, weakest: u8) -> Result<Term> {
         let start = self.cursor.start();
@@ -97,6 +127,11 @@ impl Parser<'_, '_> {
     }
 
     fn atom(&mut self, start: usize) -> Result<Term> {
+        if self.cursor.byte(0).is_ascii_digit()
+            && let Some(value) = self.cursor.short_integer()
+        {
+            return Ok(Term::Constant(value.cast_signed()));
+        }
         if self.cursor.eat(b'(') {
             let inner = self.nested(start, |parser| parser.binary(0))?;
             return self.cursor.expect(b')').map(|()| inner);

@@ -4,7 +4,7 @@ use alloc::format;
 use core::fmt;
 use core::iter::FusedIterator;
 
-use crate::table::{Kind, Meaning, Node, Shape};
+use crate::table::{Kind, Meaning, Shape};
 use crate::{Arch, Error, ErrorKind, Instruction, Result, Span};
 
 /// Decodes a stream of machine code. It stays in step over what it cannot decode.
@@ -76,31 +76,24 @@ impl Arch {
     }
 
     /// The instruction, or else the length that one starting with these bits has.
-    #[inline]
+    #[inline(always)]
     fn decode_or_length(&'static self, bytes: &[u8]) -> Result<Instruction, usize> {
-        let bits = u128::from_le_bytes(bytes.first_chunk().copied().unwrap_or_else(|| {
-            let mut padded = [0; Instruction::MAX_LEN];
-            padded[..bytes.len()].copy_from_slice(bytes);
-            padded
-        }));
-        let mut node = 0;
-        let leaf = loop {
-            match self.isa.node(node) {
-                Node::Branch { field, first } => node = first + field.get(bits) as usize,
-                Node::Leaf(candidates) => break candidates,
-            }
-        };
+        let bits = first_bits(bytes);
         let mut longest = 0;
-        for &index in &self.isa.candidates[leaf] {
+        for &index in self.isa.candidates_for(bits) {
             let (form, shape) = self.form(index);
             if (bits ^ form.bits) & shape.fixed != 0 {
                 continue;
             }
-            let (literal_size, is_valid) = shape.scan(bits);
+            let verdict = shape.screen.judge(bits);
+            debug_assert!(verdict.literal_size.is_none_or(|size| shape.scan(bits) == (size, true)));
+            let (literal_size, is_valid) =
+                verdict.literal_size.map_or_else(|| shape.scan(bits), |size| (size, true));
             let length = shape.size + literal_size;
             if is_valid && usize::from(length) <= bytes.len() {
-                let bits = bits & !u128::MAX.unbounded_shl(8 * u32::from(length));
-                return Ok(Instruction { bits, arch: self, form: index, length });
+                let (bits, row, is_cleared) = (cut(bits, length), form.row, verdict.is_legal);
+                let arch = self;
+                return Ok(Instruction { bits, arch, shape, form: index, row, length, is_cleared });
             }
             longest = longest.max(length.into());
         }
@@ -119,6 +112,31 @@ impl Arch {
     }
 }
 
+/// As many of `bytes` as an instruction can have, with zeros past their end.
+#[inline(always)]
+pub(super) fn first_bits(bytes: &[u8]) -> u128 {
+    match bytes.first_chunk() {
+        Some(&chunk) => u128::from_le_bytes(chunk),
+        None => bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u128::from(byte)),
+    }
+}
+
+/// The first `length` bytes of `bits`.
+#[inline(always)]
+pub(super) fn cut(bits: u128, length: u8) -> u128 {
+    // Shifting 128 bits takes several times as long as looking the mask up.
+    static MASKS: [u128; 32] = {
+        let mut masks = [0; 32];
+        let mut length = 0;
+        while length < masks.len() {
+            masks[length] = !u128::MAX.unbounded_shl(8 * length as u32);
+            length += 1;
+        }
+        masks
+    };
+    bits & MASKS[usize::from(length) % MASKS.len()]
+}
+
 impl Shape {
     /// Whether the text of `bits` leaves out the optional operands.
     #[inline]
@@ -128,7 +146,7 @@ impl Shape {
     }
 
     /// The size of the literal that `bits` call for, and whether every field has a meaning.
-    #[inline]
+    #[inline(never)]
     fn scan(&self, bits: u128) -> (u8, bool) {
         let (mut literal_size, mut is_valid) = (0, true);
         for slot in self.slots {
@@ -155,7 +173,7 @@ impl Shape {
 impl<'a> Iterator for Decoder<'a> {
     type Item = Decoded<'a>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Decoded<'a>> {
         if self.rest.is_empty() {
             return None;

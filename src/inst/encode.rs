@@ -6,11 +6,14 @@ use arrayvec::ArrayVec;
 
 use super::mismatch::Mismatch;
 use super::statement::CAPACITY;
-use crate::expr::{Deferred, Scope};
-use crate::syntax::{Bits, Misfit, Pending};
-use crate::table::{Condition, Form, OperandSlot, Presence, Shape, Usage};
-use crate::text::Cursor;
-use crate::{Error, ErrorKind, Instruction, Literal, Mnemonic, Result, Span, Statement, Value};
+use crate::expr::Deferred;
+use crate::syntax::{Bits, Misfit, Pending, same_word};
+use crate::table::{Condition, Form, OperandSlot, Presence, Shape};
+use crate::{
+    Error, ErrorKind, Instruction, Literal, Mnemonic, Opcode, Result, Span, Statement, Value,
+};
+
+type Slots = ArrayVec<&'static OperandSlot, CAPACITY>;
 
 /// A part of an instruction whose value was not known when it was encoded.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -33,24 +36,6 @@ pub enum FixupPlace {
     Literal(Literal),
 }
 
-impl Mnemonic {
-    /// Parses and encodes what follows this mnemonic, which the caller has read at `span`.
-    ///
-    /// It is [`Statement::parse_after`] and then [`Statement::encode_deferred`], without moving the
-    /// statement in between.
-    pub fn assemble(
-        self,
-        span: Span,
-        cursor: &mut Cursor<'_>,
-        scope: &mut dyn Scope,
-    ) -> Result<(Instruction, Option<Fixup>)> {
-        let mut statement = Statement::new(self);
-        statement.span = span;
-        statement.parse_rest(cursor, scope)?;
-        statement.encode_deferred()
-    }
-}
-
 impl Statement {
     /// Encodes it, in the first encoding that takes its operands and modifiers.
     #[inline]
@@ -63,13 +48,15 @@ impl Statement {
 
     /// Encodes it, leaving zeros for a value that is not known yet.
     pub fn encode_deferred(&self) -> Result<(Instruction, Option<Fixup>)> {
-        let arch = self.mnemonic.opcode.arch;
-        for index in self.candidates() {
-            let (form, shape) = arch.form(index);
+        let opcode = self.mnemonic.opcode;
+        for index in opcode.forms() {
+            let (form, shape) = opcode.arch.form(index);
+            if !self.may_be(form, shape) {
+                continue;
+            }
             let mut bits = Bits::new(form.bits, shape.fixed);
             if self.fit(shape, &mut bits).is_ok() {
-                let instruction =
-                    self.finish(Instruction::from_bits(arch, index, shape.size, &bits), shape)?;
+                let instruction = self.finish(Instruction::from_bits(opcode.arch, index, &bits))?;
                 return Ok((
                     instruction,
                     bits.pending.map(|pending| self.fixup(pending, &instruction)),
@@ -79,19 +66,19 @@ impl Statement {
         Err(self.explain_mismatch())
     }
 
-    /// The forms that have its suffix and its partner.
-    #[inline]
-    pub(super) fn candidates(&self) -> impl Iterator<Item = u16> {
+    /// Whether a form has its suffix and its partner.
+    #[inline(always)]
+    pub(super) fn may_be(&self, form: &Form, shape: &Shape) -> bool {
         let Mnemonic { opcode, suffix } = self.mnemonic;
-        let partner = self.partner.map(|(partner, _)| partner.row_in(opcode.arch));
-        let is_wanted = move |(form, shape): (&Form, &Shape)| {
-            form.partner.map(|row| Some(row.into())) == partner
-                && (suffix.is_none() || suffix == shape.suffix)
+        let has_partner = match (form.partner, self.partner) {
+            (None, None) => true,
+            (Some(row), Some((partner, _))) => partner == Opcode::from_row(opcode.arch, row),
+            _ => false,
         };
-        opcode.forms().filter(move |&index| is_wanted(opcode.arch.form(index)))
+        has_partner && (suffix.is_none() || suffix == shape.suffix)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn fit(&self, shape: &'static Shape, bits: &mut Bits) -> Result<(), Mismatch> {
         let is_short = self.operands.len() != shape.slots.len();
         if is_short && self.operands.len() != shape.fewest_operands.into()
@@ -100,24 +87,22 @@ impl Statement {
         {
             return Err(Mismatch::Count);
         }
+        let required;
+        let mut slots = shape.slots;
         if is_short {
-            self.omit_operands(shape, bits)?;
+            required = self.omit_operands(shape, bits)?;
+            slots = &required;
         }
-        let places = self.place_modifiers(shape)?;
-        let slots =
-            || shape.slots.iter().filter(|slot| !is_short || slot.presence == Presence::Required);
-        let encode = |index: usize, slot: &'static OperandSlot, bits: &mut Bits| {
-            slot.encode(&self.operands[index].0, bits).map_err(|misfit| Mismatch::Operand {
-                index,
-                slot,
-                misfit,
-            })
-        };
+        let mut places = ArrayVec::new();
+        if !self.modifiers.is_empty() || shape.required_modifiers != 0 {
+            self.place_modifiers(shape, &mut places)?;
+        }
         let mut has_selected = false;
-        for (index, slot) in slots().enumerate() {
-            has_selected |= slot.is_selected();
-            if !slot.is_selected() {
-                encode(index, slot, bits)?;
+        for (index, (&slot, (operand, _))) in slots.iter().zip(&self.operands).enumerate() {
+            if slot.is_selected() {
+                has_selected = true;
+            } else if let Err(misfit) = slot.encode(operand, bits) {
+                return Err(Mismatch::Operand { index, slot, misfit });
             }
         }
         if !places.is_empty() {
@@ -125,18 +110,36 @@ impl Statement {
         }
         if has_selected {
             // These depend on other fields, so they come last. An omitted modifier has had its say.
-            bits.written |= shape.modifier_bits;
-            for (index, slot) in slots().enumerate().filter(|(_, slot)| slot.is_selected()) {
-                encode(index, slot, bits)?;
-            }
+            bits.settle(shape.modifier_bits);
+            self.encode_selected(slots, bits)?;
         }
         Ok(())
     }
 
-    fn omit_operands(&self, shape: &Shape, bits: &mut Bits) -> Result<(), Mismatch> {
-        for (index, slot) in shape.slots.iter().enumerate() {
+    #[inline(never)]
+    fn encode_selected(
+        &self,
+        slots: &[&'static OperandSlot],
+        bits: &mut Bits,
+    ) -> Result<(), Mismatch> {
+        let pairs = slots.iter().zip(&self.operands).enumerate();
+        for (index, (&slot, (operand, _))) in pairs.filter(|(_, (slot, _))| slot.is_selected()) {
+            slot.encode(operand, bits).map_err(|misfit| Mismatch::Operand {
+                index,
+                slot,
+                misfit,
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Encodes the operands that are left out, and returns the slots of the others.
+    #[inline(never)]
+    fn omit_operands(&self, shape: &Shape, bits: &mut Bits) -> Result<Slots, Mismatch> {
+        let mut required = Slots::new();
+        for (index, &slot) in shape.slots.iter().enumerate() {
             let is_ambiguous = match slot.presence {
-                Presence::Required => false,
+                Presence::Required => required.try_push(slot).is_err(),
                 Presence::Optional { code } => bits.write(slot.field, code).is_err(),
                 // If it is written after all, then the line is cut short.
                 Presence::Implied => self
@@ -148,16 +151,22 @@ impl Statement {
                 return Err(Mismatch::Count);
             }
         }
-        Ok(())
+        Ok(required)
     }
 
-    /// The index in the shape of each modifier. This turns down most wrong forms, cheaply.
-    #[inline]
-    fn place_modifiers(&self, shape: &'static Shape) -> Result<ArrayVec<u8, CAPACITY>, Mismatch> {
-        let mut places = ArrayVec::new();
+    /// Finds the index in the shape of each modifier. This turns down most wrong forms, cheaply.
+    #[inline(never)]
+    fn place_modifiers(
+        &self,
+        shape: &'static Shape,
+        places: &mut ArrayVec<u8, CAPACITY>,
+    ) -> Result<(), Mismatch> {
         let mut given = 0u32;
         for (index, (modifier, _)) in self.modifiers.iter().enumerate() {
-            let place = shape.modifiers.iter().position(|slot| slot.keys.contains(&modifier.key));
+            let place = shape
+                .modifiers
+                .iter()
+                .position(|slot| slot.keys.iter().any(|key| same_word(key, modifier.key)));
             let place = place.ok_or(Mismatch::UnknownModifier { index })?;
             if given >> place & 1 != 0 {
                 return Err(Mismatch::RepeatedModifier { index });
@@ -165,15 +174,11 @@ impl Statement {
             given |= 1 << place;
             places.push(place as u8);
         }
-        match (0..)
-            .zip(shape.modifiers)
-            .find(|(place, slot)| slot.usage == Usage::Required && given >> place & 1 == 0)
-        {
-            Some((_, slot)) => Err(Mismatch::MissingModifier { slot }),
-            None => Ok(places),
-        }
+        let missing = (shape.required_modifiers & !given).trailing_zeros() as usize;
+        shape.modifiers.get(missing).map_or(Ok(()), |slot| Err(Mismatch::MissingModifier { slot }))
     }
 
+    #[inline(never)]
     fn encode_modifiers(
         &self,
         shape: &'static Shape,
@@ -197,7 +202,7 @@ impl Statement {
             })?;
             conditions.extend(condition.map(|condition| (index, condition)));
         }
-        match conditions.iter().find(|(_, condition)| !condition.holds(bits.value)) {
+        match conditions.iter().find(|(_, condition)| !condition.holds(bits.value())) {
             Some(&(index, _)) => Err(Mismatch::Modifier {
                 index,
                 slot: shape.modifiers[usize::from(places[index])],
@@ -208,30 +213,13 @@ impl Statement {
     }
 
     /// Applies the trailer, and the rules.
-    #[inline]
-    fn finish(
-        &self,
-        mut instruction: Instruction,
-        mut shape: &'static Shape,
-    ) -> Result<Instruction> {
-        if shape.is_input_only {
-            instruction = instruction
-                .arch
-                .decode(&instruction.to_bytes())
-                .map_err(|error| error.at(self.span))?;
-            shape = instruction.shape();
+    #[inline(always)]
+    fn finish(&self, mut instruction: Instruction) -> Result<Instruction> {
+        if instruction.shape.is_input_only || self.spare.is_some() {
+            instruction = self.with_all_bits(instruction)?;
         }
-        if let Some((spare, span)) = self.spare {
-            let owned = spare & instruction.owned_bits(shape);
-            if owned != 0 {
-                return Err(Error::new(
-                    ErrorKind::InvalidModifier,
-                    span,
-                    format!("the bits {owned:#x} are not spare in this instruction"),
-                ));
-            }
-            instruction.bits ^= spare;
-        }
+        let shape = instruction.shape;
+        instruction.is_cleared = shape.screen.judge(instruction.bits).is_legal;
         match instruction.breach(shape) {
             Some(breach) if !self.is_unchecked => {
                 let operand = breach.operand.filter(|_| self.operands.len() == shape.slots.len());
@@ -241,6 +229,30 @@ impl Statement {
         }
     }
 
+    /// Moves to the form that its bits decode as, and flips the spare ones.
+    #[inline(never)]
+    fn with_all_bits(&self, mut instruction: Instruction) -> Result<Instruction> {
+        if instruction.shape.is_input_only {
+            instruction = instruction
+                .arch
+                .decode(&instruction.to_bytes())
+                .map_err(|error| error.at(self.span))?;
+        }
+        if let Some((spare, span)) = self.spare {
+            let owned = spare & instruction.owned_bits(instruction.shape);
+            if owned != 0 {
+                return Err(Error::new(
+                    ErrorKind::InvalidModifier,
+                    span,
+                    format!("the bits {owned:#x} are not spare in this instruction"),
+                ));
+            }
+            instruction.bits ^= spare;
+        }
+        Ok(instruction)
+    }
+
+    #[inline(never)]
     fn fixup(&self, pending: Pending, instruction: &Instruction) -> Fixup {
         let (Pending::Branch(term) | Pending::Literal(term)) = pending;
         let written =

@@ -1,6 +1,7 @@
 //! An instruction is its bits; operands and modifiers are views of them.
 
 use alloc::format;
+use alloc::vec::Vec;
 use core::hash::{Hash, Hasher};
 use core::ops::Deref;
 
@@ -21,12 +22,17 @@ use crate::{Access, Arch, Error, ErrorKind, Mnemonic, Modifier, Opcode, Operand,
 /// # Ok::<(), isaform::Error>(())
 /// ```
 #[derive(Clone, Copy)]
+#[repr(Rust, packed(8))]
 pub struct Instruction {
     /// With the literal, if there is one, in its place after the rest.
     pub(super) bits: u128,
     pub(super) arch: &'static Arch,
+    pub(super) shape: &'static Shape,
     pub(super) form: u16,
+    pub(super) row: u16,
     pub(super) length: u8,
+    /// Whether its shape's screen has found it legal. If not, the rules must be asked.
+    pub(super) is_cleared: bool,
 }
 
 /// The bytes of one instruction.
@@ -61,7 +67,7 @@ pub struct PlacedOperand {
 }
 
 impl Arch {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn form(&self, index: u16) -> (&'static Form, &'static Shape) {
         let form = &self.isa.forms[usize::from(index)];
         (form, self.shapes[usize::from(form.shape)])
@@ -73,15 +79,19 @@ impl Instruction {
     pub const MAX_LEN: usize = 16;
 
     /// Joins what the encoder has written for `form`.
-    #[inline]
-    pub(super) fn from_bits(arch: &'static Arch, form: u16, size: u8, bits: &Bits) -> Self {
-        let literal = u128::from(bits.literal).unbounded_shl(8 * u32::from(size));
-        Self { bits: bits.value | literal, arch, form, length: size + bits.literal_size }
+    #[inline(always)]
+    pub(super) fn from_bits(arch: &'static Arch, form: u16, bits: &Bits) -> Self {
+        let (&Form { row, .. }, shape) = arch.form(form);
+        let (mut value, length) = (bits.value(), shape.size + bits.literal_size);
+        if bits.literal_size != 0 {
+            value |= u128::from(bits.literal).unbounded_shl(8 * u32::from(shape.size));
+        }
+        Self { bits: value, arch, shape, form, row, length, is_cleared: false }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn shape(&self) -> &'static Shape {
-        self.arch.form(self.form).1
+        self.shape
     }
 
     #[cfg(feature = "std")]
@@ -89,12 +99,9 @@ impl Instruction {
         self.form
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn source(&self, shape: &Shape) -> Source {
-        Source {
-            bits: self.bits,
-            literal: self.bits.unbounded_shr(8 * u32::from(shape.size)) as u64,
-        }
+        Source { bits: self.bits, size: shape.size }
     }
 
     /// The slots of the operands that its text has.
@@ -115,7 +122,7 @@ impl Instruction {
     /// Which instruction it is; of a pair, the first.
     #[inline]
     pub fn opcode(&self) -> Opcode {
-        Opcode::from_row(self.arch, self.arch.form(self.form).0.row)
+        Opcode::from_row(self.arch, self.row)
     }
 
     /// The second of two instructions that are encoded together.
@@ -161,6 +168,15 @@ impl Instruction {
         Ok(self.len())
     }
 
+    /// Appends its bytes to `code`.
+    #[inline]
+    pub fn append_to(&self, code: &mut Vec<u8>) {
+        // A copy of constant size needs no call.
+        let end = code.len() + self.len();
+        code.extend_from_slice(&self.bits.to_le_bytes());
+        code.truncate(end);
+    }
+
     /// Its operands, in the order of its text.
     pub fn operands(&self) -> impl Iterator<Item = PlacedOperand> + use<> {
         let source = self.source(self.shape());
@@ -201,7 +217,7 @@ impl Instruction {
         (self.len() > offset).then(|| Literal {
             offset,
             size: self.len() - offset,
-            value: self.source(shape).literal,
+            value: self.source(shape).literal(),
         })
     }
 
@@ -221,7 +237,6 @@ impl Instruction {
         })
     }
 
-    #[inline]
     fn branch(&self) -> Option<(&'static OperandSlot, &'static Number, Branch)> {
         self.shape().slots.last().and_then(|&slot| match slot.kind {
             Kind::Number { number } => Some((slot, number, number.branch?)),
@@ -230,8 +245,12 @@ impl Instruction {
     }
 
     /// Where it branches to, in bytes from its own first byte.
-    #[inline]
+    #[inline(always)]
     pub fn branch_offset(&self) -> Option<i64> {
+        if self.shape.is_branch { self.target() } else { None }
+    }
+
+    fn target(&self) -> Option<i64> {
         let (slot, number, branch) = self.branch()?;
         Some(branch.from + branch.unit * number.decode_signed(slot.field, self.bits))
     }
@@ -244,8 +263,8 @@ impl Instruction {
         })?;
         let step = branch.unit * i64::from(number.scale);
         let distance = offset.saturating_sub(branch.from);
-        let patched =
-            Self { bits: slot.field.set(self.bits, (distance / step).cast_unsigned()), ..self };
+        let bits = slot.field.set(self.bits, (distance / step).cast_unsigned());
+        let patched = Self { bits, is_cleared: false, ..self };
         match patched.branch_offset() {
             Some(reached) if reached == offset => Ok(patched),
             _ if distance % step != 0 => Err(error(
@@ -303,9 +322,7 @@ impl Instruction {
         encoded.map_err(|misfit| {
             super::mismatch::operand_error(slot, &operand, misfit, Span::default())
         })?;
-        let patched = self
-            .arch
-            .decode(&Self::from_bits(self.arch, self.form, shape.size, &bits).to_bytes())?;
+        let patched = self.arch.decode(&Self::from_bits(self.arch, self.form, &bits).to_bytes())?;
         if self.check().is_ok() {
             patched.check()?;
         }
@@ -324,7 +341,7 @@ impl Eq for Instruction {}
 
 impl Hash for Instruction {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.bits.hash(state);
+        state.write_u128(self.bits);
     }
 }
 

@@ -56,8 +56,14 @@ impl Instruction {
         self.breach(self.shape()).map_or(Ok(()), |breach| Err(breach.into_error(Span::default())))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn breach(&self, shape: &Shape) -> Option<Breach> {
+        debug_assert!(!self.is_cleared || self.find_breach(shape).is_none());
+        if self.is_cleared { None } else { self.find_breach(shape) }
+    }
+
+    #[inline(never)]
+    fn find_breach(&self, shape: &Shape) -> Option<Breach> {
         let source = self.source(shape);
         // The class of each operand that is read.
         let mut classes = [0; CAPACITY];
@@ -70,7 +76,7 @@ impl Instruction {
                     (first & (align - 1) != 0).then_some(Cause::Alignment(align))
                 }
                 Meaning::Literal { size } => {
-                    (!codes.literal_is_legal(size, source.literal)).then_some(Cause::WideLiteral)
+                    (!codes.literal_is_legal(size, source.literal())).then_some(Cause::WideLiteral)
                 }
                 _ => None,
             };

@@ -5,7 +5,7 @@ use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 
 use crate::syntax::{Bits, Misfit};
-use crate::table::{ModifierSlot, OperandSlot};
+use crate::table::{Form, ModifierSlot, OperandSlot, Shape};
 use crate::{Error, ErrorKind, Operand, Span, Statement};
 
 /// Why one form does not take a statement. `index` counts the statement's operands or modifiers.
@@ -35,13 +35,18 @@ impl Mismatch {
 }
 
 impl Statement {
+    fn candidates(&self) -> impl Iterator<Item = (&'static Form, &'static Shape)> {
+        let opcode = self.mnemonic.opcode;
+        let forms = opcode.forms().map(move |index| opcode.arch.form(index));
+        forms.filter(|(form, shape)| self.may_be(form, shape))
+    }
+
     #[cold]
     pub(super) fn explain_mismatch(&self) -> Error {
-        let (mnemonic, arch) = (self.mnemonic, self.mnemonic.opcode.arch);
-        let attempts = self.candidates().filter_map(|index| {
-            let (form, shape) = arch.form(index);
+        let mnemonic = self.mnemonic;
+        let attempts = self.candidates().filter_map(|(form, shape)| {
             let mut bits = Bits::new(form.bits, shape.fixed);
-            self.fit(shape, &mut bits).err().map(|mismatch| (mismatch, bits.value))
+            self.fit(shape, &mut bits).err().map(|mismatch| (mismatch, bits.value()))
         });
         let Some((mismatch, bits)) = attempts.max_by_key(|(mismatch, _)| mismatch.progress())
         else {
@@ -100,9 +105,7 @@ impl Statement {
     }
 
     fn count_error(&self) -> Error {
-        let arch = self.mnemonic.opcode.arch;
-        let mut counts: Vec<_> =
-            self.candidates().map(|index| arch.form(index).1.slots.len()).collect();
+        let mut counts: Vec<_> = self.candidates().map(|(_, shape)| shape.slots.len()).collect();
         counts.sort_unstable();
         counts.dedup();
         let span = counts

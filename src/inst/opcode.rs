@@ -97,7 +97,7 @@ impl Mnemonic {
 
     /// The ending that asks for an encoding, such as `_e64`, or an empty string.
     pub fn suffix(self) -> &'static str {
-        self.suffix.map_or("", |suffix| self.opcode.arch.isa.suffixes[usize::from(suffix)])
+        self.suffix.map_or("", |suffix| self.opcode.arch.isa.suffixes[usize::from(suffix)].as_str())
     }
 }
 
@@ -105,31 +105,36 @@ impl Arch {
     /// Looks up a mnemonic or an alias, in any case, with or without an encoding's suffix.
     #[inline]
     pub fn mnemonic(&'static self, name: &str) -> Option<Mnemonic> {
-        self.exact_mnemonic(name).or_else(|| {
-            let mut lower = ArrayString::<128>::from(name).ok()?;
-            lower.make_ascii_lowercase();
-            (*lower != *name).then(|| self.exact_mnemonic(&lower))?
-        })
+        self.exact_mnemonic(name.as_bytes()).or_else(|| self.mnemonic_in_any_case(name))
     }
 
-    #[inline]
-    fn exact_mnemonic(&'static self, name: &str) -> Option<Mnemonic> {
+    #[cold]
+    fn mnemonic_in_any_case(&'static self, name: &str) -> Option<Mnemonic> {
+        let mut lower = ArrayString::<128>::from(name).ok()?;
+        lower.make_ascii_lowercase();
+        (*lower != *name).then(|| self.exact_mnemonic(lower.as_bytes()))?
+    }
+
+    #[inline(always)]
+    fn exact_mnemonic(&'static self, name: &[u8]) -> Option<Mnemonic> {
         let isa = self.isa;
         let find = |name, suffix| {
-            let index = isa.mnemonics.find(name)?;
+            let index = isa.mnemonics.find_bytes(name)?;
             let row =
                 index.checked_sub(isa.rows.len()).map_or(index as u16, |alias| isa.aliases[alias]);
             Some(Mnemonic { opcode: Opcode::from_row(self, row), suffix })
         };
-        let stem = |suffix: &str| {
-            // Byte by byte from the end, since the last byte or two nearly always differ.
-            let ends_so = name.len() > suffix.len()
-                && name.bytes().rev().zip(suffix.bytes().rev()).all(|(a, b)| a == b);
-            ends_so.then(|| name.get(..name.len() - suffix.len()))?
-        };
-        let suffixed =
-            (0..).zip(isa.suffixes).find_map(|(index, suffix)| find(stem(suffix)?, Some(index)));
-        suffixed.or_else(|| find(name, None))
+        let end = name.last_chunk().copied().unwrap_or_else(|| {
+            name.iter().fold(0, |end, &byte| end >> 8 | u64::from(byte) << 56).to_le_bytes()
+        });
+        for (index, suffix) in isa.suffixes.iter().enumerate() {
+            if suffix.ends(end)
+                && let Some(found) = find(&name[..name.len() - suffix.len()], Some(index as u8))
+            {
+                return Some(found);
+            }
+        }
+        find(name, None)
     }
 
     /// The error for a name that [`Self::mnemonic`] does not know, with a suggestion.
@@ -143,7 +148,8 @@ impl Arch {
         match crate::ARCHITECTURES.iter().find(|other| other.mnemonic(name).is_some()) {
             Some(other) => error.with_help(format!("{other} has it")),
             None => {
-                let stem = self.isa.suffixes.iter().find_map(|suffix| name.strip_suffix(suffix));
+                let stem =
+                    self.isa.suffixes.iter().find_map(|suffix| name.strip_suffix(suffix.as_str()));
                 error.suggesting(stem.unwrap_or(name), self.isa.mnemonics.names())
             }
         }

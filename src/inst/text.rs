@@ -3,13 +3,14 @@
 use alloc::format;
 use core::fmt;
 
+use super::statement::CAPACITY;
 use crate::expr::{NoSymbols, Scope};
-use crate::syntax::{Printing, Source};
+use crate::syntax::Printing;
 use crate::table::{Joint, Kind, OperandSlot, Presence, Shape};
 use crate::text::{Cursor, Line, Out};
 use crate::{
     Arch, Argument, Error, ErrorKind, Instruction, Mnemonic, Modifier, Operand, Register, Result,
-    Span, Statement,
+    Span, Statement, Value,
 };
 
 /// Comes before the bits that no operand owns.
@@ -29,17 +30,17 @@ impl Instruction {
     /// Appends its text to `line`. `symbol` is printed in place of its branch target or literal.
     #[inline]
     pub fn print(&self, line: &mut Line, symbol: Option<&str>) -> Printed {
-        self.print_with_notes(line, symbol, |_, _, _| None)
+        self.print_with_notes(line, symbol, |_, _| None)
     }
 
-    /// As [`Self::print`]. Where `note` gives a register for one of the shape's slots, a comment
-    /// shows it.
-    #[inline]
+    /// As [`Self::print`]. `note` is given each register with the index of its slot, and a
+    /// comment shows the register that it returns.
+    #[inline(always)]
     pub(crate) fn print_with_notes(
         &self,
         line: &mut Line,
         symbol: Option<&str>,
-        note: impl Fn(usize, &OperandSlot, &Source) -> Option<Register>,
+        note: impl Fn(usize, Register) -> Option<Register>,
     ) -> Printed {
         Printed { portable: self.print_to(line, symbol, note).unwrap_or(false) }
     }
@@ -48,18 +49,19 @@ impl Instruction {
         &self,
         out: &mut impl Out,
         symbol: Option<&str>,
-        note: impl Fn(usize, &OperandSlot, &Source) -> Option<Register>,
+        note: impl Fn(usize, Register) -> Option<Register>,
     ) -> Result<bool, fmt::Error> {
-        let (form, shape) = self.arch.form(self.form);
-        let isa = self.arch.isa;
-        let mut printing =
-            Printing { source: self.source(shape), symbol, owned: shape.owned, is_portable: true };
-        out.write_str(isa.mnemonics.name(form.row.into()))?;
+        let (isa, shape, bits) = (self.arch.isa, self.shape, self.bits);
+        let form = &isa.forms[usize::from(self.form)];
+        let (source, owned, has_signs) =
+            (self.source(shape), shape.owned, bits & shape.sign_bits != 0);
+        let mut printing = Printing { source, symbol, owned, is_portable: true, has_signs };
+        out.name(&isa.mnemonics, form.row.into())?;
         if let Some(suffix) = shape.suffix
             && (!shape.is_bare || self.needs_suffix())
         {
             printing.is_portable &= !shape.is_bare;
-            out.write_str(isa.suffixes[usize::from(suffix)])?;
+            out.short(isa.suffixes[usize::from(suffix)])?;
         }
         let mut is_first = true;
         let is_short = shape.omits_optional(self.bits);
@@ -78,8 +80,7 @@ impl Instruction {
                 Joint::Comma if !is_first => out.ascii(b", ")?,
                 _ => out.ascii(b" ")?,
             }
-            slot.print(&mut printing, out)?;
-            if let Some(register) = note(index, slot, &printing.source) {
+            if let Some(register) = slot.print(&mut printing, out)?.and_then(|it| note(index, it)) {
                 out.ascii(b" /*")?;
                 register.print(out)?;
                 out.ascii(b"*/")?;
@@ -89,14 +90,24 @@ impl Instruction {
             }
             is_first = false;
         }
-        for modifier in shape.modifiers.iter().filter(|modifier| modifier.is_written(self.bits)) {
+        if (bits ^ form.bits) & shape.modifier_bits != 0 || shape.always_has_modifier {
+            self.print_modifiers(out)?;
+        }
+        let spare = (bits ^ form.bits) & !printing.owned;
+        let is_unchecked = self.breach(shape).is_some();
+        if spare != 0 || is_unchecked {
+            return print_trailer(spare, is_unchecked, out).map(|()| false);
+        }
+        Ok(printing.is_portable)
+    }
+
+    #[inline(never)]
+    fn print_modifiers(&self, out: &mut impl Out) -> fmt::Result {
+        for modifier in self.shape.modifiers.iter().filter(|it| it.is_written(self.bits)) {
             out.ascii(b" ")?;
             modifier.print(self.bits, out)?;
         }
-        let spare = (self.bits ^ form.bits) & !printing.owned;
-        let is_unchecked = self.breach(shape).is_some();
-        print_trailer(spare, is_unchecked, out)?;
-        Ok(printing.is_portable && spare == 0 && !is_unchecked)
+        Ok(())
     }
 
     /// Whether its text with no suffix would be taken for an encoding that the parser prefers.
@@ -107,7 +118,6 @@ impl Instruction {
     }
 }
 
-#[inline]
 pub(super) fn print_trailer(spare: u128, is_unchecked: bool, out: &mut impl Out) -> fmt::Result {
     if spare != 0 {
         out.ascii(b" ")?;
@@ -127,7 +137,7 @@ pub(super) fn print_trailer(spare: u128, is_unchecked: bool, out: &mut impl Out)
 
 impl fmt::Display for Instruction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.print_to(f, None, |_, _, _| None).map(drop)
+        self.print_to(f, None, |_, _| None).map(drop)
     }
 }
 
@@ -158,41 +168,70 @@ impl Statement {
         scope: &mut dyn Scope,
     ) -> Result<Self> {
         let mut statement = Self::new(mnemonic);
-        statement.span = span;
-        statement.parse_rest(cursor, scope)?;
+        statement.parse_rest(span, cursor, scope)?;
         Ok(statement)
     }
 
-    pub(super) fn parse_rest(
+    /// As [`Self::parse_after`], in place: a statement is too large to move for each line.
+    pub(crate) fn parse_rest(
         &mut self,
+        span: Span,
         cursor: &mut Cursor<'_>,
         scope: &mut dyn Scope,
     ) -> Result<()> {
+        self.span = span;
         let opcode = self.mnemonic.opcode;
         // The forms of one mnemonic agree on punctuation and on where structured text stands.
         let (_, shape) = opcode.arch.form(opcode.forms().start);
-        if cursor.at_end() {
-            return Ok(());
-        }
-        loop {
-            self.parse_item(shape, cursor, scope)?;
-            if cursor.eat(b',') {
-                cursor.peek();
-            } else if cursor.at_end() {
-                return Ok(());
-            } else if let Some(joiner) = opcode.arch.isa.joiner.filter(|_| self.partner.is_none())
-                && cursor.byte(0) == joiner.as_bytes()[0]
-                && cursor.eat_str(joiner)
+        let (isa, mut special) = (opcode.arch.isa, shape.special_operands | 1 << CAPACITY);
+        // A copy, which can stay in registers.
+        let mut ahead = *cursor;
+        let mut is_due = !ahead.at_end();
+        while is_due {
+            let start = ahead.position();
+            if special >> self.operands.len() & 1 == 0
+                && let Some(value) = Value::parse_bare(isa, &mut ahead, scope)?
             {
-                let (partner, _) = parse_mnemonic(opcode.arch, cursor)?;
-                self.partner = Some((partner.opcode, self.operands.len() as u8));
-                cursor.peek();
+                self.operands.push((value.into(), ahead.span_from(start)));
+            } else {
+                *cursor = ahead;
+                self.parse_item(shape, cursor, scope)?;
+                ahead = *cursor;
+                if self.is_past_operands() {
+                    special = u32::MAX;
+                }
+            }
+            if ahead.eat(b',') {
+                ahead.peek();
+            } else if ahead.at_end() {
+                is_due = false;
+            } else if let Some(joiner) = isa.joiner.filter(|it| it.as_bytes()[0] == ahead.byte(0)) {
+                *cursor = ahead;
+                self.parse_partner(joiner, cursor)?;
+                ahead = *cursor;
             }
         }
+        *cursor = ahead;
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn parse_partner(&mut self, joiner: &str, cursor: &mut Cursor<'_>) -> Result<()> {
+        if self.partner.is_none() && cursor.eat_str(joiner) {
+            let (partner, _) = parse_mnemonic(self.mnemonic.opcode.arch, cursor)?;
+            self.partner = Some((partner.opcode, self.operands.len() as u8));
+            cursor.peek();
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn is_past_operands(&self) -> bool {
+        !self.modifiers.is_empty() || self.spare.is_some() || self.is_unchecked
     }
 
     /// Reads one operand or modifier. Commas are optional, so only its spelling tells which.
-    #[inline]
+    #[inline(never)]
     fn parse_item(
         &mut self,
         shape: &Shape,
@@ -201,8 +240,7 @@ impl Statement {
     ) -> Result<()> {
         let isa = self.mnemonic.opcode.arch.isa;
         let start = cursor.position();
-        let is_past_operands =
-            !self.modifiers.is_empty() || self.spare.is_some() || self.is_unchecked;
+        let is_past_operands = self.is_past_operands();
         let slot = self.next_slot(shape, *cursor);
         let operand = match slot {
             _ if is_past_operands => None,
@@ -213,7 +251,7 @@ impl Statement {
                 .map(|slot| parse_special(self.mnemonic.opcode.arch, slot, cursor, scope))
                 .transpose()?
                 .flatten(),
-            _ => crate::Register::parse_numbered(isa, cursor, scope)?.map(Operand::from),
+            _ => None,
         };
         let operand = match operand {
             Some(operand) => operand,

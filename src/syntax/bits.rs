@@ -37,8 +37,9 @@ pub(crate) enum Pending {
 /// bit, and lets `v1.h` and `op_sel` say the same thing.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Bits {
-    pub value: u128,
-    pub written: u128,
+    /// In two words, as a field nearly always touches only one.
+    value: [u64; 2],
+    written: [u64; 2],
     pub literal: u64,
     /// Zero if there is no literal.
     pub literal_size: u8,
@@ -50,22 +51,45 @@ pub(crate) struct Bits {
 impl Bits {
     #[inline]
     pub fn new(value: u128, written: u128) -> Self {
+        let (value, written) = (words(value), words(written));
         Self { value, written, literal: 0, literal_size: 0, pending: None, names_halves: None }
     }
 
-    #[inline]
+    #[inline(always)]
+    pub fn value(&self) -> u128 {
+        u128::from(self.value[0]) | u128::from(self.value[1]) << 64
+    }
+
+    /// Counts these bits as written, with the values they have.
+    pub fn settle(&mut self, mask: u128) {
+        self.written = [0, 1].map(|word| self.written[word] | words(mask)[word]);
+    }
+
+    #[inline(always)]
     pub fn write(&mut self, field: Field, value: u64) -> Result<(), Misfit> {
+        match field.in_word() {
+            Some((word, shift)) => self.write_word(word, field.max() << shift, value << shift),
+            None => self.write_scattered(field, value),
+        }
+    }
+
+    #[cold]
+    fn write_scattered(&mut self, field: Field, value: u64) -> Result<(), Misfit> {
         self.write_in_place(field.mask(), field.place(value))
     }
 
-    #[inline]
     pub fn write_in_place(&mut self, mask: u128, bits: u128) -> Result<(), Misfit> {
-        let changed = (self.value ^ bits) & mask;
-        if changed & self.written != 0 {
+        (0..2).try_for_each(|word| self.write_word(word, words(mask)[word], words(bits)[word]))
+    }
+
+    #[inline(always)]
+    fn write_word(&mut self, word: usize, mask: u64, bits: u64) -> Result<(), Misfit> {
+        let changed = (self.value[word] ^ bits) & mask;
+        if changed & self.written[word] != 0 {
             return Err(Misfit::Conflict);
         }
-        self.value ^= changed;
-        self.written |= mask;
+        self.value[word] ^= changed;
+        self.written[word] |= mask;
         Ok(())
     }
 
@@ -86,9 +110,22 @@ impl Bits {
     }
 }
 
+#[inline(always)]
+fn words(bits: u128) -> [u64; 2] {
+    [bits as u64, (bits >> 64) as u64]
+}
+
 /// A whole encoding, to read values from.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Source {
     pub bits: u128,
-    pub literal: u64,
+    /// In bytes, without the literal.
+    pub size: u8,
+}
+
+impl Source {
+    #[inline]
+    pub fn literal(&self) -> u64 {
+        self.bits.unbounded_shr(8 * u32::from(self.size)) as u64
+    }
 }

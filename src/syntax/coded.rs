@@ -6,7 +6,7 @@ use crate::table::{Choice, Codes, Meaning, OperandSlot};
 
 impl Codes {
     /// The choice that `code` belongs to, unless it is reserved.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn choice(&self, code: u64) -> Option<&'static Choice> {
         self.choices.get(usize::from(*self.index.get(code as usize)?)).copied()
     }
@@ -47,8 +47,8 @@ impl Codes {
         }
     }
 
-    #[inline]
-    fn encode_register(
+    #[inline(always)]
+    pub(super) fn encode_register(
         &self,
         slot: &OperandSlot,
         register: Register,
@@ -67,28 +67,38 @@ impl Codes {
                 return Err(Misfit::Width);
             }
             let distance = register.index.wrapping_sub(start);
-            let steps = if step == 1 { distance } else { distance / step };
-            if steps > choice.last - choice.first || steps * step != distance {
+            let steps = if step == 1 { distance } else { steps_in(distance, step) };
+            if steps > choice.last - choice.first {
                 misfit = Misfit::Range;
                 continue;
             }
-            let (has_halves, is_named) = (
-                half.is_some() || !slot.half.is_empty() && file.halves.is_some(),
-                register.half.is_some(),
-            );
-            if has_halves && *bits.names_halves.get_or_insert(is_named) != is_named {
-                return Err(Misfit::MixedHalves);
-            }
-            match (register.half, half) {
-                (Some(_), None) if !has_halves => {
-                    return Err(Misfit::Decoration);
-                }
-                (Some(written), None) => bits.write(slot.half, written as u64)?,
-                _ => {}
+            if half.is_some() || !slot.half.is_empty() && file.halves.is_some() {
+                write_half(slot, register.half, half.is_some(), bits)?;
+            } else if register.half.is_some() {
+                return Err(Misfit::Decoration);
             }
             return Ok(choice.first + steps);
         }
         Err(misfit)
+    }
+
+    /// The register that `code` stands for, if `choice` is of registers.
+    #[inline(always)]
+    pub(super) fn register(
+        &self,
+        slot: &OperandSlot,
+        choice: &Choice,
+        code: u64,
+        bits: u128,
+    ) -> Option<Register> {
+        let Meaning::Registers { file, start, step, mut half, .. } = choice.meaning else {
+            return None;
+        };
+        if !slot.half.is_empty() && file.halves.is_some() {
+            half = Some(if slot.half.get(bits) == 0 { Half::Low } else { Half::High });
+        }
+        let index = start + (code as u16 - choice.first) * step;
+        Some(Register { file, index, count: self.registers, half })
     }
 
     /// The operand that `code`, which belongs to `choice`, stands for.
@@ -99,20 +109,34 @@ impl Codes {
         choice: &Choice,
         code: u64,
         source: &Source,
-    ) -> Operand {
+    ) -> Option<Operand> {
         let steps = code as u16 - choice.first;
-        match choice.meaning {
-            Meaning::Registers { file, start, step, mut half, .. } => {
-                if !slot.half.is_empty() && file.halves.is_some() {
-                    half =
-                        Some(if slot.half.get(source.bits) == 0 { Half::Low } else { Half::High });
-                }
-                Register { file, index: start + steps * step, count: self.registers, half }.into()
-            }
+        Some(match choice.meaning {
+            Meaning::Registers { .. } => self.register(slot, choice, code, source.bits)?.into(),
             Meaning::Integers { start, step } => (start + i64::from(steps) * step).into(),
             Meaning::Float { value, .. } => value.into(),
-            Meaning::Literal { size } => self.load_literal(choice, size, source.literal),
+            Meaning::Literal { size } => self.load_literal(choice, size, source.literal()),
             Meaning::Word { word } => Value::Word(word).into(),
-        }
+        })
     }
+}
+
+/// More than any choice has, if `step` does not divide `distance`.
+#[inline(never)]
+fn steps_in(distance: u16, step: u16) -> u16 {
+    if distance.is_multiple_of(step) { distance / step } else { u16::MAX }
+}
+
+/// Notes the half of a 16-bit register, and gives it its bit unless the code already tells it.
+#[inline(never)]
+fn write_half(
+    slot: &OperandSlot,
+    written: Option<Half>,
+    is_in_code: bool,
+    bits: &mut Bits,
+) -> Result<(), Misfit> {
+    if *bits.names_halves.get_or_insert(written.is_some()) != written.is_some() {
+        return Err(Misfit::MixedHalves);
+    }
+    written.filter(|_| !is_in_code).map_or(Ok(()), |half| bits.write(slot.half, half as u64))
 }

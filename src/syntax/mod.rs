@@ -12,6 +12,7 @@ mod operand_slot;
 mod register;
 
 pub(crate) use bits::{Bits, Misfit, Pending, Source};
+pub(crate) use modifier::same_word;
 pub use modifier::{Argument, List, Modifier};
 pub use operand::{Access, LiteralSize, Operand, Value};
 pub(crate) use operand_slot::Printing;

@@ -149,6 +149,12 @@ impl Modifier {
     }
 }
 
+/// Compares two keys or names. Those that differ nearly always do so in length or at their end.
+#[inline(always)]
+pub(crate) fn same_word(a: &str, b: &str) -> bool {
+    a.len() == b.len() && a.bytes().rev().zip(b.bytes().rev()).all(|(a, b)| a == b)
+}
+
 /// Reads a named value. A name that is a symbol or a function is left for an expression.
 fn parse_name(
     isa: &Isa,

@@ -61,6 +61,21 @@ pub struct Operand {
     pub literal: Option<LiteralSize>,
 }
 
+impl Value {
+    /// Reads a numbered register or an integer with nothing around it, as most operands are.
+    #[inline(always)]
+    pub(crate) fn parse_bare(
+        isa: &Isa,
+        cursor: &mut Cursor<'_>,
+        scope: &mut dyn Scope,
+    ) -> Result<Option<Self>> {
+        Ok(match cursor.byte(0) {
+            b'0'..=b'9' => expr::lone_integer(cursor).map(Self::Integer),
+            _ => Register::parse_numbered(isa, cursor, scope)?.map(Self::Register),
+        })
+    }
+}
+
 impl Operand {
     /// The operand negated, or no longer negated.
     #[must_use]
@@ -88,6 +103,11 @@ impl Operand {
         self.neg | self.abs | self.sext
     }
 
+    #[inline(always)]
+    pub(crate) fn is_bare(&self) -> bool {
+        !self.is_decorated() & self.literal.is_none()
+    }
+
     /// Writes what goes around a value, with `value` writing the value itself.
     #[inline]
     pub(crate) fn print_around<O: Out>(
@@ -95,7 +115,7 @@ impl Operand {
         out: &mut O,
         value: impl FnOnce(&mut O) -> fmt::Result,
     ) -> fmt::Result {
-        if !self.is_decorated() && self.literal.is_none() {
+        if self.is_bare() {
             return value(out);
         }
         // `-1` would read as another number, not as a negated one.
@@ -115,18 +135,10 @@ impl Operand {
     }
 
     /// Reads an operand. The cursor is past any blanks.
-    #[inline]
     pub(crate) fn parse(isa: &Isa, cursor: &mut Cursor<'_>, scope: &mut dyn Scope) -> Result<Self> {
-        match Register::parse_numbered(isa, cursor, scope)? {
-            Some(register) => Ok(register.into()),
-            None if cursor.byte(0).is_ascii_digit() => {
-                parse_number(cursor, scope, false).map(Self::from)
-            }
-            None => Self::parse_decorated(isa, cursor, scope),
+        if cursor.byte(0).is_ascii_digit() {
+            return parse_number(cursor, scope, false).map(Self::from);
         }
-    }
-
-    fn parse_decorated(isa: &Isa, cursor: &mut Cursor<'_>, scope: &mut dyn Scope) -> Result<Self> {
         let neg_call = eat_call(cursor, "neg");
         let neg = neg_call || eat_minus(isa, cursor);
         let abs = eat_call(cursor, "abs");
@@ -207,21 +219,11 @@ fn parse_named(isa: &Isa, cursor: &mut Cursor<'_>, scope: &mut dyn Scope) -> Res
 fn parse_number(cursor: &mut Cursor<'_>, scope: &mut dyn Scope, in_bars: bool) -> Result<Value> {
     let mut ahead = *cursor;
     let is_negative = ahead.eat(b'-');
-    if ahead.at_number() {
-        match ahead.number() {
-            Ok(Number::Float(value)) => {
-                *cursor = ahead;
-                return Ok(Value::Float(if is_negative { -value } else { value }));
-            }
-            // Most numbers are the whole operand, and need not be read again.
-            Ok(Number::Integer(value)) if matches!(ahead.byte(0), b',' | b'\n') => {
-                *cursor = ahead;
-                return Ok(Value::Integer(
-                    if is_negative { value.wrapping_neg() } else { value }.cast_signed(),
-                ));
-            }
-            _ => {}
-        }
+    if ahead.at_number()
+        && let Ok(Number::Float(value)) = ahead.number()
+    {
+        *cursor = ahead;
+        return Ok(Value::Float(if is_negative { -value } else { value }));
     }
     Ok(
         match if in_bars { expr::parse_primary(cursor, scope) } else { expr::parse(cursor, scope) }?

@@ -18,6 +18,8 @@ pub(crate) struct Printing<'a> {
     pub owned: u128,
     /// Whether LLVM would read the text as the same bits.
     pub is_portable: bool,
+    /// Whether any operand has `-x`, `|x|` or `sext(x)`.
+    pub has_signs: bool,
 }
 
 impl OperandSlot {
@@ -49,7 +51,7 @@ impl OperandSlot {
     }
 
     /// The codes and the choice that its field picks, if it is a field of codes.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn choice(&self, bits: u128) -> Option<(&'static Codes, &'static Choice)> {
         let Kind::Coded { codes } = self.kind else { return None };
         Some((codes, codes.choice(self.field.get(bits))?))
@@ -62,15 +64,27 @@ impl OperandSlot {
             .fold(0, |all, field| all | field.mask())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn encode(&self, operand: &Operand, bits: &mut Bits) -> Result<(), Misfit> {
+        match (&self.kind, operand.value) {
+            // The commonest case, spared a call.
+            (Kind::Coded { codes }, Value::Register(register)) if operand.is_bare() => {
+                let code = codes.encode_register(self, register, bits)?;
+                bits.write(self.field, code.into())
+            }
+            _ => self.encode_any(operand, bits),
+        }
+    }
+
+    #[inline(never)]
+    fn encode_any(&self, operand: &Operand, bits: &mut Bits) -> Result<(), Misfit> {
         let code = match self.kind {
             Kind::Coded { codes } => {
                 let fold = operand.is_decorated() && self.encode_decorations(operand, bits)?;
                 codes.encode(self, operand, fold, bits)?.into()
             }
             Kind::Selected { .. } => return self.encode_selected(operand, bits),
-            _ if operand.is_decorated() || operand.literal.is_some() => {
+            _ if !operand.is_bare() => {
                 return Err(Misfit::Decoration);
             }
             Kind::Number { number } => self.encode_number(number, operand.value, bits)?,
@@ -115,10 +129,13 @@ impl OperandSlot {
         let mut outcome = Err(Misfit::Conflict);
         for (when, slot) in cases {
             let mut attempt = *bits;
-            let value =
-                if when.holds(bits.value) { when.field.get(bits.value) } else { when.values[0].0 };
+            let value = if when.holds(bits.value()) {
+                when.field.get(bits.value())
+            } else {
+                when.values[0].0
+            };
             if attempt.write(when.field, value).is_ok() {
-                outcome = slot.encode(operand, &mut attempt);
+                outcome = slot.encode_any(operand, &mut attempt);
                 if outcome.is_ok() {
                     *bits = attempt;
                     break;
@@ -134,7 +151,7 @@ impl OperandSlot {
         let code = self.field.get(source.bits);
         Some(match self.kind {
             Kind::Coded { codes } => {
-                self.decorate(codes.decode(self, codes.choice(code)?, code, source), source.bits)
+                self.decorate(codes.decode(self, codes.choice(code)?, code, source)?, source.bits)
             }
             Kind::Number { number } => number.decode(self.field, source.bits).into(),
             Kind::Layout { .. } => code.cast_signed().into(),
@@ -149,21 +166,38 @@ impl OperandSlot {
     }
 
     /// The register it names, if any. `self` is already selected.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn register(&self, source: &Source) -> Option<Register> {
         let (codes, choice) = self.choice(source.bits)?;
-        let is_register = matches!(choice.meaning, Meaning::Registers { .. });
-        is_register
-            .then(|| codes.decode(self, choice, self.field.get(source.bits), source).register())?
+        codes.register(self, choice, self.field.get(source.bits), source.bits)
     }
 
-    /// Prints what [`Self::decode`] gives, in the slot's notation.
-    #[inline]
-    pub(crate) fn print(&self, printing: &mut Printing<'_>, out: &mut impl Out) -> fmt::Result {
+    /// Prints what [`Self::decode`] gives, in the slot's notation. Returns the register, if it is one.
+    #[inline(always)]
+    pub(crate) fn print(
+        &self,
+        printing: &mut Printing<'_>,
+        out: &mut impl Out,
+    ) -> Result<Option<Register>, fmt::Error> {
+        // The commonest case, spared a call.
+        match self.register(&printing.source) {
+            Some(register) if !printing.has_signs && register.half.is_none() => {
+                register.print(out).map(|()| Some(register))
+            }
+            _ => self.print_any(printing, out),
+        }
+    }
+
+    #[inline(never)]
+    fn print_any(
+        &self,
+        printing: &mut Printing<'_>,
+        out: &mut impl Out,
+    ) -> Result<Option<Register>, fmt::Error> {
         let bits = printing.source.bits;
         let code = self.field.get(bits);
         match self.kind {
-            Kind::Coded { codes } => self.print_coded(codes, code, printing, out),
+            Kind::Coded { codes } => return self.print_coded(codes, code, printing, out),
             Kind::Number { number } => match printing.symbol.filter(|_| number.branch.is_some()) {
                 Some(symbol) => out.write_str(symbol),
                 None => number.print(number.decode(self.field, bits), out),
@@ -172,15 +206,10 @@ impl OperandSlot {
             Kind::Selected { .. } => {
                 let slot = self.selected(bits).ok_or(fmt::Error)?;
                 printing.owned |= slot.mask() & !slot.half.mask();
-                slot.print_selected(printing, out)
+                return slot.print_any(printing, out);
             }
         }
-    }
-
-    /// Keeps the recursion out of [`Self::print`], so that it can be inlined.
-    #[inline(never)]
-    fn print_selected(&self, printing: &mut Printing<'_>, out: &mut impl Out) -> fmt::Result {
-        self.print(printing, out)
+        .map(|()| None)
     }
 
     #[inline]
@@ -190,15 +219,17 @@ impl OperandSlot {
         code: u64,
         printing: &mut Printing<'_>,
         out: &mut impl Out,
-    ) -> fmt::Result {
+    ) -> Result<Option<Register>, fmt::Error> {
         let choice = codes.choice(code).ok_or(fmt::Error)?;
-        let mut operand =
-            self.decorate(codes.decode(self, choice, code, &printing.source), printing.source.bits);
+        let mut operand = codes.decode(self, choice, code, &printing.source).ok_or(fmt::Error)?;
+        if printing.has_signs {
+            operand = self.decorate(operand, printing.source.bits);
+        }
         if let Meaning::Literal { size } = choice.meaning {
             let is_short = codes.literals().next_back().is_some_and(|(_, longest)| size < longest);
             if let Some(symbol) = printing.symbol {
                 operand.literal = is_short.then_some(super::LiteralSize::Short);
-                return operand.print_around(out, |out| out.write_str(symbol));
+                return operand.print_around(out, |out| out.write_str(symbol)).map(|()| None);
             }
         }
         printing.is_portable &= codes.is_portable(choice, &operand);
@@ -215,7 +246,8 @@ impl OperandSlot {
             (Value::Integer(value), _) => out.decimal(value),
             (_, Meaning::Float { text, .. } | Meaning::Word { word: text }) => out.write_str(text),
             _ => Err(fmt::Error),
-        })
+        })?;
+        Ok(operand.register())
     }
 
     /// What it takes, in words: one phrase for each sort of value.

@@ -6,17 +6,17 @@ use core::hash::{Hash, Hasher};
 use core::ops::{Range, RangeInclusive};
 
 use crate::expr::{self, Scope};
-use crate::table::Isa;
-use crate::text::{Cursor, Out};
-use crate::{Error, ErrorKind, Result};
+use crate::table::{Isa, Short};
+use crate::text::{Cursor, Out, small_number};
+use crate::{Error, ErrorKind, Result, Span};
 
 /// A set of numbered registers, such as the vector registers or the two halves of a mask.
 pub struct RegisterFile {
     #[doc(hidden)]
     pub name: &'static str,
-    /// The prefix as `Out::short` takes it, and its length. Empty if registers have names only.
+    /// Empty if registers have names only.
     #[doc(hidden)]
-    pub prefix: ([u8; 8], u8),
+    pub prefix: Short,
     #[doc(hidden)]
     pub count: u16,
     /// What follows a register to pick its low or its high half.
@@ -112,58 +112,58 @@ impl Register {
         self.file == other.file && ours.start < theirs.end && theirs.start < ours.end
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn print(self, out: &mut impl Out) -> fmt::Result {
-        if let Some((name, _)) =
-            self.file.names.iter().find(|(_, place)| *place == (self.index, self.count))
-        {
-            return out.write_str(name);
+        let file = self.file;
+        if file.names.is_empty() && !file.prefix.is_empty() {
+            out.short(file.prefix)?;
+        } else if self.print_name(out)? {
+            return Ok(());
         }
-        match self.file.prefix {
-            (_, 0) if self.file.count == self.count.into() => return out.write_str(self.file.name),
-            (_, 0) => out.write_str(self.file.name)?,
-            (prefix, length) => out.short(prefix, length.into())?,
-        }
+        let (first, last) = (self.index.into(), i64::from(self.indices().end) - 1);
         if self.count == 1 {
-            out.decimal(self.index.into())?;
+            out.decimal(first)?;
+        } else if let (Some(first), Some(last)) = (small_number(first), small_number(last)) {
+            out.short(const { Short::new("[") }.then(first).then(const { Short::new(":") }))?;
+            out.short(last.then(const { Short::new("]") }))?;
         } else {
-            out.ascii(b"[")?;
-            out.decimal(self.index.into())?;
-            out.ascii(b":")?;
-            out.decimal(i64::from(self.indices().end) - 1)?;
-            out.ascii(b"]")?;
+            write!(out, "[{first}:{last}]")?;
         }
-        match (self.half, self.file.halves) {
+        match (self.half, file.halves) {
             (Some(half), Some(halves)) => out.write_str(halves[half as usize]),
             _ => Ok(()),
         }
     }
 
+    /// Writes its own name, or else what goes before its number. Says whether it had a name.
+    #[inline(never)]
+    fn print_name(self, out: &mut impl Out) -> Result<bool, fmt::Error> {
+        let file = self.file;
+        match file.names.iter().find(|(_, place)| *place == (self.index, self.count)) {
+            Some((name, _)) => out.write_str(name).map(|()| true),
+            None if file.prefix.is_empty() => {
+                out.write_str(file.name).map(|()| file.count == self.count.into())
+            }
+            None => out.short(file.prefix).map(|()| false),
+        }
+    }
+
     /// Reads a prefix and a number or a bracketed range, if that is what comes next.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn parse_numbered(
         isa: &Isa,
         cursor: &mut Cursor<'_>,
         scope: &mut dyn Scope,
     ) -> Result<Option<Self>> {
-        let (start, first) = (cursor.position(), cursor.byte(0));
-        let is_next = |prefix: &[u8]| {
-            prefix[0] == first && (1..prefix.len()).all(|at| prefix[at] == cursor.byte(at))
-        };
-        let Some(&(prefix, file)) =
-            isa.prefixes.iter().find(|(prefix, _)| is_next(prefix.as_bytes()))
+        let (start, text) = (cursor.position(), cursor.bytes());
+        let Some(&(prefix, file)) = isa.prefixes.iter().find(|(prefix, _)| prefix.starts(text))
         else {
             return Ok(None);
         };
         let mut ahead = *cursor;
         ahead.advance(prefix.len());
-        let (first, last) = if ahead.byte(0).is_ascii_digit() {
-            let mut index = 0i64;
-            while ahead.byte(0).is_ascii_digit() {
-                index = (index * 10 + i64::from(ahead.byte(0) - b'0')).min(u32::MAX.into());
-                ahead.advance(1);
-            }
-            (index, index)
+        let (first, last) = if let Some(index) = ahead.digits() {
+            (index.into(), index.into())
         } else if ahead.eat(b'[') {
             let first = expr::parse_constant(&mut ahead, scope)?;
             let last =
@@ -178,15 +178,17 @@ impl Register {
             half = match (file.halves, ahead.take_while(Cursor::is_name_byte)) {
                 (Some([low, _]), rest) if rest == low => Some(Half::Low),
                 (Some([_, high]), rest) if rest == high => Some(Half::High),
+                (_, rest) if rest.bytes().all(|byte| byte.is_ascii_digit()) => {
+                    return Err(bad_range(ahead.span_from(start), first, last));
+                }
                 // A symbol that starts as a register does, such as `v0_offset`.
                 _ => return Ok(None),
             };
         }
         *cursor = ahead;
-        let count = last.saturating_sub(first).saturating_add(1);
-        match (u16::try_from(first), u8::try_from(count)) {
+        match (u16::try_from(first), u8::try_from(last.wrapping_sub(first).wrapping_add(1))) {
             (Ok(index), Ok(count @ 1..)) => Ok(Some(Self { file, index, count, half })),
-            _ => Err(bad_range(cursor, start, first, last)),
+            _ => Err(bad_range(ahead.span_from(start), first, last)),
         }
     }
 
@@ -226,12 +228,12 @@ impl Register {
 }
 
 #[cold]
-fn bad_range(cursor: &Cursor<'_>, start: usize, first: i64, last: i64) -> Error {
+fn bad_range(span: Span, first: i64, last: i64) -> Error {
     let message = match first > last {
         true => "a range goes from its lowest register to its highest",
         false => "there is no such register",
     };
-    Error::new(ErrorKind::OutOfRange, cursor.span_from(start), message)
+    Error::new(ErrorKind::OutOfRange, span, message)
 }
 
 impl fmt::Display for Register {

@@ -1,39 +1,40 @@
 //! A number stored in some of an encoding's bits.
 
-/// Up to four runs of bits, least significant first, 16 bits each: the lowest bit's position, then
-/// the width in 7 bits, then whether the run is stored inverted.
+/// Its runs, and the largest value it holds.
+///
+/// There are up to four runs, least significant first, of 16 bits each: the lowest bit's position
+/// in 7 bits, [`SCATTERED`], the width in 7 bits, and [`INVERTED`].
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub struct Field(pub u64);
+pub struct Field(pub u64, pub u64);
 
+/// Set unless the field is one plain run within one 64-bit word, which takes the short way below.
+const SCATTERED: u64 = 0x80;
 const INVERTED: u64 = 0x8000;
 
 #[inline]
-fn ones(width: u32) -> u64 {
+const fn ones(width: u32) -> u64 {
     !u64::MAX.unbounded_shl(width)
 }
 
 impl Field {
+    #[inline]
     pub const fn new(low: u32, width: u32) -> Self {
-        Self((width << 8 | low) as u64)
+        let scattered = if low % 64 + width > 64 { SCATTERED } else { 0 };
+        Self((width << 8 | low) as u64 | scattered, ones(width))
     }
 
-    /// Most fields are one run, and take the short way in each method.
-    #[inline]
-    fn is_plain(self) -> bool {
-        self.0 < INVERTED
-    }
-
-    #[inline]
-    fn first_run(self) -> (u32, u32) {
-        (self.0 as u32 & 0x7f, self.0 as u32 >> 8 & 0x7f)
+    /// Which word it is in and how far up, if it is one plain run.
+    #[inline(always)]
+    pub(crate) fn in_word(self) -> Option<(usize, u32)> {
+        (self.0 & SCATTERED == 0).then_some(((self.0 >> 6 & 1) as usize, self.0 as u32 & 63))
     }
 
     /// Each run's lowest bit and width, and the mask that undoes its inversion.
     pub fn runs(self) -> impl Iterator<Item = (u32, u32, u64)> {
         let runs = (0..4).map(move |index| self.0 >> (16 * index)).take_while(|&rest| rest != 0);
         runs.map(|run| {
-            let (low, width) = Self(run).first_run();
-            (low, width, if run & INVERTED == 0 { 0 } else { u64::MAX })
+            let flip = if run & INVERTED == 0 { 0 } else { u64::MAX };
+            (run as u32 & 0x7f, run as u32 >> 8 & 0x7f, flip)
         })
     }
 
@@ -44,45 +45,37 @@ impl Field {
 
     #[inline]
     pub fn width(self) -> u32 {
-        if self.is_plain() {
-            self.first_run().1
-        } else {
-            self.runs().map(|(_, width, _)| width).sum()
-        }
+        self.max().trailing_ones()
     }
 
     /// The largest value it holds.
     #[inline]
     pub fn max(self) -> u64 {
-        ones(self.width())
+        self.1
     }
 
     #[inline]
     pub fn mask(self) -> u128 {
-        if self.is_plain() {
-            self.place(u64::MAX)
-        } else {
-            self.place_scattered(0) ^ self.place_scattered(u64::MAX)
-        }
+        self.place(0) ^ self.place(u64::MAX)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(self, bits: u128) -> u64 {
-        if !self.is_plain() {
-            return self.get_scattered(bits);
+        match self.in_word() {
+            Some((word, shift)) => {
+                (if word == 0 { bits } else { bits >> 64 }) as u64 >> shift & self.max()
+            }
+            None => self.get_scattered(bits),
         }
-        let (low, width) = self.first_run();
-        (bits >> low) as u64 & ones(width)
     }
 
     /// The bits that store the low bits of `value`.
     #[inline]
     pub fn place(self, value: u64) -> u128 {
-        if !self.is_plain() {
-            return self.place_scattered(value);
+        match self.in_word() {
+            Some((word, shift)) => u128::from((value & self.max()) << shift) << (64 * word),
+            None => self.place_scattered(value),
         }
-        let (low, width) = self.first_run();
-        u128::from(value & ones(width)) << low
     }
 
     /// `bits` with this field replaced.
@@ -91,6 +84,7 @@ impl Field {
         bits & !self.mask() | self.place(value)
     }
 
+    #[cold]
     fn get_scattered(self, bits: u128) -> u64 {
         let (mut value, mut filled) = (0, 0);
         for (low, width, flip) in self.runs() {
@@ -100,6 +94,7 @@ impl Field {
         value
     }
 
+    #[cold]
     fn place_scattered(self, mut value: u64) -> u128 {
         let mut bits = 0;
         for (low, width, flip) in self.runs() {

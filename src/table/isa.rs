@@ -1,9 +1,7 @@
 //! An instruction set: its names, forms and decoding tree.
 
-use core::ops::Range;
-
 use super::{
-    Behaviour, CodeObject, Field, Format, HighBits, Layout, NameTable, RecordLayout, RegisterFile,
+    Behaviour, CodeObject, Format, HighBits, Layout, NameTable, RecordLayout, RegisterFile, Short,
 };
 use crate::Register;
 
@@ -17,7 +15,7 @@ pub struct Isa {
     /// The row of each alias.
     pub aliases: &'static [u16],
     /// The endings that pick an encoding, longest first.
-    pub suffixes: &'static [&'static str],
+    pub suffixes: &'static [Short],
     /// Grouped by row, in the order that the parser prefers them.
     pub forms: &'static [Form],
     pub tree: &'static [u8],
@@ -27,8 +25,8 @@ pub struct Isa {
     pub formats: &'static [&'static Format],
     pub behaviours: &'static [&'static Behaviour],
     pub register_files: &'static [&'static RegisterFile],
-    /// What goes before a register's number, longest first.
-    pub prefixes: &'static [(&'static str, &'static RegisterFile)],
+    /// What goes before a register's number. One comes before any that it starts with.
+    pub prefixes: &'static [(Short, &'static RegisterFile)],
     /// Every other name that operands and modifiers use, and what each is.
     pub words: NameTable,
     pub meanings: &'static [WordMeaning],
@@ -64,24 +62,22 @@ pub struct Form {
     pub partner: Option<u16>,
 }
 
-/// A node of the decoding tree, as stored in [`Isa::tree`].
-pub enum Node {
-    /// The child is at `first` plus the value of `field`.
-    Branch { field: Field, first: usize },
-    /// A range of [`Isa::candidates`].
-    Leaf(Range<usize>),
-}
-
 impl Isa {
-    /// A node is four bytes: a width or zero for a leaf, the lowest bit or a leaf's length, and
-    /// `first` in 16 bits.
-    #[inline]
-    pub fn node(&self, index: usize) -> Node {
-        let [width, low, first @ ..]: [u8; 4] = self.tree.as_chunks().0[index];
-        let first = usize::from(u16::from_le_bytes(first));
-        match width {
-            0 => Node::Leaf(first..first + usize::from(low)),
-            _ => Node::Branch { field: Field::new(low.into(), width.into()), first },
+    /// The forms that `bits` may be, found by walking [`Self::tree`].
+    ///
+    /// A node is four bytes. A branch has a field's width and lowest bit, and its first child in 16
+    /// bits. A leaf has zero, a number of candidates, and the first of them.
+    #[inline(always)]
+    pub(crate) fn candidates_for(&self, bits: u128) -> &'static [u16] {
+        let (nodes, words) = (self.tree.as_chunks().0, [bits as u64, (bits >> 64) as u64]);
+        let mut index = 0;
+        loop {
+            let [width, low, first @ ..]: [u8; 4] = nodes[index];
+            let (low, first) = (usize::from(low), usize::from(u16::from_le_bytes(first)));
+            if width == 0 {
+                return &self.candidates[first..first + low];
+            }
+            index = first + (words[low >> 6 & 1] >> (low & 63) & ((1 << width) - 1)) as usize;
         }
     }
 }

@@ -16,7 +16,9 @@ mod name_table;
 mod operand;
 mod ptx;
 mod record;
+mod screen;
 mod shape;
+mod short;
 mod waits;
 
 pub use behaviour::Behaviour;
@@ -24,7 +26,7 @@ pub use code_object::*;
 pub use data_layout::*;
 pub use field::Field;
 pub use high_bits::*;
-pub use isa::{Form, Isa, Node, Row, WordMeaning};
+pub use isa::{Form, Isa, Row, WordMeaning};
 pub use layout::*;
 pub use modifier::{ModifierSlot, ModifierStyle, Pattern, Spelling, Usage};
 pub use name_table::NameTable;
@@ -34,7 +36,9 @@ pub use operand::{
 };
 pub use ptx::*;
 pub use record::*;
+pub use screen::{Probe, Screen};
 pub use shape::{Condition, Format, Rule, Shape, Test};
+pub use short::Short;
 pub use waits::*;
 
 pub use crate::{Access, Arch, Class, Half, Register, RegisterFile, Timing};

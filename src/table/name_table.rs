@@ -33,21 +33,33 @@ impl NameTable {
         &self.text[word(self.ends, index)..word(self.ends, index + 1)]
     }
 
+    /// The length of a name, and the text from its start on.
+    #[inline(always)]
+    pub(crate) fn name_and_more(&self, index: usize) -> (usize, &'static [u8]) {
+        let (end, start) = (word(self.ends, index + 1), word(self.ends, index));
+        (end - start, &self.text.as_bytes()[start..])
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &'static str> {
         (0..self.len()).map(|index| self.name(index))
     }
 
     #[inline]
     pub fn find(&self, name: &str) -> Option<usize> {
+        self.find_bytes(name.as_bytes())
+    }
+
+    pub(crate) fn find_bytes(&self, name: &[u8]) -> Option<usize> {
         if self.is_empty() {
             return None;
         }
-        let hash = xxhash_rust::xxh3::xxh3_64_with_seed(name.as_bytes(), self.seed);
+        let hash = xxhash_rust::xxh3::xxh3_64_with_seed(name, self.seed);
         // `Hashes` has no constructor. The optimiser drops this call, as every field is replaced.
         let mut hashes = phf_shared::hash(&0u8, &0);
         (hashes.g, hashes.f1, hashes.f2) = ((hash >> 32) as u32, hash as u32, (hash >> 16) as u32);
         let slot = phf_shared::get_index(&hashes, self.displacements, self.len());
         let index = word(self.slots, slot as usize);
-        (self.name(index) == name).then_some(index)
+        let (length, text) = self.name_and_more(index);
+        (text.get(..length) == Some(name)).then_some(index)
     }
 }

@@ -1,6 +1,6 @@
 //! What forms with the same signature and encoding have in common.
 
-use super::{Field, ModifierSlot, OperandSlot};
+use super::{Field, ModifierSlot, OperandSlot, Screen};
 use crate::Register;
 
 /// A family of encodings with one length and one place for the opcode.
@@ -29,12 +29,23 @@ pub struct Shape {
     /// The bits that the text always accounts for. Halves and selected operands add to them.
     pub owned: u128,
     pub modifier_bits: u128,
+    /// The bits for `-x`, `|x|` and `sext(x)`.
+    pub sign_bits: u128,
     pub slots: &'static [&'static OperandSlot],
     /// How many operands remain when those that may be left out are.
     pub fewest_operands: u8,
     /// How many operands the first half of a pair has.
     pub own_operands: u8,
+    /// A bit for each operand that only its slot knows how to read.
+    pub special_operands: u32,
+    /// Whether the last operand is a branch target.
+    pub is_branch: bool,
     pub modifiers: &'static [&'static ModifierSlot],
+    /// A bit for each modifier that must be given.
+    pub required_modifiers: u32,
+    /// Whether a modifier is printed even if the bits are the form's own.
+    pub always_has_modifier: bool,
+    pub screen: Screen,
     pub rules: &'static [&'static Rule],
     pub suffix: Option<u8>,
     /// Whether the suffix is left out where the text is clear without it.

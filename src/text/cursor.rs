@@ -4,12 +4,19 @@ use alloc::format;
 
 use crate::{Error, ErrorKind, Result, Span};
 
-/// Whether each byte can be part of a name.
+/// It has no branches, so that the compiler can apply it to many bytes at once.
+#[inline(always)]
+const fn is_in_name(byte: u8) -> bool {
+    let is_letter = (byte | 0x20).wrapping_sub(b'a') < 26;
+    is_letter | (byte.wrapping_sub(b'0') < 10) | (byte == b'_') | (byte == b'.') | (byte == b'$')
+}
+
+/// [`is_in_name`] for each byte.
 static IN_NAME: [bool; 256] = {
     let mut table = [false; 256];
     let mut byte = 0u8;
     while byte < 128 {
-        table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$');
+        table[byte as usize] = is_in_name(byte);
         byte += 1;
     }
     table
@@ -63,39 +70,53 @@ impl<'a> Cursor<'a> {
     }
 
     /// The byte `ahead` bytes from here, or a line break past the end. Skips nothing.
-    #[inline]
+    #[inline(always)]
     pub fn byte(&self, ahead: usize) -> u8 {
         self.text.as_bytes().get(self.position + ahead).copied().unwrap_or(b'\n')
     }
 
-    /// Skips blanks and returns the next byte.
-    #[inline]
-    pub fn peek(&mut self) -> u8 {
-        loop {
-            match self.byte(0) {
-                b' ' | b'\t' | b'\r' => self.position += 1,
-                b'/' if self.byte(1) == b'*' && self.skip_comment() => {}
-                byte => return byte,
-            }
+    /// The next `N` bytes, with line breaks past the end.
+    #[inline(always)]
+    pub(crate) fn bytes<const N: usize>(&self) -> [u8; N] {
+        #[cold]
+        fn padded<const N: usize>(rest: &[u8]) -> [u8; N] {
+            let mut bytes = [b'\n'; N];
+            bytes[..rest.len()].copy_from_slice(rest);
+            bytes
+        }
+
+        match self.text.as_bytes().get(self.position..self.position + N).map(<[u8; N]>::try_from) {
+            Some(Ok(bytes)) => bytes,
+            _ => padded(self.rest()),
         }
     }
 
-    /// An unclosed comment is left in place, for the parser to stumble on.
-    #[cold]
-    fn skip_comment(&mut self) -> bool {
-        let close = self.rest()[2..].windows(2).position(|pair| pair == b"*/");
-        close.map(|length| self.position += length + 4).is_some()
+    /// Skips blanks and returns the next byte.
+    #[inline(always)]
+    pub fn peek(&mut self) -> u8 {
+        loop {
+            let byte = self.byte(0);
+            self.position += match byte {
+                b'0'.. => return byte,
+                b' ' | b'\t' | b'\r' => 1,
+                b'/' => match comment_length(self.rest()) {
+                    Some(length) => length,
+                    None => return byte,
+                },
+                _ => return byte,
+            };
+        }
     }
 
     /// Skips blanks and returns the position after them.
-    #[inline]
+    #[inline(always)]
     pub fn start(&mut self) -> usize {
         self.peek();
         self.position
     }
 
     /// Whether the statement ends here.
-    #[inline]
+    #[inline(always)]
     pub fn at_end(&mut self) -> bool {
         match self.peek() {
             b'\n' | b';' => true,
@@ -125,7 +146,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Takes `byte` if it is next.
-    #[inline]
+    #[inline(always)]
     pub fn eat(&mut self, byte: u8) -> bool {
         let found = self.peek() == byte;
         if found {
@@ -139,18 +160,20 @@ impl<'a> Cursor<'a> {
     pub fn eat_str(&mut self, text: &str) -> bool {
         self.peek();
         let found = self.rest().starts_with(text.as_bytes());
-        self.position += if found { text.len() } else { 0 };
+        if found {
+            self.position += text.len();
+        }
         found
     }
 
     /// Takes `byte`, or fails.
-    #[inline]
+    #[inline(always)]
     pub fn expect(&mut self, byte: u8) -> Result<()> {
         if self.eat(byte) { Ok(()) } else { Err(self.expected_byte(byte)) }
     }
 
     #[cold]
-    fn expected_byte(&mut self, byte: u8) -> Error {
+    fn expected_byte(mut self, byte: u8) -> Error {
         self.expected(&format!("`{}`", char::from(byte)))
     }
 
@@ -169,11 +192,25 @@ impl<'a> Cursor<'a> {
     }
 
     /// Takes a name if one is next. It does not start with a digit.
-    #[inline]
+    #[inline(always)]
     pub fn name(&mut self) -> Option<&'a str> {
+        const STRIDE: usize = 16;
         let first = self.peek();
-        (Self::is_name_byte(first) && !first.is_ascii_digit())
-            .then(|| self.take_while(Self::is_name_byte))
+        if !Self::is_name_byte(first) || first.is_ascii_digit() {
+            return None;
+        }
+        let start = self.position;
+        loop {
+            let mut ends = self.bytes::<STRIDE>();
+            for byte in &mut ends {
+                *byte = if is_in_name(*byte) { 0 } else { u8::MAX };
+            }
+            let length = u128::from_le_bytes(ends).trailing_zeros() as usize / 8;
+            self.position += length;
+            if length < STRIDE {
+                return self.text.get(start..self.position);
+            }
+        }
     }
 
     /// Takes the whole name `word` if it is next.
@@ -211,4 +248,11 @@ impl<'a> Cursor<'a> {
         };
         Error::new(ErrorKind::Syntax, Span::new(start, end), message)
     }
+}
+
+/// The length of the `/* */` comment that `text` starts with. An unclosed one is left in place, for
+/// the parser to stumble on.
+#[inline(never)]
+fn comment_length(text: &[u8]) -> Option<usize> {
+    Some(text.strip_prefix(b"/*")?.windows(2).position(|pair| pair == b"*/")? + 4)
 }

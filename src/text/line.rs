@@ -3,60 +3,81 @@
 use alloc::vec::Vec;
 use core::fmt;
 
+use crate::table::{NameTable, Short};
+
 /// Somewhere to print, with short cuts for the few characters that most operands are made of.
 pub(crate) trait Out: fmt::Write {
-    /// Writes the first `length` bytes, which are ASCII.
-    fn short(&mut self, bytes: [u8; 8], length: usize) -> fmt::Result {
-        self.write_str(str::from_utf8(&bytes[..length]).map_err(|_| fmt::Error)?)
+    fn short(&mut self, text: Short) -> fmt::Result {
+        self.write_str(text.as_str())
     }
 
-    #[inline]
+    fn name(&mut self, names: &NameTable, index: usize) -> fmt::Result {
+        self.write_str(names.name(index))
+    }
+
+    #[inline(always)]
     fn ascii<const N: usize>(&mut self, text: &[u8; N]) -> fmt::Result {
-        let mut bytes = [0; 8];
+        let mut bytes = [0; Short::CAPACITY];
         bytes[..N].copy_from_slice(text);
-        self.short(bytes, N)
+        self.short(Short::from_word(u64::from_le_bytes(bytes), N as u8))
     }
 
-    #[inline]
+    #[inline(always)]
     fn decimal(&mut self, value: i64) -> fmt::Result {
-        match usize::try_from(value).ok().and_then(|value| SMALL_NUMBERS.get(value)) {
-            Some(&[a, b, c, length]) => self.short([a, b, c, 0, 0, 0, 0, 0], length.into()),
-            None => self.write_str(itoa::Buffer::new().format(value)),
+        match small_number(value) {
+            Some(digits) => self.short(digits),
+            None => self.long_decimal(value),
         }
+    }
+
+    #[inline(never)]
+    fn long_decimal(&mut self, value: i64) -> fmt::Result {
+        self.write_str(itoa::Buffer::new().format(value))
     }
 
     /// Lower case, after `0x`.
     #[inline]
     fn hex(&mut self, value: u64) -> fmt::Result {
         self.ascii(b"0x")?;
-        let mut left = (value | 1).ilog2() as usize / 4 + 1;
-        while left > 0 {
-            let length = left.min(8);
-            let top = value << (64 - 4 * left);
-            let digit = |index: usize| b"0123456789abcdef"[(top >> (60 - 4 * index)) as usize & 15];
-            self.short(core::array::from_fn(digit), length)?;
-            left -= length;
+        let count = (value | 1).ilog2() / 4 + 1;
+        if count > 8 {
+            self.short(hex_digits((value >> 32) as u32, count - 8))?;
         }
-        Ok(())
+        self.short(hex_digits(value as u32, count.min(8)))
     }
 }
 
-/// The digits of 0 to 999, and how many there are.
-static SMALL_NUMBERS: [[u8; 4]; 1000] = {
-    let mut table = [[0; 4]; 1000];
-    let mut value = 0;
-    while value < 1000 {
-        let [a, b, c] =
-            [(value / 100) as u8 + b'0', (value / 10 % 10) as u8 + b'0', (value % 10) as u8 + b'0'];
-        table[value] = match value {
-            0..10 => [c, 0, 0, 1],
-            10..100 => [b, c, 0, 2],
-            _ => [a, b, c, 3],
-        };
-        value += 1;
-    }
-    table
-};
+/// The last `count` digits of `value`, all worked out at once.
+#[inline]
+fn hex_digits(value: u32, count: u32) -> Short {
+    const EACH: u64 = u64::MAX / 0xff;
+    let mut digits = u64::from(value);
+    digits = (digits | digits << 16) & 0x0000_ffff_0000_ffff;
+    digits = (digits | digits << 8) & 0x00ff_00ff_00ff_00ff;
+    digits = (digits | digits << 4) & (EACH * 0x0f);
+    let letters = (digits + EACH * 6) >> 4 & EACH;
+    let text = digits + EACH * u64::from(b'0') + letters * u64::from(b'a' - b'9' - 1);
+    Short::from_word(text.swap_bytes() >> (64 - 8 * count), count as u8)
+}
+
+/// The digits of 0 to 999.
+#[inline(always)]
+pub(crate) fn small_number(value: i64) -> Option<Short> {
+    /// Three digits, and how many of them count.
+    static NUMBERS: [u32; 1000] = {
+        let mut table = [0; 1000];
+        let mut value = 0;
+        while value < 1000 {
+            let all = 0x30_30_30 + value / 100 + ((value / 10 % 10) << 8) + ((value % 10) << 16);
+            let count = if value == 0 { 1 } else { u32::ilog10(value) + 1 };
+            table[value as usize] = all >> (8 * (3 - count)) | count << 24;
+            value += 1;
+        }
+        table
+    };
+    let entry = *NUMBERS.get(usize::try_from(value).ok()?)?;
+    Some(Short::from_word((entry & 0xff_ffff).into(), (entry >> 24) as u8 & 3))
+}
 
 impl Out for fmt::Formatter<'_> {}
 
@@ -121,13 +142,30 @@ impl fmt::Write for Line {
     }
 }
 
+impl Line {
+    /// A copy of constant size is a store or two, where one of `length` bytes would be a call.
+    #[inline(always)]
+    fn push_start<const N: usize>(&mut self, bytes: &[u8; N], length: usize) {
+        let start = self.bytes.len();
+        self.bytes.extend_from_slice(bytes);
+        self.bytes.truncate(start + length);
+    }
+}
+
 impl Out for Line {
-    /// A copy of constant size is one store, where one of `length` bytes would be a call.
-    #[inline]
-    fn short(&mut self, bytes: [u8; 8], length: usize) -> fmt::Result {
-        let end = self.bytes.len() + length;
-        self.bytes.extend_from_slice(&bytes);
-        self.bytes.truncate(end);
+    #[inline(always)]
+    fn short(&mut self, text: Short) -> fmt::Result {
+        self.push_start(&text.padded(), text.len());
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn name(&mut self, names: &NameTable, index: usize) -> fmt::Result {
+        let (length, text) = names.name_and_more(index);
+        match text.first_chunk::<32>().filter(|chunk| length <= chunk.len()) {
+            Some(chunk) => self.push_start(chunk, length),
+            None => self.bytes.extend_from_slice(&text[..length]),
+        }
         Ok(())
     }
 }

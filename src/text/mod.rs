@@ -9,7 +9,7 @@ mod number;
 pub use cursor::Cursor;
 pub use hex::{Hex, parse_hex};
 pub use line::Line;
-pub(crate) use line::Out;
+pub(crate) use line::{Out, small_number};
 pub(crate) use nearest::nearest;
 pub use number::Number;
 

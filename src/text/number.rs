@@ -22,8 +22,51 @@ impl Cursor<'_> {
         first.is_ascii_digit() || first == b'.' && self.byte(1).is_ascii_digit()
     }
 
-    /// Takes a number, or fails.
+    /// Takes up to seven decimal digits, all at once. Skips nothing.
+    #[inline(always)]
+    pub(crate) fn digits(&mut self) -> Option<u32> {
+        const EACH: u64 = u64::MAX / 0xff;
+        let digits = u64::from_le_bytes(self.bytes()) ^ (EACH * 0x30);
+        let others = (digits | digits.wrapping_add(EACH * (0x80 - 10))) & (EACH * 0x80);
+        let count = (others | 1 << 63).trailing_zeros() / 8;
+        if count == 0 {
+            return None;
+        }
+        self.advance(count as usize);
+        // Joins neighbours: digits into pairs, pairs into fours, and those into one.
+        let digits = digits << (64 - 8 * count);
+        let pairs = digits.wrapping_mul(10 << 8 | 1) >> 8 & 0x00ff_00ff_00ff_00ff;
+        let fours = pairs.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_ffff_0000_ffff;
+        Some((fours.wrapping_mul(10_000 << 32 | 1) >> 32) as u32)
+    }
+
+    /// Takes a decimal or hexadecimal integer that is too short to overflow. Skips nothing.
+    #[inline(always)]
+    pub(crate) fn short_integer(&mut self) -> Option<u64> {
+        let mut ahead = *self;
+        let value = match self.bytes() {
+            [b'0', b'x'] => ahead.hex_digits()?,
+            [b'0', b'0'..=b'9'] => return None,
+            _ => ahead.digits()?.into(),
+        };
+        (!Self::is_name_byte(ahead.byte(0))).then(|| {
+            *self = ahead;
+            value
+        })
+    }
+
+    /// Takes `0x` and up to 14 digits.
     #[inline]
+    fn hex_digits(&mut self) -> Option<u64> {
+        let bytes = self.bytes::<16>();
+        let digits = bytes[2..].iter().map_while(|&byte| char::from(byte).to_digit(16));
+        let (value, end) =
+            digits.fold((0, 2), |(all, end), it| (all << 4 | u64::from(it), end + 1));
+        self.advance(end);
+        (end > 2).then_some(value)
+    }
+
+    /// Takes a number, or fails.
     pub fn number(&mut self) -> Result<Number> {
         if !self.at_number() {
             return Err(self.expected("a number"));

@@ -15,6 +15,7 @@ mod pipeline;
 mod registers;
 mod rows;
 mod schema;
+mod screens;
 mod shapes;
 mod signatures;
 mod tables;
@@ -28,7 +29,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use self::model::{Behaviour, Codes, Isa, ModifierSlot, Number, Shape, WordMeaning};
 use self::schema::Schema;
-use crate::emit::Shared;
+use crate::emit::{Shared, Short};
 use crate::layout::Layouts;
 use crate::load::Folder;
 use crate::report::Report;
@@ -60,6 +61,7 @@ struct Resolver<'a> {
     operands: HashMap<(String, String, usize), operands::Operand>,
     modifiers: HashMap<modifiers::Key, Option<Shared<ModifierSlot>>>,
     format_tables: IndexMap<String, Shared<model::Format>>,
+    screens: screens::Screens,
     /// By effects and role.
     behaviours: IndexMap<(Vec<String>, Option<String>), Shared<Behaviour>>,
 }
@@ -105,6 +107,7 @@ pub fn resolve(
         operands: HashMap::new(),
         modifiers: HashMap::new(),
         format_tables: IndexMap::new(),
+        screens: screens::Screens::default(),
         behaviours: IndexMap::new(),
     };
     resolver.check_references();
@@ -124,6 +127,12 @@ impl Resolver<'_> {
         let schema = self.schema;
         for group in schema.classes.entries.values() {
             self.kinds.classes(group, schema, self.report);
+        }
+        for encoding in schema.families.entries.values().flat_map(|family| &family.encodings) {
+            let is_short = |it: &String| (1..=Short::CAPACITY).contains(&it.len()) && it.is_ascii();
+            if !encoding.get_ref().suffix.as_ref().is_none_or(is_short) {
+                self.report.error(encoding.span(), "a suffix is one to eight ASCII characters");
+            }
         }
         for pair in schema.pairs.entries.values() {
             schema.formats.find(&pair.first, self.report);

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::code_object::CodeObject;
-use crate::emit::{Bytes, Rows, Shared, mirror};
+use crate::emit::{Bytes, Rows, Shared, SharedBytes, Short, mirror};
 use crate::field::Field;
 use crate::high_bits::HighBits;
 use crate::layout::{Layout, RecordLayout};
@@ -15,14 +15,14 @@ mirror! {
         mnemonics: NameTable,
         rows: Rows<Row>,
         aliases: Vec<u16>,
-        suffixes: Vec<String>,
+        suffixes: Vec<Short>,
         forms: Rows<Form>,
         tree: Bytes,
         candidates: Rows<u16>,
         formats: Vec<Shared<Format>>,
         behaviours: Vec<Shared<Behaviour>>,
         register_files: Vec<Shared<RegisterFile>>,
-        prefixes: Vec<(String, Shared<RegisterFile>)>,
+        prefixes: Vec<(Short, Shared<RegisterFile>)>,
         words: NameTable,
         meanings: Rows<WordMeaning>,
         joiner: Option<String>,
@@ -52,7 +52,7 @@ mirror! {
 mirror! {
     struct RegisterFile {
         name: String,
-        prefix: ([u8; 8], u8),
+        prefix: Short,
         count: u16,
         halves: Option<[String; 2]>,
         names: Vec<(String, (u16, u8))>,
@@ -81,15 +81,25 @@ mirror! {
         fixed: u128,
         owned: u128,
         modifier_bits: u128,
+        sign_bits: u128,
         slots: Vec<Shared<OperandSlot>>,
         fewest_operands: u8,
         own_operands: u8,
+        special_operands: u32,
+        is_branch: bool,
         modifiers: Vec<Shared<ModifierSlot>>,
+        required_modifiers: u32,
+        always_has_modifier: bool,
+        screen: Screen,
         rules: Vec<Shared<Rule>>,
         suffix: Option<u8>,
         is_bare: bool,
         is_input_only: bool,
     }
+
+    struct Screen { probes: Rows<Probe>, signs: u8, free_reads: u8 }
+
+    struct Probe { field: Field, signs: SharedBytes }
 
     struct Condition { field: Field, values: Vec<(u64, u64)> }
 
@@ -226,7 +236,11 @@ pub type FieldValues = (String, Vec<(u64, u64)>);
 impl OperandSlot {
     /// The bits that it always accounts for.
     pub fn owned(&self) -> u128 {
-        self.field.mask() | self.neg.mask() | self.abs.mask() | self.sext.mask()
+        self.field.mask() | self.sign_bits()
+    }
+
+    pub fn sign_bits(&self) -> u128 {
+        self.neg.mask() | self.abs.mask() | self.sext.mask()
     }
 
     /// Itself, or each of its cases.

@@ -5,13 +5,13 @@ use indexmap::IndexMap;
 use super::model::{Register, RegisterFile};
 use super::schema::{self, Schema};
 use super::values::Values;
-use crate::emit::Shared;
+use crate::emit::{Shared, Short};
 use crate::report::{Name, Report};
 
 pub struct Registers {
     pub files: IndexMap<String, Shared<RegisterFile>>,
-    /// Longest first, so that `acc` is tried before `a`.
-    pub prefixes: Vec<(String, Shared<RegisterFile>)>,
+    /// In the order of the definitions, save that `acc` is tried before `a`.
+    pub prefixes: Vec<(Short, Shared<RegisterFile>)>,
     /// Printed names and aliases.
     pub names: IndexMap<String, Register>,
 }
@@ -22,11 +22,11 @@ impl Registers {
         for (name, written) in &schema.registers.entries {
             let file = Shared::new(file(name, written, report));
             for prefix in &written.prefixes {
-                if all.prefixes.iter().any(|(other, _)| other == prefix.get_ref()) {
+                if all.prefixes.iter().any(|(other, _)| other.0 == *prefix.get_ref()) {
                     report
                         .error(prefix.span(), format!("`{prefix}` already spells other registers"));
                 }
-                all.prefixes.push((prefix.to_string(), file.clone()));
+                all.prefixes.push((Short(prefix.to_string()), file.clone()));
             }
             for (name, values) in written.names.iter().chain(&written.aliases) {
                 let Some((index, count)) = place(name, values, written, report) else { continue };
@@ -37,7 +37,10 @@ impl Registers {
             }
             all.files.insert(name.to_string(), file);
         }
-        all.prefixes.sort_by_key(|(prefix, _)| std::cmp::Reverse(prefix.len()));
+        let others = all.prefixes.clone();
+        all.prefixes.sort_by_key(|(prefix, _)| {
+            others.iter().filter(|(other, _)| other.0.starts_with(&prefix.0)).count()
+        });
         all
     }
 
@@ -53,16 +56,12 @@ impl Registers {
 }
 
 fn file(name: &Name, written: &schema::RegisterFile, report: &mut Report) -> RegisterFile {
-    let mut prefix = ([0; 8], 0);
-    for (index, text) in written.prefixes.iter().enumerate() {
+    for text in &written.prefixes {
         let bytes = text.get_ref().as_bytes();
-        if !(1..=prefix.0.len()).contains(&bytes.len())
+        if !(1..=Short::CAPACITY).contains(&bytes.len())
             || !bytes.iter().all(u8::is_ascii_alphabetic)
         {
             report.error(text.span(), "a prefix is one to eight letters");
-        } else if index == 0 {
-            prefix.0[..bytes.len()].copy_from_slice(bytes);
-            prefix.1 = bytes.len() as u8;
         }
     }
     for (count, &align) in &written.align {
@@ -75,7 +74,7 @@ fn file(name: &Name, written: &schema::RegisterFile, report: &mut Report) -> Reg
     });
     RegisterFile {
         name: name.to_string(),
-        prefix,
+        prefix: Short(written.prefixes.first().map(ToString::to_string).unwrap_or_default()),
         count: written.count,
         halves: written.halves.clone(),
         names: names.collect(),

@@ -3,7 +3,9 @@
 use super::Resolver;
 use super::formats::Format;
 use super::kinds::StandsFor;
-use super::model::{self, Condition, Kind, Presence, Register, Rule, Shape, Test};
+use super::model::{
+    self, Condition, Joint, Kind, OperandSlot, Presence, Register, Rule, Shape, Test, Usage,
+};
 use super::operands::Operand;
 use super::schema;
 use super::signatures::Draft;
@@ -64,6 +66,11 @@ impl Resolver<'_> {
 
             let names: indexmap::IndexSet<_> = draft.rules.iter().collect();
             let (own_operands, partners) = draft.operands.split_at(own.operands.len());
+            let rules: Vec<_> = names
+                .into_iter()
+                .filter_map(|name| self.rule(name, parts, [own_operands, partners]))
+                .collect();
+            let cases = || slots.iter().flat_map(|slot| slot.cases());
             shapes.by_mode.push(Shared::new(Shape {
                 format: self.format_table(first.format),
                 partner_format: parts.get(1).map(|second| self.format_table(second.format)),
@@ -71,17 +78,24 @@ impl Resolver<'_> {
                 fixed,
                 owned,
                 modifier_bits,
+                sign_bits: cases().fold(0, |all, slot| all | slot.sign_bits()),
                 fewest_operands: slots
                     .iter()
                     .filter(|slot| slot.presence == Presence::Required)
                     .count() as u8,
                 own_operands: own_operands.len() as u8,
+                special_operands: special_operands(&slots),
+                is_branch: slots.last().is_some_and(
+                    |slot| matches!(&slot.kind, Kind::Number { number } if number.branch.is_some()),
+                ),
+                required_modifiers: bit_set(&modifiers, |slot| slot.usage == Usage::Required),
+                always_has_modifier: modifiers.iter().any(|slot| {
+                    slot.usage != Usage::Optional || shapes.bits & slot.mask != slot.default
+                }),
+                screen: self.screens.screen(&slots, &modifiers, &rules),
                 slots,
                 modifiers,
-                rules: names
-                    .into_iter()
-                    .filter_map(|name| self.rule(name, parts, [own_operands, partners]))
-                    .collect(),
+                rules,
                 suffix: first.suffix,
                 is_bare: first.is_bare,
                 is_input_only: draft.is_input_only,
@@ -237,6 +251,17 @@ impl Resolver<'_> {
         self.format_tables.insert(format.name.clone(), table.clone());
         table
     }
+}
+
+/// A bit for each of `items` that passes `test`.
+fn bit_set<T>(items: &[T], test: impl Fn(&T) -> bool) -> u32 {
+    items.iter().rev().fold(0, |all, item| all << 1 | u32::from(test(item)))
+}
+
+/// Structured text, an operand in brackets, and the one before that, which may be left out.
+fn special_operands(slots: &[Shared<OperandSlot>]) -> u32 {
+    let bracketed = bit_set(slots, |slot| !matches!(slot.joint, Joint::Comma | Joint::Space));
+    bracketed | bracketed >> 1 | bit_set(slots, |slot| matches!(slot.kind, Kind::Layout { .. }))
 }
 
 /// The bits that an operand's cases are chosen by. The case that is printed tells their value.

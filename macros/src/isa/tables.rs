@@ -8,7 +8,7 @@ use super::Resolver;
 use super::model::{self, Form, Isa};
 use super::rows::Rows;
 use super::tree::{Candidate, Tree};
-use crate::emit::{self, Bytes};
+use crate::emit::{self, Bytes, Short};
 use crate::name_table::NameTable;
 use crate::report::Name;
 
@@ -40,7 +40,7 @@ impl Resolver<'_> {
             mnemonics: NameTable::new(mnemonics.keys().map(|name| name.get_ref().as_str())),
             rows: emit::Rows(row_table),
             aliases: mnemonics.values().skip(rows.rows.len()).copied().collect(),
-            suffixes: self.suffixes.clone(),
+            suffixes: self.suffixes.iter().cloned().map(Short).collect(),
             forms: emit::Rows(forms),
             tree: Bytes(tree.nodes.concat()),
             candidates: emit::Rows(tree.candidates),

@@ -14,7 +14,7 @@ pub struct Candidate<'a> {
     pub shape: &'a Shape,
 }
 
-/// The layout of `nodes` is that of `Isa::node`.
+/// The layout of `nodes` is that of `Isa::candidates_for`.
 #[derive(Default)]
 pub struct Tree {
     pub nodes: Vec<[u8; 4]>,
@@ -66,7 +66,7 @@ impl Tree {
     }
 }
 
-/// The run of bits, fixed in all candidates, in which the most bits differ among them.
+/// The run of bits, within one word and fixed in all candidates, in which the most bits differ among them.
 fn best_run(candidates: &[Candidate<'_>]) -> Option<Run> {
     let first = candidates.first()?.form.bits;
     let fixed = candidates.iter().fold(u128::MAX, |all, it| all & it.shape.fixed);
@@ -74,7 +74,7 @@ fn best_run(candidates: &[Candidate<'_>]) -> Option<Run> {
     let widest = (candidates.len().ilog2() + 3).min(MAX_WIDTH);
     let lows = (0..u128::BITS).filter(|low| differing >> low & 1 != 0);
     let runs = lows.map(|low| {
-        let reach = (fixed >> low).trailing_ones().min(widest);
+        let reach = (fixed >> low).trailing_ones().min(widest).min(64 - low % 64);
         let bits = differing >> low & ones(reach);
         (bits.count_ones(), Run { low, width: bits.ilog2() + 1, inverted: false })
     });

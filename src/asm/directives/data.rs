@@ -63,6 +63,7 @@ impl Program<'_> {
     }
 
     /// Fails if the current section can hold only zeros.
+    #[inline]
     pub fn expect_contents(&self, span: Span) -> Result<()> {
         match &self.object[self.section] {
             section if section.kind == SectionKind::NOBITS => {

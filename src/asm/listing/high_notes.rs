@@ -1,6 +1,5 @@
 //! Comments that give the real number of each register that has high bits.
 
-use alloc::boxed::Box;
 use alloc::vec::Vec;
 
 use crate::high_bits::HighBits;
@@ -11,8 +10,26 @@ use crate::{Arch, Instruction, Printed, Register, RegisterFile};
 pub struct HighNotes {
     high: HighBits,
     file: Option<(&'static RegisterFile, u32)>,
-    /// The slot of each operand, for each form that has been met: finding it by name is slow.
-    slots: Vec<Option<Box<[Option<usize>]>>>,
+    /// For each form that has been met: finding slots by name is slow.
+    slots: Vec<Option<Slots>>,
+}
+
+/// The slot of each operand, in four bits. The one after the last stands for none.
+#[derive(Clone, Copy)]
+struct Slots(u64);
+
+impl Slots {
+    #[cold]
+    fn of(instruction: &Instruction) -> Self {
+        let slot = |name| HighBits::slot(instruction, name).unwrap_or(HighBits::SLOTS) as u64;
+        Self(instruction.shape().slots.iter().rev().fold(0, |all, it| all << 4 | slot(it.name)))
+    }
+
+    #[inline(always)]
+    fn high_bits(self, operand: usize, high: HighBits) -> u8 {
+        let slot = self.0.wrapping_shr(4 * operand as u32) & 7;
+        (u64::from(u32::from_le_bytes(high.0)) >> (8 * slot)) as u8
+    }
 }
 
 impl HighNotes {
@@ -38,27 +55,17 @@ impl HighNotes {
         symbol: Option<&str>,
         out: &mut Line,
     ) -> Printed {
-        let high = self.high;
+        let (high, form) = (self.high, usize::from(instruction.form_index()));
         let Some((file, low_bits)) = self.file.filter(|_| high != HighBits::default()) else {
             return instruction.print(out, symbol);
         };
-        let form = usize::from(instruction.form_index());
         if self.slots.len() <= form {
             self.slots.resize(form + 1, None);
         }
-        let slots = self.slots[form].get_or_insert_with(|| {
-            instruction
-                .shape()
-                .slots
-                .iter()
-                .map(|it| HighBits::slot(instruction, it.name))
-                .collect()
-        });
-        instruction.print_with_notes(out, symbol, |index, operand, source| {
-            let added = u16::from(high.0[(*slots.get(index)?)?]) << low_bits;
-            let register =
-                operand.selected(source.bits).filter(|_| added != 0)?.register(source)?;
-            (register.file == file)
+        let slots = *self.slots[form].get_or_insert_with(|| Slots::of(instruction));
+        instruction.print_with_notes(out, symbol, move |operand, register| {
+            let added = u16::from(slots.high_bits(operand, high)) << low_bits;
+            (added != 0 && register.file == file)
                 .then_some(Register { index: register.index + added, ..register })
         })
     }

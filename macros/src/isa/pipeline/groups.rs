@@ -177,7 +177,7 @@ impl<'r, 'a> Groups<'r, 'a> {
     fn register(&mut self, name: &Name) -> Option<Register> {
         let registers = self.resolver.registers;
         let numbered = registers.prefixes.iter().find_map(|(prefix, file)| {
-            let index = name.get_ref().strip_prefix(prefix)?.parse().ok()?;
+            let index = name.get_ref().strip_prefix(&prefix.0)?.parse().ok()?;
             (index < file.count).then(|| Register {
                 file: file.clone(),
                 index,

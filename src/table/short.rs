@@ -1,0 +1,73 @@
+//! Text that fits a machine word, so that comparing or copying it is one operation.
+
+/// Up to eight ASCII characters.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Short {
+    /// Zero after the text.
+    bytes: [u8; Self::CAPACITY],
+    length: u8,
+}
+
+impl Short {
+    pub const CAPACITY: usize = 8;
+
+    pub const fn new(text: &str) -> Self {
+        let mut bytes = [0; Self::CAPACITY];
+        bytes.split_at_mut(text.len()).0.copy_from_slice(text.as_bytes());
+        Self { bytes, length: text.len() as u8 }
+    }
+
+    /// The first character is the lowest byte of `word`.
+    #[inline(always)]
+    pub(crate) const fn from_word(word: u64, length: u8) -> Self {
+        Self { bytes: word.to_le_bytes(), length }
+    }
+
+    #[inline(always)]
+    fn word(self) -> u64 {
+        u64::from_le_bytes(self.bytes)
+    }
+
+    #[inline(always)]
+    pub(crate) fn len(self) -> usize {
+        self.length.into()
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_empty(self) -> bool {
+        self.length == 0
+    }
+
+    #[inline(always)]
+    pub(crate) fn padded(self) -> [u8; Self::CAPACITY] {
+        self.bytes
+    }
+
+    pub(crate) fn as_str(&self) -> &str {
+        str::from_utf8(&self.bytes[..self.len()]).unwrap_or_default()
+    }
+
+    /// This and then `other`. Together they must fit.
+    #[inline(always)]
+    pub(crate) fn then(self, other: Self) -> Self {
+        let word = self.word() | other.word() << (8 * self.length);
+        Self::from_word(word, self.length + other.length)
+    }
+
+    #[inline(always)]
+    fn unused_bits(self) -> u32 {
+        u64::BITS - 8 * u32::from(self.length)
+    }
+
+    /// Whether `text` starts with it. It is not empty.
+    #[inline(always)]
+    pub(crate) fn starts(self, text: [u8; Self::CAPACITY]) -> bool {
+        (u64::from_le_bytes(text) ^ self.word()) << self.unused_bits() == 0
+    }
+
+    /// Whether `text` ends with it. It is not empty.
+    #[inline(always)]
+    pub(crate) fn ends(self, text: [u8; Self::CAPACITY]) -> bool {
+        u64::from_le_bytes(text) >> self.unused_bits() == self.word()
+    }
+}

@@ -191,7 +191,7 @@ impl Program<'_> {
                 let is_wanted = self.format == Format::Relocatable
                     || self.format == Format::Loadable
                         && symbol.binding == Some(crate::object::Binding::Weak);
-                if !(is_external && is_wanted) && (!is_external || self.is_written(at)) {
+                if !is_external || !is_wanted && self.is_written(at) {
                     return Err(self.error_for(Fault::Undefined(id)));
                 }
             }

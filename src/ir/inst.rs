@@ -326,10 +326,9 @@ impl From<Instruction> for Inst {
 impl fmt::Display for Inst {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (mut line, high) = (Line::new(), HighBits(self.high.map(Option::unwrap_or_default)));
-        self.instruction.print_with_notes(&mut line, self.symbol(), |_, slot, source| {
-            let slot = slot.selected(source.bits)?;
-            let held = slot.register(source)?;
-            Some(high.resolve(&self.instruction, slot.name, held)).filter(|real| *real != held)
+        self.instruction.print_with_notes(&mut line, self.symbol(), |operand, held| {
+            let name = self.instruction.shape().slots[operand].name;
+            Some(high.resolve(&self.instruction, name, held)).filter(|real| *real != held)
         });
         f.write_str(line.as_str())
     }

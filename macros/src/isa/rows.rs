@@ -218,9 +218,8 @@ impl<'a> Resolver<'a> {
         is_bare: bool,
         reads: Vec<super::model::Register>,
     ) -> Option<Part<'a>> {
-        if let Some(widest) = encoding.widest
-            && self.widest_type(signature, call) > widest
-        {
+        let width = self.widest_type(signature, call);
+        if width <= encoding.wider_than || encoding.widest.is_some_and(|widest| width > widest) {
             return None;
         }
         let drafts = (0..self.schema.modes.len().max(1))

@@ -148,7 +148,15 @@ tables! {
 
     struct Family { encodings: Vec<Spanned<Encoding>>, effects: Vec<Name> }
 
-    struct Encoding { format: String, tag: String, suffix: Option<String>, bare: bool, op: u64, widest: Option<u8> }
+    struct Encoding {
+        format: String,
+        tag: String,
+        suffix: Option<String>,
+        bare: bool,
+        op: u64,
+        widest: Option<u8>,
+        wider_than: u8,
+    }
 
     struct Effect {
         include: Vec<Name>,

@@ -73,9 +73,15 @@ pub fn decode(arch: &Arch, codes: &[Vec<u8>]) -> Vec<Option<String>> {
     codes.iter().map(|code| texts.get(code).cloned()).collect()
 }
 
-/// Whether `text` is of a kind that LLVM 22 wrongly refuses. `docs/llvm.md` lists them.
+/// Whether `text` is of a kind that LLVM 22 wrongly refuses or encodes. `docs/llvm.md` lists them.
 pub fn is_known_fault(text: &str) -> bool {
-    const KINDS: &[&[&str]] =
-        &[&["TH_ATOMIC_NT_RETURN", "SCOPE_SYS"], &["load_b96 ttmp["], &["v_dual_mov_b32 ", "neg("]];
+    const KINDS: &[&[&str]] = &[
+        &["TH_ATOMIC_NT_RETURN", "SCOPE_SYS"],
+        &["load_b96 ttmp["],
+        &["v_dual_mov_b32 ", "neg("],
+        &["_atomic_", "_f64 a[", "sc1"],
+        &["global_atomic_add_f32 a"],
+        &["global_atomic_pk_add_f16 a"],
+    ];
     KINDS.iter().any(|parts| parts.iter().all(|part| text.contains(part)))
 }

@@ -150,6 +150,10 @@ pub(super) fn operand_error(
             ErrorKind::InvalidOperand,
             format!("`{name}` has no bits for what is written around `{operand}`"),
         ),
+        Misfit::Conflict if slot.is_selected() => (
+            ErrorKind::InvalidOperand,
+            format!("the modifiers call for another number of registers in `{name}`"),
+        ),
         Misfit::Conflict => (
             ErrorKind::InvalidOperand,
             format!("`{operand}` needs bits that another operand has set otherwise"),

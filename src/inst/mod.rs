@@ -7,6 +7,7 @@ mod effects;
 mod encode;
 mod instruction;
 mod legality;
+mod list;
 mod mismatch;
 mod opcode;
 #[cfg(feature = "std")]

@@ -151,9 +151,10 @@ impl fmt::Display for Statement {
         let operands: Vec<_> = self.operands().collect();
         let list = |f: &mut fmt::Formatter<'_>, operands: &[&Operand]| {
             let separators = [" "].into_iter().chain(core::iter::repeat(", "));
-            separators
-                .zip(operands)
-                .try_for_each(|(separator, operand)| write!(f, "{separator}{operand}"))
+            separators.zip(operands).enumerate().try_for_each(|(index, (separator, operand))| {
+                let (open, close) = self.brackets(index);
+                write!(f, "{separator}{open}{operand}{close}")
+            })
         };
         let (own, partners) =
             operands.split_at(self.partner().map_or(operands.len(), |(_, after)| after));

@@ -77,16 +77,19 @@ impl Instruction {
             }
             match slot.joint {
                 Joint::Parentheses => out.ascii(b"(")?,
-                Joint::Comma if !is_first => out.ascii(b", ")?,
-                _ => out.ascii(b" ")?,
+                Joint::ListStart => out.write_str(if is_first { " [" } else { ", [" })?,
+                joint if is_first || joint == Joint::Space => out.ascii(b" ")?,
+                _ => out.ascii(b", ")?,
             }
             if let Some(register) = slot.print(&mut printing, out)?.and_then(|it| note(index, it)) {
                 out.ascii(b" /*")?;
                 register.print(out)?;
                 out.ascii(b"*/")?;
             }
-            if slot.joint == Joint::Parentheses {
-                out.ascii(b")")?;
+            match slot.joint {
+                Joint::Parentheses => out.ascii(b")")?,
+                Joint::ListEnd => out.ascii(b"]")?,
+                _ => {}
             }
             is_first = false;
         }
@@ -244,6 +247,9 @@ impl Statement {
         let slot = self.next_slot(shape, *cursor);
         let operand = match slot {
             _ if is_past_operands => None,
+            Some(OperandSlot { joint: Joint::ListOfOne | Joint::ListStart, .. }) => {
+                return self.parse_list(cursor, scope);
+            }
             Some(
                 OperandSlot { joint: Joint::Parentheses, .. }
                 | OperandSlot { kind: Kind::Layout { .. }, .. },

@@ -145,7 +145,14 @@ impl Modifier {
                 return Ok(Argument::Name(name));
             }
         }
-        expr::parse_constant(cursor, scope).map(Argument::Integer)
+        let mut ahead = *cursor;
+        expr::parse_constant(cursor, scope).map(Argument::Integer).or_else(|error| {
+            // A name may start with a digit, as `2D` does.
+            let word = isa.words.find(ahead.take_while(Cursor::is_name_byte));
+            let word = word.filter(|&word| isa.meanings[word].is_argument).ok_or(error)?;
+            *cursor = ahead;
+            Ok(Argument::Name(isa.words.name(word)))
+        })
     }
 }
 

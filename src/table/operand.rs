@@ -43,6 +43,11 @@ pub enum Joint {
     Comma,
     Space,
     Parentheses,
+    /// A comma, where other forms have a list in brackets.
+    ListOfOne,
+    /// The first and the last of several operands in brackets.
+    ListStart,
+    ListEnd,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

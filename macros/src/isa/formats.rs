@@ -125,6 +125,7 @@ impl Format {
             .extend(part.fields.into_iter().map(|(name, field)| (name, field.moved_by(offset))));
         for (name, new) in part.operands {
             let old = self.operands.entry(name).or_default();
+            let more = new.more.iter().map(|field| field.moved_by(offset));
             *old = schema::Slot {
                 at: moved(new.at, offset).or(old.at.take()),
                 holds: new.holds.or(old.holds.take()),
@@ -136,6 +137,9 @@ impl Format {
                 half: moved(new.half, offset).or(old.half.take()),
                 implied: new.implied.or(old.implied),
                 folds_sign: new.folds_sign.or(old.folds_sign),
+                more: old.more.drain(..).chain(more).collect(),
+                fewest: new.fewest.or(old.fewest),
+                padded: new.padded.or(old.padded.take()),
             };
         }
         for (name, new) in part.modifiers {
@@ -155,6 +159,7 @@ impl Format {
             [&it.at, &it.neg, &it.abs, &it.sext, &it.half]
                 .into_iter()
                 .flatten()
+                .chain(&it.more)
                 .map(move |field| (name.span(), field))
         });
         let modifiers = self.modifiers.iter().flat_map(|(name, it)| {

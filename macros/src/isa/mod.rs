@@ -21,6 +21,7 @@ mod signatures;
 mod tables;
 mod tree;
 mod values;
+mod widths;
 
 use std::cmp::Reverse;
 use std::collections::HashMap;

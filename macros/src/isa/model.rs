@@ -134,11 +134,11 @@ mirror! {
         Selected { cases: Vec<(Condition, Shared<OperandSlot>)> },
     }
 
-    #[derive(Copy, PartialEq)]
+    #[derive(Copy, PartialEq, Eq, Hash)]
     enum Access { Read, Write, ReadWrite }
 
     #[derive(Copy, PartialEq)]
-    enum Joint { Comma, Space, Parentheses }
+    enum Joint { Comma, Space, Parentheses, ListOfOne, ListStart, ListEnd }
 
     #[derive(Copy, PartialEq)]
     enum Presence { Required, Implied, Optional { code: u64 } }

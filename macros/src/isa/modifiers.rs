@@ -246,7 +246,8 @@ fn pattern(argument: Option<&str>) -> Option<(Pattern, u64)> {
         let codes = 1u64.checked_shl(width * u32::from(count)).filter(|_| max >> width == 0)?;
         return Some((Pattern::Lanes { count, width: width as u8 }, codes));
     }
-    if argument.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_') {
+    let is_word = argument.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
+    if is_word && !argument.is_empty() && Values::parse(argument).is_err() {
         return Some((Pattern::Name { name: argument.into() }, 1));
     }
     let (start, end) = Values::parse(argument).ok()?.range().filter(|(start, end)| start <= end)?;

@@ -47,7 +47,7 @@ impl<'a> Spec<'a> {
 }
 
 /// Replaces `$1`, `$2` and so on. The last argument stands for any that are missing.
-fn substitute(text: &str, arguments: &[&str]) -> Option<String> {
+pub fn substitute(text: &str, arguments: &[&str]) -> Option<String> {
     let mut parts = text.split('$');
     let first = parts.next()?.to_owned();
     parts.try_fold(first, |text, part| {
@@ -57,11 +57,17 @@ fn substitute(text: &str, arguments: &[&str]) -> Option<String> {
 }
 
 /// What the words of a spec say, beside its type.
-struct Options {
+pub struct Options {
     classes: Option<u32>,
     excluded: u32,
     dropped: Vec<Decoration>,
     is_aligned: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { classes: None, excluded: 0, dropped: Vec::new(), is_aligned: true }
+    }
 }
 
 impl Resolver<'_> {
@@ -101,28 +107,15 @@ impl Resolver<'_> {
                 format!("the format `{}` has no operand `{}`", format.name, spec.name),
             );
         };
-        let mut slot = OperandSlot {
-            name: spec.name.into(),
-            field: place.at.clone().unwrap_or_default(),
-            kind: Kind::Selected { cases: Vec::new() },
-            access: spec.access,
-            joint: spec.joint,
-            presence: if place.implied == Some(true) {
-                Presence::Implied
-            } else {
-                Presence::Required
-            },
-            neg: Field::default(),
-            abs: Field::default(),
-            sext: Field::default(),
-            half: Field::default(),
-            folds_sign: false,
-        };
+        let field = place.at.clone().unwrap_or_default();
+        let mut slot = OperandSlot::plain(spec.name, field, spec.access, spec.joint);
+        if place.implied == Some(true) {
+            slot.presence = Presence::Implied;
+        }
         let Some((&first, rest)) = spec.words.split_first() else {
             return self.report.fail(written.span(), "an operand needs a type after its colon");
         };
-        let mut options =
-            Options { classes: None, excluded: 0, dropped: Vec::new(), is_aligned: true };
+        let mut options = Options::default();
         for word in rest {
             if self.apply_word(word, &mut slot, &mut options).is_none() {
                 return self
@@ -174,7 +167,7 @@ impl Resolver<'_> {
         Some(())
     }
 
-    fn fill_coded(
+    pub fn fill_coded(
         &mut self,
         slot: &mut OperandSlot,
         (name, ty): (&str, &schema::Type),
@@ -234,7 +227,7 @@ impl Resolver<'_> {
         Some(())
     }
 
-    fn check_fit(&mut self, slot: &OperandSlot, written: &Name) -> Option<()> {
+    pub fn check_fit(&mut self, slot: &OperandSlot, written: &Name) -> Option<()> {
         let (name, width) = (&slot.name, slot.field.width());
         let highest =
             slot.codes().map(|codes| codes.choices.iter().map(|choice| choice.last).max());

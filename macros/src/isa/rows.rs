@@ -22,8 +22,9 @@ pub struct Row {
     parts: Vec<(usize, u128)>,
 }
 
-/// What makes one part another: family, `signature`, encoding, variant, bareness and reads.
-type PartKey = (String, String, usize, usize, bool, Vec<super::model::Register>);
+/// What makes one part another: family, `signature`, encoding, variant with the length of its
+/// list, bareness and reads.
+type PartKey = (String, String, usize, (usize, usize), bool, Vec<super::model::Register>);
 
 #[derive(Default)]
 pub struct Rows<'a> {
@@ -115,18 +116,22 @@ impl<'a> Resolver<'a> {
             let is_in = |lists: &[&Vec<Name>]| {
                 lists.iter().copied().flatten().any(|tag| *tag.get_ref() == encoding.tag)
             };
-            for (variant, signature) in variants
+            let wanted = variants
                 .iter()
                 .enumerate()
-                .filter(|(_, it)| !is_in(&[&it.without, &written.without]))
-            {
+                .filter(|(_, it)| !is_in(&[&it.without, &written.without]));
+            let wanted = wanted.flat_map(|(variant, signature)| {
+                let lengths = self.list_lengths(format, signature, call);
+                lengths.into_iter().map(move |length| (variant, signature, length))
+            });
+            for (variant, signature, length) in wanted.collect::<Vec<_>>() {
                 let is_bare = encoding.bare || is_in(&[&signature.bare, &written.bare]);
                 let reads = self.behaviours[behaviours[variant]].reads.clone();
                 let key = (
                     encodings.name.to_string(),
                     call.to_string(),
                     index,
-                    variant,
+                    (variant, length),
                     is_bare,
                     reads.clone(),
                 );
@@ -134,7 +139,7 @@ impl<'a> Resolver<'a> {
                     rows.parts.push(self.part(
                         encoding,
                         format,
-                        signature,
+                        (signature, length),
                         call,
                         is_bare,
                         reads.clone(),
@@ -213,7 +218,7 @@ impl<'a> Resolver<'a> {
         &mut self,
         encoding: &Encoding,
         format: &'a Format,
-        signature: &Signature,
+        (signature, list_length): (&Signature, usize),
         call: &Name,
         is_bare: bool,
         reads: Vec<super::model::Register>,
@@ -223,7 +228,7 @@ impl<'a> Resolver<'a> {
             return None;
         }
         let drafts = (0..self.schema.modes.len().max(1))
-            .map(|mode| self.draft(format, signature, call, mode))
+            .map(|mode| self.draft(format, signature, call, mode, list_length))
             .collect::<Option<_>>()?;
         let suffix = encoding
             .suffix

@@ -78,6 +78,10 @@ tables! {
 
     struct Selection { by: Vec<Name>, cases: Assignments<Name> }
 
+    struct Width { by: Vec<Name>, registers: Vec<u8> }
+
+    struct Padding { from: Values, to: u8 }
+
     struct Format {
         include: Vec<Name>,
         bits: Option<Spanned<u32>>,
@@ -104,6 +108,9 @@ tables! {
         half: Option<Field>,
         implied: Option<bool>,
         folds_sign: Option<bool>,
+        more: Vec<Field>,
+        fewest: Option<usize>,
+        padded: Option<Padding>,
     }
 
     struct Modifier {
@@ -144,6 +151,7 @@ tables! {
         unless_same: bool,
         unless_both: Option<Name>,
         never: Assignments<Values>,
+        in_mode: Option<Name>,
     }
 
     struct Family { encodings: Vec<Spanned<Encoding>>, effects: Vec<Name> }
@@ -280,6 +288,7 @@ sections! {
     numbers: Number = "number",
     spellings: Assignments<Spelling> = "table of spellings",
     selections: Selection = "selection",
+    widths: Width = "type or width",
     formats: Format = "format",
     pairs: Pair = "pair",
     families: Family = "family",

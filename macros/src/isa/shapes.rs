@@ -68,7 +68,7 @@ impl Resolver<'_> {
             let (own_operands, partners) = draft.operands.split_at(own.operands.len());
             let rules: Vec<_> = names
                 .into_iter()
-                .filter_map(|name| self.rule(name, parts, [own_operands, partners]))
+                .filter_map(|name| self.rule(name, parts, [own_operands, partners], mode))
                 .collect();
             let cases = || slots.iter().flat_map(|slot| slot.cases());
             shapes.by_mode.push(Shared::new(Shape {
@@ -110,8 +110,15 @@ impl Resolver<'_> {
         name: &Name,
         parts: &[&Part<'_>],
         operands: [&[Operand]; 2],
+        mode: usize,
     ) -> Option<Shared<Rule>> {
         let rule = self.schema.rules.find(name, self.report)?;
+        if let Some(name) = &rule.in_mode {
+            let Some(only) = self.schema.modes.iter().position(|it| it == name) else {
+                return self.report.fail(name.span(), format!("no mode is named `{name}`"));
+            };
+            (only == mode).then_some(())?;
+        }
         if let Some(exempt) = &rule.unless_both {
             self.schema.signatures.find(exempt, self.report)?;
             parts.iter().find(|part| {
@@ -157,7 +164,9 @@ impl Resolver<'_> {
                     unless_same: *unless_same,
                 }
             }
-            schema::Rule { at_most: None, apart: None, never, .. } if !never.is_empty() => {
+            schema::Rule { at_most: None, apart: None, never, in_mode, .. }
+                if !never.is_empty() || in_mode.is_some() =>
+            {
                 let format = parts[0].format;
                 let conditions: Vec<_> = never
                     .iter()
@@ -177,7 +186,9 @@ impl Resolver<'_> {
             _ => {
                 return self.report.fail(
                     name.span(),
-                    format!("the rule `{name}` needs one of `at_most`, `apart` and `never`"),
+                    format!(
+                        "the rule `{name}` needs one of `at_most`, `apart`, `never` and `in_mode`"
+                    ),
                 );
             }
         };

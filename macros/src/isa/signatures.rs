@@ -57,15 +57,19 @@ impl Resolver<'_> {
         signature: &Signature,
         call: &Name,
         mode: usize,
+        list_length: usize,
     ) -> Option<Draft> {
         // Each operand is tried, so that each can report.
         let operands: Vec<_> = signature
             .operands
             .iter()
             .flatten()
-            .map(|it| self.operand(format, it, call, mode))
+            .map(|it| match self.counted(it, call) {
+                Some(counted) => self.counted_operands(format, &counted, it, list_length),
+                None => self.operand(format, it, call, mode).map(|operand| vec![operand]),
+            })
             .collect();
-        let operands: Vec<_> = operands.into_iter().collect::<Option<_>>()?;
+        let operands = operands.into_iter().collect::<Option<Vec<_>>>()?.concat();
         for name in format.always.iter().filter(|name| !format.modifiers.contains_key(*name)) {
             self.report.error(
                 name.span(),

@@ -1,6 +1,6 @@
 //! Builds the decoding tree, and proves on the way that no two forms match the same bits.
 
-use super::model::{Form, ModifierStyle, Presence, Shape, Usage};
+use super::model::{Condition, Form, Kind, ModifierStyle, Presence, Shape, Usage};
 use crate::field::{Field, Run, ones};
 
 /// The widest field that one node looks at.
@@ -83,7 +83,26 @@ fn best_run(candidates: &[Candidate<'_>]) -> Option<Run> {
 
 fn can_both_match(a: &Candidate<'_>, b: &Candidate<'_>) -> bool {
     let agree = (a.form.bits ^ b.form.bits) & a.shape.fixed & b.shape.fixed == 0;
-    agree && ![(a, b), (b, a)].into_iter().any(|(a, b)| refuses(a, b) || is_prefix(a, b))
+    agree
+        && !select_apart(a.shape, b.shape)
+        && ![(a, b), (b, a)].into_iter().any(|(a, b)| refuses(a, b) || is_prefix(a, b))
+}
+
+/// Whether the two have operands that one field selects, and no value of it has a case in both.
+fn select_apart(a: &Shape, b: &Shape) -> bool {
+    fn selections(shape: &Shape) -> impl Iterator<Item = Vec<&Condition>> {
+        shape.slots.iter().filter_map(|slot| match &slot.kind {
+            Kind::Selected { cases } => Some(cases.iter().map(|(when, _)| when).collect()),
+            _ => None,
+        })
+    }
+    let are_apart = |x: &Condition, y: &Condition| {
+        x.field == y.field
+            && x.values.iter().all(|x| y.values.iter().all(|y| x.1 < y.0 || y.1 < x.0))
+    };
+    selections(a).any(|ours| {
+        selections(b).any(|theirs| ours.iter().all(|x| theirs.iter().all(|y| are_apart(x, y))))
+    })
 }
 
 /// Whether `b` so narrows one of `a`'s operands that no value of it means something to both.

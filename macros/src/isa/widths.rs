@@ -1,0 +1,227 @@
+//! Operands whose registers other fields count, and lists of registers in brackets.
+
+use indexmap::IndexMap;
+
+use super::Resolver;
+use super::formats::Format;
+use super::model::{Access, Condition, Joint, Kind, OperandSlot, Presence};
+use super::operands::{Operand, Options, substitute};
+use super::schema::{self, Signature};
+use super::values::Values;
+use crate::emit::Shared;
+use crate::field::Field;
+use crate::report::Name;
+
+/// The most bits that the widths of one operand may depend on. Each value is tried.
+const MAX_SELECTOR_BITS: u32 = 10;
+
+/// An operand written as `"out name: a+b"` or `"name: [a, inout b+c]"`.
+pub struct Counted {
+    name: String,
+    is_list: bool,
+    /// Each item's access, and the terms of its sum.
+    items: Vec<(Access, Vec<String>)>,
+}
+
+/// A term of a sum: the field that it depends on, and the registers for each of its values.
+type Term = (Field, Vec<u8>);
+
+/// The access and the terms of one item.
+type Sum = (Access, Vec<Term>);
+
+/// The access and the number of registers of one item.
+type Item = (Access, u8);
+
+fn split_access(text: &str, otherwise: Access) -> (Access, &str) {
+    match text.trim().split_once(' ') {
+        Some(("out", rest)) => (Access::Write, rest.trim()),
+        Some(("inout", rest)) => (Access::ReadWrite, rest.trim()),
+        _ => (otherwise, text.trim()),
+    }
+}
+
+impl Resolver<'_> {
+    /// The operand `written`, if it is a list or has a width.
+    pub fn counted(&self, written: &Name, call: &Name) -> Option<Counted> {
+        let arguments: Vec<_> = call.get_ref().split_whitespace().skip(1).collect();
+        let text = substitute(written.get_ref(), &arguments)?;
+        let (head, body) = text.split_once(':').map(|(head, body)| (head, body.trim()))?;
+        let list = body.strip_prefix('[').and_then(|body| body.strip_suffix(']'));
+        if list.is_none() && !body.contains('+') && self.schema.widths.get(body).is_none() {
+            return None;
+        }
+        let (access, name) = split_access(head, Access::Read);
+        let items = list.unwrap_or(body).split(',').map(|item| {
+            let (access, sum) = split_access(item, access);
+            (access, sum.split('+').map(|term| term.trim().to_owned()).collect())
+        });
+        Some(Counted { name: name.into(), is_list: list.is_some(), items: items.collect() })
+    }
+
+    /// How many items the signature's list may have in this format. Each length is a form.
+    pub fn list_lengths(&self, format: &Format, signature: &Signature, call: &Name) -> Vec<usize> {
+        let operands = signature.operands.iter().flatten().filter(|it| it.get_ref().contains('['));
+        let place = { operands }.find_map(|it| format.operands.get(&*self.counted(it, call)?.name));
+        place.map_or(vec![1], |it| (it.fewest.unwrap_or(1)..=it.more.len() + 1).collect())
+    }
+
+    /// One operand for each item. A list that never has `length` items gives `None`, and no error.
+    pub fn counted_operands(
+        &mut self,
+        format: &Format,
+        counted: &Counted,
+        written: &Name,
+        length: usize,
+    ) -> Option<Vec<Operand>> {
+        let Some(place) = format.operands.get(&*counted.name) else {
+            let message = format!("the format `{}` has no operand `{}`", format.name, counted.name);
+            return self.report.fail(written.span(), message);
+        };
+        let fields: Vec<_> = place.at.iter().chain(&place.more).collect();
+        let (length, room) = if counted.is_list { (length, fields.len()) } else { (1, 1) };
+        let (selector, sums) = self.sums(format, counted, written)?;
+        let mut cases = IndexMap::<Vec<Item>, Vec<(u64, u64)>>::new();
+        for value in 0..1 << selector.width() {
+            let items = items(&sums, selector.place(value), room);
+            if items.len() == length {
+                let ranges = cases.entry(items).or_default();
+                match ranges.last_mut() {
+                    Some((_, last)) if *last + 1 == value => *last = value,
+                    _ => ranges.push((value, value)),
+                }
+            }
+        }
+        let operand = |(index, field): (usize, &&Field)| {
+            let (&(access, usual), is_last) = (&cases.first()?.0[index], index + 1 == length);
+            let joint = match (counted.is_list, index == 0, is_last) {
+                (true, true, true) => Joint::ListOfOne,
+                (true, true, false) => Joint::ListStart,
+                (true, false, true) => Joint::ListEnd,
+                _ => Joint::Comma,
+            };
+            let bare = OperandSlot::plain(&counted.name, (*field).clone(), access, joint);
+            // The last item also says for which values the list has this length.
+            let is_selected = is_last && selector.width() != 0;
+            let slot = if is_selected || cases.keys().any(|items| items[index].1 != usual) {
+                let mut slots = Vec::new();
+                for (items, values) in &cases {
+                    for registers in with_padding(items[index].1, place) {
+                        let slot = self.of_width(&bare, registers, place, written)?;
+                        let when = Condition { field: selector.clone(), values: values.clone() };
+                        slots.push((when, Shared::new(slot)));
+                    }
+                }
+                OperandSlot {
+                    field: Field::default(),
+                    kind: Kind::Selected { cases: slots },
+                    ..bare
+                }
+            } else {
+                self.of_width(&bare, usual, place, written)?
+            };
+            let (slot, written) = (Shared::new(slot), written.clone());
+            Some(Operand { slot, alias: None, is_half: false, written })
+        };
+        fields.iter().take(length).enumerate().map(operand).collect()
+    }
+
+    /// All the bits that the operand depends on, and the terms of each item.
+    fn sums(
+        &mut self,
+        format: &Format,
+        counted: &Counted,
+        written: &Name,
+    ) -> Option<(Field, Vec<Sum>)> {
+        let (mut selector, mut sums) = (Field::default(), Vec::new());
+        for (access, names) in &counted.items {
+            let terms = names.iter().map(|name| self.term(format, name, written));
+            let terms: Vec<_> = terms.collect::<Option<_>>()?;
+            for run in terms.iter().flat_map(|(field, _)| &field.runs) {
+                if !selector.runs.contains(run) {
+                    selector.runs.push(*run);
+                }
+            }
+            sums.push((*access, terms));
+        }
+        if selector.runs.len() > 4 || selector.width() > MAX_SELECTOR_BITS {
+            let message = format!("widths depend on at most {MAX_SELECTOR_BITS} bits, in 4 runs");
+            return self.report.fail(written.span(), message);
+        }
+        Some((selector, sums))
+    }
+
+    fn term(&mut self, format: &Format, name: &str, written: &Name) -> Option<Term> {
+        if let Some(ty) = self.schema.types.get(name) {
+            return Some((Field::default(), vec![ty.registers.unwrap_or(1)]));
+        }
+        let width =
+            self.schema.widths.find(&Name::new(written.span(), name.into()), self.report)?;
+        let fields = width.by.iter().rev().map(|name| format.find_field(name, self.report));
+        let fields: Vec<_> = fields.collect::<Option<_>>()?;
+        let field = Field { runs: fields.into_iter().flat_map(|field| field.runs).collect() };
+        if Some(width.registers.len()) != 1usize.checked_shl(field.width()) {
+            let span = width.by.first().map_or(written.span(), Name::span);
+            let message =
+                format!("`{name}` needs a count for each value of {} bits", field.width());
+            return self.report.fail(span, message);
+        }
+        Some((field, width.registers.clone()))
+    }
+
+    fn of_width(
+        &mut self,
+        bare: &OperandSlot,
+        registers: u8,
+        place: &schema::Slot,
+        written: &Name,
+    ) -> Option<OperandSlot> {
+        let ty = schema::Type { registers: Some(registers), ..schema::Type::default() };
+        let mut slot = bare.clone();
+        self.fill_coded(&mut slot, ("", &ty), place, &Options::default(), 0, written)?;
+        self.check_fit(&slot, written).map(|()| slot)
+    }
+}
+
+impl OperandSlot {
+    /// A required operand with no decorations, and no kind yet.
+    pub fn plain(name: &str, field: Field, access: Access, joint: Joint) -> Self {
+        Self {
+            name: name.into(),
+            field,
+            kind: Kind::Selected { cases: Vec::new() },
+            access,
+            joint,
+            presence: Presence::Required,
+            neg: Field::default(),
+            abs: Field::default(),
+            sext: Field::default(),
+            half: Field::default(),
+            folds_sign: false,
+        }
+    }
+}
+
+/// The items that `bits` call for. The last of the `room` fields takes all that remain.
+fn items(sums: &[Sum], bits: u128, room: usize) -> Vec<Item> {
+    let count = |(field, registers): &Term| registers[field.get(bits) as usize];
+    let total = |terms: &[Term]| terms.iter().map(count).fold(0, u8::saturating_add);
+    let mut items: Vec<_> = match sums {
+        [(access, terms)] => vec![(*access, 1); total(terms).into()],
+        _ => sums.iter().map(|(access, terms)| (*access, total(terms))).collect(),
+    };
+    items.retain(|&(_, registers)| registers != 0);
+    let rest = items.split_off(room.min(items.len()));
+    if let Some((_, last)) = items.last_mut() {
+        *last = rest.iter().fold(*last, |all, (_, registers)| all.saturating_add(*registers));
+    }
+    items
+}
+
+/// `registers`, and then any larger number that may be written in its place.
+fn with_padding(registers: u8, place: &schema::Slot) -> impl Iterator<Item = u8> {
+    let covers = move |values: &Values| {
+        values.0.iter().any(|&(first, last)| (first..=last).contains(&registers.into()))
+    };
+    let padded = place.padded.iter().filter(move |it| covers(&it.from)).map(|it| it.to);
+    [registers].into_iter().chain(padded)
+}

@@ -22,6 +22,7 @@ mod directives;
 mod finish;
 mod fixups;
 mod limits;
+pub(crate) mod listener;
 pub mod listing;
 mod program;
 mod report;
@@ -140,7 +141,7 @@ impl Assembler {
 
     /// Assembles `source`, which messages call `name`, to an object in memory.
     pub fn assemble(&self, name: &str, source: &str) -> Result<Assembled<Object>, Diagnostics> {
-        Program::assemble(self, name, source, Format::Relocatable)
+        Program::assemble(self, name, source, Format::Relocatable, None)
     }
 
     /// Assembles `source`, which messages call `name`, to the bytes of a file.
@@ -151,7 +152,7 @@ impl Assembler {
         format: Format,
     ) -> Result<Assembled<Vec<u8>>, Diagnostics> {
         let Assembled { output: object, mut warnings } =
-            Program::assemble(self, name, source, format)?;
+            Program::assemble(self, name, source, format, None)?;
         let bytes = match format {
             Format::Raw => finish::raw_code(object),
             Format::Relocatable => object.to_relocatable(),

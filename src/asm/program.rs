@@ -7,6 +7,7 @@ use alloc::vec::Vec;
 use super::directives::{self, Conditions, Includes, Macros, PendingRecord, Sections};
 use super::fixups::{Fixup, Slot};
 use super::limits::{self, CALL_COST, MAX_NESTING, Spent};
+use super::listener::{Heard, Listener};
 use super::source::{CallKind, Input, Sources};
 use super::symbols::{SymbolId, Symbols};
 use super::terms::Terms;
@@ -32,6 +33,7 @@ pub enum Flow {
 pub struct Program<'s> {
     pub options: &'s Assembler,
     pub format: Format,
+    pub listener: Option<&'s mut dyn Listener>,
     /// Its symbols are added at the end.
     pub object: Object,
     /// The processor in its current mode.
@@ -68,16 +70,24 @@ impl<'s> Program<'s> {
         name: &str,
         text: &'s str,
         format: Format,
+        listener: Option<&mut dyn Listener>,
     ) -> Result<Assembled<Object>, Diagnostics> {
         let whole_file = |error: Error| report::about_file(name, Diagnostic::from(&error));
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-        let mut program = Self::new(options, format).map_err(whole_file)?;
+        let mut program = Program::new(options, format).map_err(whole_file)?;
+        program.listener = listener.map(|listener| listener as _);
         let file = program.sources.add(SourceFile::new(name, text), Span::default());
         let file = file.map_err(whole_file)?;
         check_line_breaks(text, Span::default()).map_err(whole_file)?;
+        for (name, value) in &options.symbols {
+            program.tell_at(Span::default(), Heard::Directive(&format!(".set {name}, {value}")));
+        }
         program.run(file.input());
         program.check_mode().map_err(whole_file)?;
         program.finish();
+        if let Some(listener) = &mut program.listener {
+            listener.finish(program.sources.copies());
+        }
         match (program.errors, report::not_a_source(text)) {
             (0, _) => Ok(Assembled { output: program.object, warnings: program.diagnostics }),
             (_, Some(cause)) => Err(report::about_file(name, cause).into()),
@@ -92,6 +102,7 @@ impl<'s> Program<'s> {
         let mut program = Self {
             options,
             format,
+            listener: None,
             object,
             arch: target.arch(),
             section,
@@ -121,13 +132,24 @@ impl<'s> Program<'s> {
     /// Reads a text to its end. After an error it goes on with the next line.
     pub fn run(&mut self, mut input: Input<'_>) {
         let outer = self.conditions.enter();
-        while self.flow == Flow::Continue && scan::next_statement(&mut input.cursor) {
+        while self.flow == Flow::Continue && self.next_statement(&mut input) {
             if let Err(error) = self.statement(&mut input) {
                 self.fail(&input, &error);
                 scan::skip_statement(&mut input.cursor);
             }
         }
         self.leave_conditions(&input, outer);
+    }
+
+    #[inline]
+    fn next_statement(&mut self, input: &mut Input<'_>) -> bool {
+        let start = input.cursor.position();
+        let is_found = scan::next_statement(&mut input.cursor);
+        if self.listener.is_some() {
+            let gap = input.cursor.text().get(start..input.cursor.position());
+            self.tell_at(Span::default(), Heard::Gap(gap.unwrap_or_default()));
+        }
+        is_found
     }
 
     /// Does `body` as a call from the current statement.
@@ -166,7 +188,10 @@ impl<'s> Program<'s> {
             b'=' if input.cursor.byte(1) != b'=' => self.assignment(input, word)?,
             _ => match self.macros.find(word) {
                 Some(called) => self.call_macro(input, &called)?,
-                None if word.starts_with('.') => self.directive(input, word)?,
+                None if word.starts_with('.') => {
+                    self.directive(input, word)?;
+                    self.tell_directive(input, false);
+                }
                 None => self.instruction(input, word)?,
             },
         }
@@ -190,7 +215,9 @@ impl<'s> Program<'s> {
         let (Ok(number), true) = (number, ahead.eat(b':')) else {
             return Err(input.cursor.expected("an instruction, a directive or a label"));
         };
+        let start = input.cursor.position();
         input.cursor = ahead;
+        self.tell(input, ahead.span_from(start), Heard::NumberedLabel(number));
         let here = self.here();
         self.symbols.define_numbered(number, here);
         Ok(())
@@ -204,7 +231,10 @@ impl<'s> Program<'s> {
         };
         let mut statement = Statement::new(mnemonic);
         statement.parse_rest(input.head, &mut input.cursor, self)?;
-        let (instruction, fixup) = statement.encode_deferred()?;
+        let (instruction, fixup) = match &mut self.listener {
+            Some(listener) => listener.encode(&statement)?,
+            None => statement.encode_deferred()?,
+        };
         self.is_target_fixed = true;
         for register in statement.operands().filter_map(|operand| operand.register()) {
             if let Some(&(_, symbol)) = self.usage.iter().find(|it| it.0 == register.file) {
@@ -219,6 +249,11 @@ impl<'s> Program<'s> {
             self.fix_later(input, fixup.span, fixup.term, offset, slot)?;
         }
         self.expect_contents(input.head)?;
+        if self.listener.is_some() {
+            let text = input.text(input.statement());
+            let symbol = fixup.map(|fixup| input.text(fixup.span).trim_end());
+            self.tell(input, input.statement(), Heard::Instruction { text, symbol });
+        }
         instruction.append_to(&mut self.object[self.section].data);
         Ok(())
     }

@@ -3,6 +3,7 @@
 //! The files lie end to end in one range of offsets. A span in that range is called an origin.
 
 use alloc::rc::Rc;
+use alloc::string::String;
 use alloc::vec::Vec;
 use core::ops::Range;
 
@@ -125,6 +126,11 @@ impl<'s> Sources<'s> {
         Ok(file)
     }
 
+    pub fn copies(&self) -> Vec<SourceFile<'static>> {
+        let copy = |it: &SourceFile<'_>| SourceFile::new(it.name(), String::from(it.text()));
+        self.files.iter().map(|file| copy(&file.source)).collect()
+    }
+
     pub fn size(&self) -> usize {
         self.size
     }
@@ -161,6 +167,12 @@ impl<'s> Sources<'s> {
         self.current = self.calls[index].1.call;
         self.calls.truncate(index.max(self.kept));
         self.depth -= 1;
+    }
+
+    /// The origin of the outermost call of a macro that is under way, or an empty span.
+    pub fn outermost_call(&self) -> Span {
+        let calls = self.chain(self.current).filter(|(kind, _)| *kind == CallKind::Macro);
+        calls.last().map_or(Span::default(), |(_, origin)| origin)
     }
 
     /// `call` and those that led to it, each with its origin.

@@ -2,6 +2,7 @@
 
 use core::mem;
 
+use crate::asm::listener::Heard;
 use crate::asm::program::Program;
 use crate::asm::scan;
 use crate::asm::source::Input;
@@ -59,13 +60,14 @@ impl Program<'_> {
         if let Some(id) = self.definable(input, name, input.head) {
             self.symbols[id].definition = self.here().into();
         }
+        self.tell(input, input.head, Heard::Label(name));
         Ok(())
     }
 
     /// `name = value`
     pub fn assignment(&mut self, input: &mut Input<'_>, name: &str) -> Result<()> {
         input.cursor.advance(1);
-        self.assign(input, name, input.head, true)
+        self.assign(input, name, input.head, true).map(|()| self.tell_directive(input, true))
     }
 
     /// `.set name, value`

@@ -1,0 +1,113 @@
+//! Tells another layer each statement that a source comes to, once macros and conditions are gone.
+
+use alloc::vec::Vec;
+
+use super::program::Program;
+use super::source::Input;
+use super::symbols::Position;
+use super::{Assembled, Assembler, Format, scan};
+use crate::diagnostics::{Diagnostics, SourceFile};
+use crate::object::Object;
+use crate::{Fixup, Instruction, Result, Span, Statement};
+
+/// Besides `.if` and its kin, the directives that only decide which text is read.
+const STRUCTURAL: [&str; 19] = [
+    ".else",
+    ".elseif",
+    ".endif",
+    ".macro",
+    ".purgem",
+    ".exitm",
+    ".altmacro",
+    ".noaltmacro",
+    ".rept",
+    ".rep",
+    ".irp",
+    ".irpc",
+    ".include",
+    ".end",
+    ".error",
+    ".err",
+    ".warning",
+    ".print",
+    ".abort",
+];
+
+/// Follows a source as it is assembled.
+pub(crate) trait Listener {
+    /// Encodes the instruction that is heard next, in the assembler's stead.
+    fn encode(&mut self, statement: &Statement) -> Result<(Instruction, Option<Fixup>)>;
+
+    fn hear(&mut self, heard: Heard<'_>, place: Whereabouts);
+
+    /// The files that spans refer to, once all have been read.
+    fn finish(&mut self, files: Vec<SourceFile<'static>>);
+}
+
+/// A piece of a source.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Heard<'t> {
+    /// With the text of the operand whose value comes later.
+    Instruction {
+        text: &'t str,
+        symbol: Option<&'t str>,
+    },
+    Label(&'t str),
+    NumberedLabel(u64),
+    /// A directive, with its block if it has one, or an assignment.
+    Directive(&'t str),
+    /// The blanks and comments before a statement, or after the last.
+    Gap(&'t str),
+}
+
+/// Where a piece is in the files, and where the next byte goes when it has been read.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Whereabouts {
+    pub span: Span,
+    /// The outermost call of a macro, or an empty span.
+    pub call: Span,
+    pub position: Position,
+    pub is_code: bool,
+}
+
+impl Assembler {
+    /// As [`Self::assemble`]. `listener` first hears of the symbols that the options set.
+    pub(crate) fn assemble_for(
+        &self,
+        listener: &mut dyn Listener,
+        name: &str,
+        source: &str,
+    ) -> Result<Assembled<Object>, Diagnostics> {
+        Program::assemble(self, name, source, Format::Relocatable, Some(listener))
+    }
+}
+
+impl Program<'_> {
+    /// Tells the listener, if there is one, of what `span` of `input` holds.
+    #[inline]
+    pub fn tell(&mut self, input: &Input<'_>, span: Span, heard: Heard<'_>) {
+        if self.listener.is_some() {
+            self.tell_at(input.origin(span), heard);
+        }
+    }
+
+    #[cold]
+    pub fn tell_at(&mut self, span: Span, heard: Heard<'_>) {
+        let (position, is_code) = (self.here(), self.object[self.section].is_code());
+        let place = Whereabouts { span, call: self.sources.outermost_call(), position, is_code };
+        self.listener.iter_mut().for_each(|listener| listener.hear(heard, place));
+    }
+
+    /// Tells of the directive or the assignment that has just been read.
+    #[inline]
+    pub fn tell_directive(&mut self, input: &Input<'_>, is_assignment: bool) {
+        if self.listener.is_some() && (is_assignment || !is_structural(input.text(input.head))) {
+            self.tell(input, input.statement(), Heard::Directive(input.text(input.statement())));
+        }
+    }
+}
+
+fn is_structural(word: &str) -> bool {
+    word.get(..3).is_some_and(|start| start.eq_ignore_ascii_case(".if"))
+        || scan::is_any(word, &STRUCTURAL)
+}

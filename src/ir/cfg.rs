@@ -202,6 +202,7 @@ fn cuts(items: &[Item]) -> Vec<usize> {
     for (index, item) in items.iter().enumerate() {
         let is_cut = last.is_some_and(|last| match item {
             Item::Label(_) => true,
+            Item::Comment(_) => false,
             // The padding after a program is one block, however long.
             Item::Inst(inst) if last.is(Class::End) => !inst.is(Class::End),
             _ => last.is(Class::Branch) || last.is(Class::End),

@@ -252,6 +252,13 @@ impl Inst {
         self
     }
 
+    /// The same instruction in another encoding, with no symbol.
+    pub(super) fn resolve(&mut self, instruction: Instruction) {
+        self.instruction = instruction;
+        self.details_mut().symbol = None;
+        self.details.take_if(|details| **details == Details::default());
+    }
+
     /// Makes a branch go to `label`. Its distance becomes what the assembler leaves for one.
     pub(super) fn set_target(&mut self, label: &str) {
         let last = self.instruction.operands().count() - 1;

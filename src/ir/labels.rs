@@ -1,5 +1,6 @@
 //! Labels in symbolic operands, and giving one to each branch that has only a distance.
 
+use alloc::borrow::Cow;
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -13,6 +14,17 @@ use crate::text::Cursor;
 /// Whether assembly can have `name` without quotes.
 pub(super) fn is_plain(name: &str) -> bool {
     Cursor::new(name).name() == Some(name)
+}
+
+/// `name` as assembly writes it.
+pub(super) fn quoted(name: &str) -> Cow<'_, str> {
+    match is_plain(name) {
+        true => name.into(),
+        false => {
+            let escaped = name.replace('\\', r"\\").replace('"', r#"\""#);
+            format!("\"{}\"", escaped.replace('\n', r"\n").replace('\r', r"\r")).into()
+        }
+    }
 }
 
 /// The name that a symbol is, if it is nothing more.
@@ -41,23 +53,29 @@ pub(super) fn numeric_target(inst: &Inst) -> Option<Address> {
 }
 
 impl Module {
+    /// What every reader does last: cuts the blocks, and gives registers their high bits.
+    pub(super) fn settle(&mut self) {
+        for function in &mut self.functions {
+            function.split_blocks();
+            function.apply_modes();
+        }
+    }
+
     /// Gives a label to each branch that has only a distance, if that leads to an instruction of
     /// its own function or to the end of one. Code can then move.
     ///
     /// Analyses see no edge for a distance, so the pass manager does this first.
     pub fn label_branches(&mut self) {
-        self.label_branches_if(|_| true);
-    }
-
-    pub(super) fn label_branches_if(&mut self, is_wanted: impl Fn(&Inst) -> bool) {
-        let target = |inst: &Inst| numeric_target(inst).filter(|_| is_wanted(inst));
-        if !self.instructions().any(|inst| target(inst).is_some()) {
+        let target = numeric_target;
+        let is_wanted = |inst: &Inst| matches!(inst.role(), Some("get_pc" | "add_pc"));
+        if !self.instructions().any(|inst| target(inst).is_some() || is_wanted(inst)) {
             return;
         }
         let items = self.functions.iter().flat_map(Function::items);
         let taken: HashSet<_> = items.filter_map(Item::label).map(|it| it.name.clone()).collect();
         let mut fresh = (0..).map(|it| format!(".LBB{it}")).filter(|name| !taken.contains(name));
         for function in &mut self.functions {
+            function.label_far_branches(&mut fresh);
             let targets: HashSet<_> = function.instructions().filter_map(target).collect();
             let names = function.label_places(targets, &mut fresh);
             let items = function.blocks.iter_mut().flat_map(|block| &mut block.items);

@@ -60,21 +60,18 @@ impl Module {
     }
 
     fn with_flow(mut self) -> Self {
-        let mut fresh = (0..).map(|number| format!(".Lfar{number}"));
-        self.functions.iter_mut().for_each(|it| it.label_far_branches(&mut fresh));
         self.label_branches();
-        for function in &mut self.functions {
-            function.split_blocks();
-            function.apply_modes();
-        }
+        self.settle();
         self
     }
 }
 
 impl Function {
     /// Makes a symbol of each literal that holds the distance to some code of its own.
-    fn label_far_branches(&mut self, fresh: &mut impl Iterator<Item = String>) {
-        let Some(base) = self.instructions().find_map(|inst| inst.origin.address) else { return };
+    pub(super) fn label_far_branches(&mut self, fresh: &mut impl Iterator<Item = String>) {
+        let reads_counter = |inst: &&Inst| matches!(inst.role(), Some("get_pc" | "add_pc"));
+        let first = self.instructions().find(reads_counter);
+        let Some(base) = first.and_then(|inst| inst.origin.address) else { return };
         let at = |offset: usize| Address { offset: offset as u32, ..base };
         let (mut tracker, mut sites) = (Tracker::default(), BTreeMap::new());
         let mut note = |finding| {
@@ -86,8 +83,12 @@ impl Function {
                 sites.insert(site.instruction, (site, at(anchor.end), target));
             }
         };
+        let offset_of = |inst: &Inst| {
+            let address = inst.origin.address.filter(|it| it.section == base.section);
+            address.map(|address| address.offset)
+        };
         for inst in self.instructions() {
-            let offset = inst.origin.address.map_or(0, |address| address.offset);
+            let Some(offset) = offset_of(inst) else { continue };
             tracker.step(offset as usize, inst.instruction(), &mut note);
         }
         tracker.finish(&mut note);
@@ -98,8 +99,8 @@ impl Function {
         let names = self.label_places(targets, fresh);
         let items = self.blocks.iter_mut().flat_map(|block| &mut block.items);
         for inst in items.filter_map(Item::inst_mut) {
-            let offset = inst.origin.address.map_or(0, |address| address.offset);
-            if let Some((site, anchor, target)) = sites.get(&(offset as usize))
+            if let Some(offset) = offset_of(inst)
+                && let Some((site, anchor, target)) = sites.get(&(offset as usize))
                 && let Some(name) = names.get(target)
             {
                 let rest = i64::from(offset) - i64::from(anchor.offset) - site.added;

@@ -1,5 +1,6 @@
 //! The text IR, and passes over it.
 
+mod assembly;
 mod cfg;
 mod inst;
 mod labels;

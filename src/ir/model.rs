@@ -57,6 +57,8 @@ pub enum Item<I = Inst> {
     Label(Label),
     /// Text that goes to the assembler as it is.
     Directive(Directive),
+    /// A line of comment, without its `//`. It has no effect on anything.
+    Comment(String),
     /// A line that the scheduler moves nothing across. It emits nothing.
     Fence,
 }
@@ -69,6 +71,8 @@ pub struct Label {
     pub name: String,
     /// In bytes.
     pub alignment: u16,
+    /// What the emitter writes after it.
+    pub comment: Option<String>,
     /// Where it came from.
     pub origin: Origin,
 }
@@ -197,14 +201,16 @@ impl Block {
     pub(super) fn address_sequences(&self) -> Vec<Range<usize>> {
         let starts = self.indexed().filter(|(_, inst)| inst.role() == Some("get_pc"));
         let sequence = |(start, _): (usize, _)| {
-            let after = self.items[start + 1..].iter().take(POSITION_REACH).map_while(Item::inst);
-            let is_part = |inst: &&Inst| {
+            let after = (start + 1..).zip(&self.items[start + 1..]);
+            let after = after.filter(|(_, item)| !matches!(item, Item::Comment(_)));
+            let is_last = after.clone().next().is_none();
+            let after = after.take(POSITION_REACH).map_while(|(at, it)| Some((at, it.inst()?)));
+            let is_part = |(_, inst): &(usize, &Inst)| {
                 inst.is(Class::Scalar) && !inst.is(Class::Branch) && inst.role() != Some("get_pc")
             };
-            let symbolic = (start + 1..).zip(after.take_while(is_part));
-            let last = symbolic.filter(|(_, inst)| inst.symbol().is_some()).last();
-            let is_last = start + 1 == self.items.len();
-            start..last.map_or(start + usize::from(is_last), |(index, _)| index) + 1
+            let last = after.take_while(is_part).filter(|(_, it)| it.symbol().is_some()).last();
+            let end = if is_last { self.items.len() } else { start };
+            start..last.map_or(end, |(index, _)| index) + 1
         };
         starts.map(sequence).collect()
     }
@@ -245,7 +251,7 @@ impl From<Inst> for Item {
 impl Label {
     /// A label that asks for no alignment.
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), alignment: 1, origin: Origin::default() }
+        Self { name: name.into(), alignment: 1, comment: None, origin: Origin::default() }
     }
 }
 

@@ -23,7 +23,7 @@ pub trait Pass: Send + Sync {
 pub struct PassContext {
     arch: &'static Arch,
     module: Module,
-    warnings: Diagnostics,
+    pub(super) warnings: Diagnostics,
 }
 
 impl PassContext {

@@ -51,7 +51,7 @@ enum Kind {
     Co,
 }
 
-fn parse_definition(text: &str) -> isaform::Result<(String, i64)> {
+pub fn parse_definition(text: &str) -> isaform::Result<(String, i64)> {
     let mut cursor = Cursor::new(text);
     let name = cursor.name().ok_or_else(|| cursor.expected("the name of a symbol"))?;
     cursor.expect(b'=')?;

@@ -41,7 +41,7 @@ fn disassemble(options: &Options, job: &Job) -> Outcome {
         let (arch, code) = (options.target.resolve()?, input.bytes()?);
         io::stream(output, |out| listing::write_raw(arch, &code, style, out))?
     } else {
-        let object = read_object(input, options.target)?;
+        let object = read_object(input, &input.bytes()?, options.target)?;
         io::stream(output, |out| listing::write_object(&object, style, out))?
     };
     let mut diagnostics = Diagnostics::new();
@@ -55,9 +55,8 @@ fn disassemble(options: &Options, job: &Job) -> Outcome {
     Ok(())
 }
 
-fn read_object(input: &Input, target: TargetOptions) -> Outcome<Object> {
-    let bytes = input.bytes()?;
-    let mut object = Object::read(&bytes).map_err(|error| match Object::is_elf(&bytes) {
+pub fn read_object(input: &Input, bytes: &[u8], target: TargetOptions) -> Outcome<Object> {
+    let mut object = Object::read(bytes).map_err(|error| match Object::is_elf(bytes) {
         true => Failure::in_file(input.name(), error),
         false => Failure::in_file(
             input.name(),

@@ -7,6 +7,8 @@ mod data_layout;
 mod disasm;
 mod imm;
 mod io;
+mod ir;
+mod load;
 mod ptx;
 mod record;
 mod target;
@@ -51,6 +53,9 @@ enum Command {
     /// Checks and converts an LLVM data-layout string
     #[command(after_help = "Example:\n  isaform data-layout --to dlti e-p:32:32-i64:64")]
     DataLayout(data_layout::Options),
+    /// Reads the text IR or assembly, runs passes on it, and writes either
+    #[command(after_help = "Example:\n  isaform ir --passes schedule,waits,hazards kernel.s")]
+    Ir(ir::Options),
 }
 
 fn main() -> ExitCode {
@@ -67,5 +72,6 @@ fn run(arguments: Arguments) -> io::Outcome {
         Command::Record(options) => record::run(&options),
         Command::Ptx(input) => ptx::run(&input),
         Command::DataLayout(options) => data_layout::run(&options),
+        Command::Ir(options) => ir::run(&options),
     }
 }

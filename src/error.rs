@@ -70,6 +70,8 @@ pub enum ErrorKind {
     Truncated,
     /// The input passes one of the documented limits.
     LimitExceeded,
+    /// The architecture's definitions do not describe what was asked for.
+    Unsupported,
 }
 
 /// What is wrong with some input, and where.

@@ -1,7 +1,9 @@
 //! The text IR, and passes over it.
 
+mod analysis;
 mod assembly;
 mod cfg;
+pub mod check;
 mod inst;
 mod labels;
 mod machine_code;

@@ -65,8 +65,9 @@ pub struct Waits {
     pub queues: &'static [Queue],
     pub modes: &'static [WaitMode],
     pub fences: Selector,
-    pub transfers: Selector,
+    pub read_only: Selector,
     pub returns: Selector,
+    pub prefixes: Selector,
     pub clause: Option<Clause>,
 }
 
@@ -90,6 +91,7 @@ pub struct WaitInstruction {
 /// Operations of one kind on one counter.
 #[derive(Debug)]
 pub struct Queue {
+    pub name: &'static str,
     pub counter: u8,
     pub of: Selector,
     pub guards: Guarded,
@@ -99,11 +101,22 @@ pub struct Queue {
     pub exempt: Selector,
     pub may_overwrite: Selector,
     pub drained_by: Selector,
+    /// The queues that put it out of order while they hold anything.
+    pub disturbed_by: u32,
     /// The queues that an operation cannot leave before it has left this one.
-    pub before: u32,
+    pub before: &'static [u8],
+    /// The queues that suspend `before` while they hold anything.
+    pub unless: u32,
+    /// What must wait for an operation with which it shares a memory token.
+    pub tokens: Selector,
     /// The modes that must be on for it to take operations.
     pub modes: u8,
     pub strict: bool,
+}
+
+impl Queue {
+    /// The most queues that `before` can name.
+    pub const MAX_BEFORE: usize = 6;
 }
 
 /// Which registers of a pending operation are not to be touched.
@@ -132,8 +145,6 @@ pub struct Clause {
 /// A unit of distance between two instructions.
 #[derive(Debug)]
 pub struct Filler {
-    /// What messages call one.
-    pub unit: &'static str,
     pub counts: Selector,
     /// The instruction that pads.
     pub role: &'static str,
@@ -146,9 +157,10 @@ pub struct Hazard {
     pub name: &'static str,
     /// What starts it, and for how many units. The first that matches applies.
     pub after: &'static [(Selector, u8)],
-    /// For how many units it holds before every instruction of `before`, whatever came earlier.
-    pub always: u8,
+    /// Whether the start of a function starts it too, as the first of `after` does.
+    pub at_start: bool,
     pub before: Selector,
+    pub ended_by: Selector,
     /// The registers that the two must share. With none, they need share nothing.
     pub through: &'static [Link],
     pub files: &'static [&'static str],
@@ -191,6 +203,8 @@ pub struct Delays {
     pub longest_skip: u8,
     pub before: Selector,
     pub drained_by: Selector,
+    /// What a hint cannot skip.
+    pub breaks: Selector,
     /// An instruction belongs to the first that picks it.
     pub units: &'static [DelayUnit],
 }

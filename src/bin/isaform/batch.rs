@@ -53,8 +53,11 @@ impl Job {
 
 /// Shows messages on standard error, in colour if that is a terminal.
 pub fn report(diagnostics: &Diagnostics) {
-    let colour = stderr().is_terminal() && env::var_os("NO_COLOR").is_none_or(|it| it.is_empty());
-    _ = stderr().write_all(diagnostics.render(colour).as_bytes());
+    _ = stderr().write_all(diagnostics.render(wants_colour(&stderr())).as_bytes());
+}
+
+pub fn wants_colour(stream: &impl IsTerminal) -> bool {
+    stream.is_terminal() && env::var_os("NO_COLOR").is_none_or(|it| it.is_empty())
 }
 
 /// Shows `errors`, whose spans lie in `source`.

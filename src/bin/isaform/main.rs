@@ -2,6 +2,7 @@
 
 mod asm;
 mod batch;
+mod check;
 mod codec;
 mod data_layout;
 mod disasm;
@@ -56,6 +57,9 @@ enum Command {
     /// Reads the text IR or assembly, runs passes on it, and writes either
     #[command(after_help = "Example:\n  isaform ir --passes schedule,waits,hazards kernel.s")]
     Ir(ir::Options),
+    /// Reports missing waits and hazards in assembly, a code object or the text IR
+    #[command(after_help = "Example:\n  isaform check --strict kernel.s")]
+    Check(check::Options),
 }
 
 fn main() -> ExitCode {
@@ -73,5 +77,6 @@ fn run(arguments: Arguments) -> io::Outcome {
         Command::Ptx(input) => ptx::run(&input),
         Command::DataLayout(options) => data_layout::run(&options),
         Command::Ir(options) => ir::run(&options),
+        Command::Check(options) => check::run(&options),
     }
 }

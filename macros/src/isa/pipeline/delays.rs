@@ -18,6 +18,7 @@ mirror! {
         longest_skip: u8,
         before: Selector,
         drained_by: Selector,
+        breaks: Selector,
         units: Vec<DelayUnit>,
     }
 
@@ -34,6 +35,7 @@ pub struct DelaysDef {
     longest_skip: u8,
     before: Name,
     drained_by: Option<Name>,
+    breaks: Option<Name>,
     units: Section<UnitDef>,
 }
 
@@ -72,6 +74,7 @@ impl DelaysDef {
             longest_skip: self.longest_skip,
             before: groups.selector(&self.before),
             drained_by: groups.optional(self.drained_by.as_ref()),
+            breaks: groups.optional(self.breaks.as_ref()),
         }
     }
 }

@@ -10,13 +10,14 @@ use crate::load::Section;
 use crate::report::Name;
 
 mirror! {
-    struct Filler { unit: String, counts: Selector, role: String, repeat: Field }
+    struct Filler { counts: Selector, role: String, repeat: Field }
 
     struct Hazard {
         name: String,
         after: Vec<(Selector, u8)>,
-        always: u8,
+        at_start: bool,
         before: Selector,
+        ended_by: Selector,
         through: Vec<Link>,
         files: Vec<String>,
         overlap: Overlap,
@@ -38,7 +39,6 @@ mirror! {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct FillerDef {
-    unit: String,
     counts: Name,
     pad: Name,
     #[serde(default)]
@@ -48,11 +48,11 @@ pub struct FillerDef {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct HazardDef {
-    #[serde(default)]
     after: Section<u8>,
     #[serde(default)]
-    always: u8,
+    at_start: bool,
     before: Name,
+    ended_by: Option<Name>,
     #[serde(default)]
     through: Vec<Name>,
     #[serde(default)]
@@ -70,7 +70,6 @@ pub struct HazardDef {
 impl FillerDef {
     pub fn resolve(&self, groups: &mut Groups<'_, '_>) -> Filler {
         Filler {
-            unit: self.unit.clone(),
             counts: groups.selector(&self.counts),
             role: groups.role(&self.pad),
             repeat: self.repeat.clone(),
@@ -86,10 +85,10 @@ impl HazardDef {
         waits: &WaitsDef,
         groups: &mut Groups<'_, '_>,
     ) -> Hazard {
-        if self.after.is_empty() == (self.always == 0) {
-            groups.fail::<()>(name, "a hazard has either `after` or `always`");
-        } else if self.always != 0 && !self.through.is_empty() {
-            groups.fail::<()>(name, "`through` needs an earlier instruction, from `after`");
+        if self.after.is_empty() {
+            groups.fail::<()>(name, "`after` needs a selector, with a distance");
+        } else if self.at_start && !self.through.is_empty() {
+            groups.fail::<()>(name, "`through` needs an earlier instruction, so not `at_start`");
         } else if fillers.is_empty() {
             groups.fail::<()>(name, "a hazard needs an entry of `[fillers]` to count in");
         }
@@ -98,7 +97,8 @@ impl HazardDef {
         Hazard {
             name: name.to_string(),
             after: self.after.iter().map(|(first, &gap)| (groups.selector(first), gap)).collect(),
-            always: self.always,
+            at_start: self.at_start,
+            ended_by: groups.optional(self.ended_by.as_ref()),
             before: groups.selector(&self.before),
             through: self.through.iter().flat_map(|text| links(text, groups)).collect(),
             files: groups.files(&self.files),

@@ -1,4 +1,4 @@
-//! Wait counters, hazards and delay hints. `docs/waits.md` explains each key.
+//! Wait counters, hazards and delay hints. `docs/wait-definitions.md` explains each key.
 
 mod delays;
 mod groups;

@@ -10,6 +10,8 @@ use crate::report::Name;
 
 /// How many queues, and counters, a set of them holds.
 const SET_BITS: usize = u32::BITS as usize;
+/// As `isaform::table::Queue::MAX_BEFORE`.
+const MAX_BEFORE: usize = 6;
 
 mirror! {
     struct Waits {
@@ -18,8 +20,9 @@ mirror! {
         queues: Vec<Queue>,
         modes: Vec<WaitMode>,
         fences: Selector,
-        transfers: Selector,
+        read_only: Selector,
         returns: Selector,
+        prefixes: Selector,
         clause: Option<Clause>,
     }
 
@@ -28,6 +31,7 @@ mirror! {
     struct WaitInstruction { role: String, counts: Vec<(u8, Field)>, fill: Vec<(Field, u64)> }
 
     struct Queue {
+        name: String,
         counter: u8,
         of: Selector,
         guards: Guarded,
@@ -36,7 +40,10 @@ mirror! {
         exempt: Selector,
         may_overwrite: Selector,
         drained_by: Selector,
-        before: u32,
+        disturbed_by: u32,
+        before: Vec<u8>,
+        unless: u32,
+        tokens: Selector,
         modes: u8,
         strict: bool,
     }
@@ -59,8 +66,9 @@ pub struct WaitsDef {
     queues: Section<QueueDef>,
     modes: Section<ModeDef>,
     fences: Option<Name>,
-    transfers: Option<Name>,
+    read_only: Option<Name>,
     returns: Option<Name>,
+    prefixes: Option<Name>,
     clause: Option<ClauseDef>,
 }
 
@@ -93,7 +101,12 @@ struct QueueDef {
     may_overwrite: Option<Name>,
     drained_by: Option<Name>,
     #[serde(default)]
+    disturbed_by: Vec<Name>,
+    #[serde(default)]
     before: Vec<Name>,
+    #[serde(default)]
+    unless: Vec<Name>,
+    tokens: Option<Name>,
     mode: Option<Name>,
     #[serde(default)]
     strict: bool,
@@ -135,8 +148,8 @@ impl WaitsDef {
             return groups.fail(name, "there can be at most 32 counters, 32 queues and 8 modes");
         }
         let counters = self.counters.iter().map(|(name, it)| {
-            if !(1..=u8::BITS).contains(&it.bits) {
-                groups.fail::<()>(name, "a counter has 1 to 8 bits");
+            if !(1..u8::BITS).contains(&it.bits) {
+                groups.fail::<()>(name, "a counter has 1 to 7 bits");
             }
             let max = !u8::MAX.unbounded_shl(it.bits);
             WaitCounter { name: name.to_string(), max, orders_memory: it.orders_memory }
@@ -157,9 +170,10 @@ impl WaitsDef {
             counters,
             instructions,
             modes,
-            queues: self.queues.values().map(|queue| self.queue(queue, groups)).collect(),
+            queues: self.queues.iter().map(|(name, it)| self.queue(name, it, groups)).collect(),
             fences: groups.optional(self.fences.as_ref()),
-            transfers: groups.optional(self.transfers.as_ref()),
+            read_only: groups.optional(self.read_only.as_ref()),
+            prefixes: groups.optional(self.prefixes.as_ref()),
             returns: groups.optional(self.returns.as_ref()),
             clause: clause
                 .map(|it| Clause { role: groups.role(&it.role), length: it.length.clone() }),
@@ -189,11 +203,19 @@ impl WaitsDef {
         WaitInstruction { role: groups.role(role), counts, fill }
     }
 
-    fn queue(&self, written: &QueueDef, groups: &mut Groups<'_, '_>) -> Queue {
-        let before = written.before.iter().map(|name| index(&self.queues, "queue", name, groups));
-        let before = before.fold(0, |set, queue| set | 1 << queue);
+    fn queue(&self, name: &Name, written: &QueueDef, groups: &mut Groups<'_, '_>) -> Queue {
+        if let Some(extra) = written.before.get(MAX_BEFORE) {
+            groups.fail::<()>(extra, format!("`before` can name at most {MAX_BEFORE} queues"));
+        }
+        let [before, disturbed_by, unless] =
+            [&written.before, &written.disturbed_by, &written.unless].map(|names| {
+                let places = names.iter().map(|name| index(&self.queues, "queue", name, groups));
+                places.collect::<Vec<_>>()
+            });
+        let set = |places: Vec<u8>| places.into_iter().fold(0, |set, queue| set | 1 << queue);
         let mode = written.mode.as_ref().map(|name| index(&self.modes, "mode", name, groups));
         Queue {
+            name: name.to_string(),
             counter: self.counter(&written.counter, groups),
             of: groups.selector(written.of.as_ref().unwrap_or(&written.counter)),
             guards: written.guards,
@@ -202,7 +224,10 @@ impl WaitsDef {
             exempt: groups.optional(written.exempt.as_ref()),
             may_overwrite: groups.optional(written.may_overwrite.as_ref()),
             drained_by: groups.optional(written.drained_by.as_ref()),
+            disturbed_by: set(disturbed_by),
             before,
+            unless: set(unless),
+            tokens: groups.optional(written.tokens.as_ref()),
             modes: mode.map_or(0, |mode| 1 << mode),
             strict: written.strict,
         }

@@ -1,0 +1,80 @@
+//! What `check` and the passes for waits, hazards and delays share. `docs/waits.md` has the rules.
+
+mod code;
+mod counts;
+mod flow;
+mod groups;
+mod hazards;
+mod in_flight;
+mod place;
+mod units;
+mod waits;
+
+use alloc::format;
+
+pub(super) use code::{Code, Site, SiteId};
+pub(super) use counts::{Counts, WaitForms};
+pub(super) use flow::{Facts, unite};
+pub(super) use hazards::{Breach, HazardAnalysis};
+pub(super) use in_flight::{Guard, InFlight};
+pub(super) use place::{Edits, blank, is_data};
+pub(super) use units::Units;
+pub(super) use waits::{Need, WaitAnalysis};
+
+use crate::table::{Pipeline, Waits};
+use crate::{Arch, Error, ErrorKind, Result, Span};
+
+/// Which rules an analysis applies.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Rules {
+    /// Those whose breach is certainly a fault.
+    Certain,
+    /// Also those marked `strict`, and the worst case where the code does not say. Passes use these.
+    Strict,
+}
+
+impl Rules {
+    /// Whether a row of the definitions with this `strict` key applies.
+    pub fn cover(self, is_strict: bool) -> bool {
+        self == Self::Strict || !is_strict
+    }
+}
+
+/// The part of the model of `arch` that `part` picks, or an error that names it as `what`.
+pub(super) fn model<T>(
+    arch: &Arch,
+    what: &str,
+    part: impl FnOnce(&'static Pipeline) -> Option<T>,
+) -> Result<T> {
+    arch.isa.pipeline.and_then(part).ok_or_else(|| {
+        let message = format!("the definitions of {arch} have no model of {what}");
+        Error::new(ErrorKind::Unsupported, Span::default(), message)
+    })
+}
+
+pub(super) fn wait_model(arch: &Arch) -> Result<&'static Waits> {
+    model(arch, "wait counters", |pipeline| pipeline.waits.as_ref())
+}
+
+pub(super) fn hazard_model(arch: &Arch) -> Result<&'static Pipeline> {
+    model(arch, "hazards", |pipeline| Some(pipeline).filter(|it| !it.hazards.is_empty()))
+}
+
+/// The set, one bit for each, of the places of the items that pass `test`.
+pub(super) fn set_of<T>(items: &[T], test: impl Fn(&T) -> bool) -> u32 {
+    items.iter().rev().fold(0, |set, item| set << 1 | u32::from(test(item)))
+}
+
+/// The places in a set.
+pub(super) fn members(mut set: u32) -> impl Iterator<Item = u8> {
+    core::iter::from_fn(move || {
+        let lowest = (set != 0).then(|| set.trailing_zeros() as u8);
+        set &= set.wrapping_sub(1);
+        lowest
+    })
+}
+
+/// Whether a set has this place.
+pub(super) fn has(set: u32, place: u8) -> bool {
+    set >> place & 1 != 0
+}

@@ -1,0 +1,206 @@
+//! Finds the instructions that touch what a pending operation holds.
+
+use alloc::vec::Vec;
+
+use super::{Code, Counts, Guard, InFlight, Rules, Site, SiteId, Units, WaitForms};
+use super::{has, members, set_of};
+use crate::ir::Use;
+use crate::table::{Guarded, Queue, Selector, WaitMode, Waits};
+
+/// A wait that is missing.
+#[derive(Debug, Clone, Copy)]
+pub struct Need {
+    /// It belongs just before this.
+    pub at: SiteId,
+    pub pending: SiteId,
+    /// What the two share, unless it is a token or the function returns.
+    pub used: Option<Use>,
+    pub guarded: Guarded,
+    pub counter: u8,
+    pub count: u8,
+}
+
+/// The sets of queues, and of modes, that one sort of instruction has to do with.
+struct Part {
+    joins: u32,
+    exempt: u32,
+    overwrites: u32,
+    drains: u32,
+    shares_tokens: u32,
+    turns_on: u8,
+    turns_off: u8,
+}
+
+pub struct WaitAnalysis<'a> {
+    code: &'a Code<'a>,
+    model: &'static Waits,
+    pub forms: WaitForms,
+    rules: Rules,
+    /// By sort.
+    parts: Vec<Part>,
+    /// The queues that guard results.
+    results: u32,
+    /// Those that the calling convention wants empty when a function starts its work or returns.
+    conventional: u32,
+    /// Those that guard tokens: none, if the function names no token.
+    tokened: u32,
+}
+
+impl<'a> WaitAnalysis<'a> {
+    pub fn new(code: &'a Code<'a>, model: &'static Waits, rules: Rules) -> Self {
+        let part = |&groups: &u128| {
+            let queues = |key: fn(&Queue) -> Selector| {
+                set_of(model.queues, |it| rules.cover(it.strict) && key(it).picks(groups))
+            };
+            let modes = |key: fn(&WaitMode) -> Selector| {
+                set_of(model.modes, |it| key(it).picks(groups)) as u8
+            };
+            Part {
+                joins: queues(|it| it.of),
+                exempt: queues(|it| it.exempt),
+                overwrites: queues(|it| it.may_overwrite),
+                drains: queues(|it| it.drained_by),
+                shares_tokens: queues(|it| it.tokens),
+                turns_on: modes(|it| it.on),
+                turns_off: modes(|it| it.off),
+            }
+        };
+        let results = set_of(model.queues, |it| it.guards == Guarded::Results);
+        let is_for_registers =
+            |it: &Queue| it.modes == 0 && !model.counters[usize::from(it.counter)].orders_memory;
+        let has_tokens = code.sites.iter().any(|site| !site.inst.tokens().is_empty());
+        Self {
+            code,
+            model,
+            forms: WaitForms::new(code.arch, model),
+            rules,
+            parts: code.sorts.iter().map(part).collect(),
+            results,
+            conventional: results & set_of(model.queues, is_for_registers),
+            tokened: set_of(model.queues, |it| has_tokens && !it.tokens.any.is_empty()),
+        }
+    }
+
+    /// The waits that the function lacks, each as weak as it can be once the others are there.
+    pub fn needs(&self) -> Vec<Need> {
+        self.code.solve(&self.start(), |state, site, needs| {
+            if let Some(counts) = self.forms.read(site.inst) {
+                state.wait(self.model, &counts);
+            }
+            self.prepare(state, site, |need| needs.push(need));
+            self.issue(state, site);
+        })
+    }
+
+    /// A kernel starts with nothing pending. A caller may leave any result on its way.
+    pub fn start(&self) -> InFlight {
+        let mut state = InFlight::default();
+        if self.rules == Rules::Strict && self.code.sites.iter().any(|it| self.code.returns(it)) {
+            state.busy = self.conventional;
+            let guard = |queue| Guard::new(self.model, queue, 0, Units::REGISTERS, SiteId::OUTSIDE);
+            state.guards.extend(members(self.conventional).map(guard));
+        }
+        state
+    }
+
+    /// The queues that `site` joins, in these modes.
+    pub fn joins(&self, site: &Site<'_>, modes: u8) -> u32 {
+        let queues = members(self.parts[site.sort].joins);
+        queues.filter(|&it| self.queue(it).modes & !modes == 0).fold(0, |set, it| set | 1 << it)
+    }
+
+    fn queue(&self, index: u8) -> &'static Queue {
+        &self.model.queues[usize::from(index)]
+    }
+
+    /// Waits until `site` can run, and tells `note` of each wait that this takes.
+    pub fn prepare(&self, state: &mut InFlight, site: &Site<'_>, mut note: impl FnMut(Need)) {
+        state.drain(self.model, self.parts[site.sort].drains);
+        // One counter at a time, since a wait for a result can spare one for a source.
+        while let Some(need) = self.first_need(state, site) {
+            state.wait(self.model, &Counts::from_iter([(need.counter, need.count)]));
+            note(need);
+        }
+    }
+
+    fn first_need(&self, state: &InFlight, site: &Site<'_>) -> Option<Need> {
+        let (part, mut first) = (&self.parts[site.sort], None::<Need>);
+        let mut search = |units: Units, queues: u32, used: Option<&Use>| {
+            if queues & state.busy == 0 {
+                return;
+            }
+            for guard in &state.guards {
+                if !guard.units.overlaps(units) || !has(queues, guard.queue) {
+                    continue;
+                }
+                let Queue { counter, guards: guarded, .. } = *self.queue(guard.queue);
+                let (count, used) = (state.count_for(self.model, guard), used.copied());
+                if first.is_none_or(|it| (counter, count) < (it.counter, it.count)) {
+                    let (at, pending) = (site.id, guard.by);
+                    first = Some(Need { at, pending, used, guarded, counter, count });
+                }
+            }
+        };
+        for used in site.inst.uses() {
+            let queues = if used.is_write() { !part.overwrites } else { self.results };
+            search(Units::of(site.inst, used, self.rules), queues & !part.exempt, Some(used));
+        }
+        if part.shares_tokens & self.tokened != 0 {
+            Units::tokens(site.inst).for_each(|units| search(units, part.shares_tokens, None));
+        }
+        if self.code.returns(site) {
+            search(Units::REGISTERS, self.conventional, None);
+        }
+        first
+    }
+
+    /// Runs `site`, which no longer has to wait.
+    pub fn issue(&self, state: &mut InFlight, site: &Site<'_>) {
+        let (part, joined) = (&self.parts[site.sort], self.joins(site, state.modes));
+        if part.overwrites & !self.results & state.busy != 0 {
+            self.overwrite_sources(state, site);
+        }
+        if joined != 0 {
+            state.issue(self.model, joined);
+        }
+        for index in members(joined) {
+            let queue = self.queue(index);
+            let is_guarded = |used: &&Use| match queue.guards {
+                Guarded::Results => used.is_write() && Units::is_in(queue.files, used),
+                Guarded::Sources => used.is_read() && Units::is_in(queue.files, used),
+            };
+            let registers = site.inst.uses().iter().filter(is_guarded);
+            let registers = registers.map(|used| Units::of(site.inst, used, self.rules));
+            let tokens = has(self.tokened, index).then(|| Units::tokens(site.inst));
+            for units in registers.chain(tokens.into_iter().flatten()) {
+                state.add(Guard::new(self.model, index, joined, units, site.id));
+            }
+        }
+        if part.turns_on | part.turns_off != 0 {
+            state.modes = state.modes & !part.turns_off | part.turns_on;
+            state.drain(self.model, set_of(self.model.queues, |it| it.modes & !state.modes != 0));
+        }
+        if self.code.calls_out(site) {
+            let for_memory = self.results & !self.conventional;
+            state.drain(self.model, !for_memory | set_of(self.model.queues, |it| it.modes != 0));
+        }
+    }
+
+    /// The hardware holds back an instruction that may overwrite the source of a pending operation
+    /// until that operation, and so each one ahead of it, has left the queue.
+    fn overwrite_sources(&self, state: &mut InFlight, site: &Site<'_>) {
+        let queues = self.parts[site.sort].overwrites & !self.results;
+        for used in site.inst.uses().iter().filter(|used| used.is_write()) {
+            let units = Units::of(site.inst, used, self.rules);
+            // One from another block may be pending on some paths only, and says nothing of the
+            // others. LLVM counts on it all the same.
+            let is_certain =
+                |it: &Guard| self.rules == Rules::Certain || self.code.is_just_before(it.by, site);
+            let is_hit =
+                |it: &&Guard| it.units.overlaps(units) && has(queues, it.queue) && is_certain(it);
+            while let Some(&guard) = state.guards.iter().find(is_hit) {
+                state.retire_through(self.model, &guard);
+            }
+        }
+    }
+}

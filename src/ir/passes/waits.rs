@@ -1,0 +1,30 @@
+//! The pass `waits`.
+
+use crate::Result;
+use crate::ir::analysis::{Code, Edits, Rules, WaitAnalysis, wait_model};
+use crate::ir::{Function, Pass, PassContext};
+
+/// Inserts the weakest waits that are safe on every path. Waits that are already there stay, and
+/// one that stands in the right place is made stronger.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Waits;
+
+impl Pass for Waits {
+    fn name(&self) -> &str {
+        "waits"
+    }
+
+    fn run(&self, function: &mut Function, context: &mut PassContext) -> Result<()> {
+        let model = wait_model(context.arch())?;
+        let code = Code::new(context.arch(), function);
+        let analysis = WaitAnalysis::new(&code, model, Rules::Strict);
+        let mut edits = Edits::default();
+        for needs in analysis.needs().chunk_by(|a, b| a.at == b.at) {
+            let counts = needs.iter().map(|need| (need.counter, need.count)).collect();
+            edits.wait(&code, &analysis.forms, needs[0].at, counts)?;
+        }
+        edits.split_clauses(&code)?;
+        edits.apply(function);
+        Ok(())
+    }
+}

@@ -6,7 +6,7 @@ use arrayvec::ArrayVec;
 
 use super::statement::CAPACITY;
 use crate::syntax::Source;
-use crate::table::{Meaning, Shape, Test};
+use crate::table::{Meaning, Rule, Shape, Test};
 use crate::{Access, Error, ErrorKind, Instruction, Register, Result, Span};
 
 /// A broken rule.
@@ -21,10 +21,14 @@ pub(super) struct Breach {
 enum Cause {
     Alignment(u16),
     WideLiteral,
-    Rule(&'static str),
+    Rule(&'static Rule),
 }
 
 impl Breach {
+    pub fn is_illegal(&self) -> bool {
+        !matches!(self.cause, Cause::Rule(Rule { is_tolerated: true, .. }))
+    }
+
     #[cold]
     pub fn into_error(self, span: Span) -> Error {
         let message = match self.cause {
@@ -32,7 +36,7 @@ impl Breach {
                 format!("these registers must start at a multiple of {align}")
             }
             Cause::WideLiteral => "the literal has more bits than this operand reads".into(),
-            Cause::Rule(message) => message.into(),
+            Cause::Rule(rule) => rule.message.into(),
         };
         Error::new(ErrorKind::Illegal, span, message)
             .with_help("end the line with `unchecked` to encode it anyway")
@@ -58,6 +62,12 @@ impl Instruction {
 
     #[inline(always)]
     pub(super) fn breach(&self, shape: &Shape) -> Option<Breach> {
+        self.any_breach(shape).filter(Breach::is_illegal)
+    }
+
+    /// As [`Self::breach`], or else that of a tolerated rule.
+    #[inline(always)]
+    pub(super) fn any_breach(&self, shape: &Shape) -> Option<Breach> {
         debug_assert!(!self.is_cleared || self.find_breach(shape).is_none());
         if self.is_cleared { None } else { self.find_breach(shape) }
     }
@@ -106,7 +116,7 @@ impl Instruction {
                     conditions.iter().all(|it| it.holds(self.bits)).then_some(None)
                 }
             }?;
-            Some(Breach { operand, cause: Cause::Rule(rule.message) })
+            Some(Breach { operand, cause: Cause::Rule(rule) })
         })
     }
 }

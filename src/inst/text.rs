@@ -22,7 +22,7 @@ const UNCHECKED: &str = "unchecked";
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Printed {
-    /// Whether the text needs none of isaform's additions to LLVM's syntax.
+    /// Whether LLVM reads the text: it needs none of isaform's additions, nor its tolerance.
     pub portable: bool,
 }
 
@@ -97,8 +97,9 @@ impl Instruction {
             self.print_modifiers(out)?;
         }
         let spare = (bits ^ form.bits) & !printing.owned;
-        let is_unchecked = self.breach(shape).is_some();
-        if spare != 0 || is_unchecked {
+        let breach = self.any_breach(shape);
+        if spare != 0 || breach.is_some() {
+            let is_unchecked = breach.is_some_and(|it| it.is_illegal());
             return print_trailer(spare, is_unchecked, out).map(|()| false);
         }
         Ok(printing.is_portable)

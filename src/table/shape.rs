@@ -74,6 +74,8 @@ impl Condition {
 pub struct Rule {
     pub message: &'static str,
     pub test: Test,
+    /// To break it is legal, but not portable. Such rules are a shape's last.
+    pub is_tolerated: bool,
 }
 
 /// Operands are given by index. `classes` is a mask of operand classes.

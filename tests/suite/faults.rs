@@ -139,3 +139,14 @@ fn a_long_encoding_of_what_a_short_one_says_keeps_its_length() {
         "v_dual_mov_b32_e96 v0, s0 :: v_dual_mov_b32 v1, 0",
     );
 }
+
+#[test]
+fn what_only_llvm_refuses_is_legal_but_not_portable() {
+    for (scope, portable) in [("SCOPE_SYS", false), ("SCOPE_DEV", true)] {
+        let text =
+            format!("flat_atomic_add_u32 v0, v[2:3], v1 th:TH_ATOMIC_NT_RETURN scope:{scope}");
+        let mut line = isaform::text::Line::new();
+        let printed = ARCH.parse(&text).unwrap().print(&mut line, None);
+        assert_eq!((line.as_str(), printed.portable), (&*text, portable));
+    }
+}

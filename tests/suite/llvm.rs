@@ -76,7 +76,6 @@ pub fn decode(arch: &Arch, codes: &[Vec<u8>]) -> Vec<Option<String>> {
 /// Whether `text` is of a kind that LLVM 22 wrongly refuses or encodes. `docs/llvm.md` lists them.
 pub fn is_known_fault(text: &str) -> bool {
     const KINDS: &[&[&str]] = &[
-        &["TH_ATOMIC_NT_RETURN", "SCOPE_SYS"],
         &["load_b96 ttmp["],
         &["v_dual_mov_b32 ", "neg("],
         &["_atomic_", "_f64 a[", "sc1"],

@@ -103,7 +103,7 @@ mirror! {
 
     struct Condition { field: Field, values: Vec<(u64, u64)> }
 
-    struct Rule { message: String, test: Test }
+    struct Rule { message: String, test: Test, is_tolerated: bool }
 
     enum Test {
         AtMost { limit: u8, classes: u32, implicit: Vec<Register> },

@@ -152,6 +152,7 @@ tables! {
         unless_both: Option<Name>,
         never: Assignments<Values>,
         in_mode: Option<Name>,
+        tolerated: bool,
     }
 
     struct Family { encodings: Vec<Spanned<Encoding>>, effects: Vec<Name> }

@@ -66,10 +66,11 @@ impl Resolver<'_> {
 
             let names: indexmap::IndexSet<_> = draft.rules.iter().collect();
             let (own_operands, partners) = draft.operands.split_at(own.operands.len());
-            let rules: Vec<_> = names
+            let mut rules: Vec<_> = names
                 .into_iter()
                 .filter_map(|name| self.rule(name, parts, [own_operands, partners], mode))
                 .collect();
+            rules.sort_by_key(|rule| rule.is_tolerated);
             let cases = || slots.iter().flat_map(|slot| slot.cases());
             shapes.by_mode.push(Shared::new(Shape {
                 format: self.format_table(first.format),
@@ -192,7 +193,11 @@ impl Resolver<'_> {
                 );
             }
         };
-        Some(Shared::new(Rule { message: rule.message.clone(), test }))
+        Some(Shared::new(Rule {
+            message: rule.message.clone(),
+            test,
+            is_tolerated: rule.tolerated,
+        }))
     }
 
     fn operand_index(

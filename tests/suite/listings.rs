@@ -49,6 +49,7 @@ fn lines_of(lines: &[&str]) -> Listed {
 pub fn every_form(arch: &'static Arch) -> Vec<u8> {
     let fills = [Spare::Usual, Spare::Random].into_iter().cycle();
     let samples = Form::all(arch).zip(fills).filter_map(|(form, spare)| form.sample(spare, 7));
+    let samples = samples.filter(|it| !crate::llvm::is_known_fault(&it.to_string()));
     samples.flat_map(|instruction| instruction.to_bytes().to_vec()).collect()
 }
 

@@ -77,6 +77,7 @@ pub fn decode(arch: &Arch, codes: &[Vec<u8>]) -> Vec<Option<String>> {
 pub fn is_known_fault(text: &str) -> bool {
     const KINDS: &[&[&str]] = &[
         &["load_b96 ttmp["],
+        &["v_wmma_", "0.15915494309189532"],
         &["v_dual_mov_b32 ", "neg("],
         &["_atomic_", "_f64 a[", "sc1"],
         &["global_atomic_add_f32 a"],

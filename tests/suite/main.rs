@@ -13,5 +13,7 @@ mod llvm;
 mod metadata;
 mod objects;
 mod ptx;
+#[cfg(feature = "all-architectures")]
+mod rdna;
 mod records;
 mod support;

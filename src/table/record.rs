@@ -93,6 +93,16 @@ pub struct Granule {
     pub extra: u64,
     /// Whether the count must be whole blocks.
     pub exact: bool,
+    /// The size of the blocks that the hardware hands out, if it is larger. Otherwise 1.
+    pub allocated: u64,
+    pub at_least: Option<Floor>,
+}
+
+/// A count is raised to the value of the row `field`, while the row `when` is not zero.
+#[derive(Debug)]
+pub struct Floor {
+    pub field: usize,
+    pub when: usize,
 }
 
 /// `(value + plus) * unit` may not pass the row `limit`.

@@ -30,7 +30,16 @@ mirror! {
         Sum { terms: Vec<(usize, u64)> },
     }
 
-    struct Granule { sizes: Vec<u64>, by: Option<usize>, extra: u64, exact: bool }
+    struct Granule {
+        sizes: Vec<u64>,
+        by: Option<usize>,
+        extra: u64,
+        exact: bool,
+        allocated: u64,
+        at_least: Option<Floor>,
+    }
+
+    struct Floor { field: usize, when: usize }
 
     struct Within { limit: usize, plus: Option<usize>, unit: u64, rest: Option<String> }
 }
@@ -82,6 +91,15 @@ struct GranuleDef {
     by: Option<Name>,
     extra: u16,
     exact: bool,
+    allocated: Option<std::num::NonZeroU16>,
+    at_least: Option<FloorDef>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct FloorDef {
+    field: Name,
+    when: Name,
 }
 
 #[derive(Deserialize)]
@@ -185,7 +203,7 @@ fn resolve_granule(
     fields: &Fields<'_>,
     report: &mut Report,
 ) -> Option<Granule> {
-    let GranuleDef { sizes, by, extra, exact } = granule.get_ref();
+    let GranuleDef { sizes, by, extra, exact, allocated, at_least } = granule.get_ref();
     let by = by.as_ref().and_then(|by| fields.index(by, report));
     let choices = by.map_or(Some(0), |by| Some(fields.place(by, report)?.1)).map(ones)? + 1;
     if sizes.len() as u128 != choices || sizes.iter().any(|size| size <= extra) {
@@ -196,5 +214,9 @@ fn resolve_granule(
         return report.fail(granule.span(), "a count of blocks is stored in 1 to 32 bits");
     }
     let sizes = sizes.iter().map(|&size| size.into()).collect();
-    Some(Granule { sizes, by, extra: (*extra).into(), exact: *exact })
+    let allocated = allocated.map_or(1, |size| size.get().into());
+    let at_least = at_least.as_ref().and_then(|FloorDef { field, when }| {
+        Some(Floor { field: fields.index(field, report)?, when: fields.index(when, report)? })
+    });
+    Some(Granule { sizes, by, extra: (*extra).into(), exact: *exact, allocated, at_least })
 }

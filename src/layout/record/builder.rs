@@ -92,10 +92,10 @@ impl Builder {
                 record.set(field, default).map_err(|error| error.at(end))?;
             }
         }
-        // The size of a block may depend on a field that is given later.
+        // Counts come last, as they may depend on any other field.
         let (counts, plain): (Vec<&Given>, Vec<_>) =
             self.given.iter().partition(|given| given.field.rules().granule.is_some());
-        for given in plain.into_iter().chain(counts) {
+        for given in plain {
             record.set(given.field, given.value).map_err(|error| error.at(given.span))?;
         }
         for (field, default) in self.layout.fields().zip(&self.defaults) {
@@ -105,6 +105,10 @@ impl Builder {
                 let value = record.implied(field).ok_or_else(missing)?;
                 record.set(field, value).map_err(|error| error.at(end))?;
             }
+        }
+        for given in counts {
+            let count = given.value.max(record.floor(given.field));
+            record.set(given.field, count).map_err(|error| error.at(given.span))?;
         }
         let value = |field| self.find(field).map_or_else(|| record.get(field), |given| given.value);
         for given in &self.given {

@@ -115,7 +115,7 @@ impl Record {
     pub fn declared_registers(&self) -> impl Iterator<Item = (&'static str, u64)> {
         let stored = self.layout.fields().filter(|field| field.width() > 0);
         stored.flat_map(|field| {
-            let (rules, count) = (field.rules(), self.get(field));
+            let (rules, count) = (field.rules(), self.allocated(field));
             let rest = rules.within.as_ref().and_then(|within| {
                 let total = self.get(self.layout.field_at(within.limit));
                 Some((within.rest?, total.saturating_sub(count)))

@@ -54,6 +54,21 @@ impl Record {
         granule.sizes[choice as usize]
     }
 
+    /// What the other fields raise a count to.
+    pub(super) fn floor(&self, field: RecordField) -> u64 {
+        let get = |row| self.get(self.layout.field_at(row));
+        let floor = field.rules().granule.as_ref().and_then(|granule| granule.at_least.as_ref());
+        floor.filter(|floor| get(floor.when) != 0).map_or(0, |floor| get(floor.field))
+    }
+
+    /// The value of `field`, and for a count what more the hardware hands out with it.
+    pub(super) fn allocated(&self, field: RecordField) -> u64 {
+        let (rules, count) = (field.rules(), self.get(field));
+        rules.granule.as_ref().map_or(count, |Granule { extra, allocated, .. }| {
+            ((count + extra).next_multiple_of(*allocated) - extra).min(rules.max)
+        })
+    }
+
     /// The least value that the other fields imply for `field`, if they do.
     pub(super) fn implied(&self, field: RecordField) -> Option<u64> {
         let RecordDefault::Sum { terms } = field.rules().default else { return None };
@@ -87,6 +102,7 @@ impl Record {
     /// Whether the value of `field` would be accepted, and give the same bits.
     pub(super) fn obeys_rules(&self, field: RecordField) -> bool {
         self.encode(field, self.get(field)) == Ok(self.stored(field))
+            && self.get(field) >= self.floor(field)
             && self.check(field, |other| self.get(other)).is_ok()
     }
 }

@@ -165,6 +165,8 @@ pub struct Hazard {
     pub through: &'static [Link],
     pub files: &'static [&'static str],
     pub overlap: Overlap,
+    /// Whether two of one opcode are exempt.
+    pub unless_same: bool,
     pub filler: u8,
     /// The counters whose draining ends it. With none, it is padded.
     pub wait: u32,

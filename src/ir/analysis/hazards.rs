@@ -203,6 +203,10 @@ impl<'a> HazardAnalysis<'a> {
         let open = windows.0.iter().filter(|window| self.parts[site.sort][window.row].is_later);
         let breaches = open.filter_map(|window| {
             let hazard = &self.rows[window.row];
+            let is_same = |it: &Inst| it.instruction().opcode() == site.inst.instruction().opcode();
+            if hazard.unless_same && self.code.inst(window.by).is_some_and(is_same) {
+                return None;
+            }
             let meets = |used: &&Use| {
                 let units = Units::of(site.inst, used, self.rules);
                 units.overlaps(window.units)

@@ -21,6 +21,7 @@ mirror! {
         through: Vec<Link>,
         files: Vec<String>,
         overlap: Overlap,
+        unless_same: bool,
         filler: u8,
         wait: u32,
         source: String,
@@ -59,6 +60,8 @@ pub struct HazardDef {
     files: Vec<Name>,
     #[serde(default)]
     overlap: Overlap,
+    #[serde(default)]
+    unless_same: bool,
     filler: Option<Name>,
     #[serde(default)]
     wait: Vec<Name>,
@@ -103,6 +106,7 @@ impl HazardDef {
             through: self.through.iter().flat_map(|text| links(text, groups)).collect(),
             files: groups.files(&self.files),
             overlap: self.overlap,
+            unless_same: self.unless_same,
             filler: self.filler.as_ref().map_or(0, |it| index(fillers, "filler", it, groups)),
             wait,
             source: self.source.clone(),

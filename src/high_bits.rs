@@ -70,6 +70,14 @@ impl HighBits {
         Some(instruction).filter(|it| Self::set_by(it) == Some(self)).ok_or_else(missing)
     }
 
+    /// The most that they add to the number of any register.
+    #[cfg(feature = "std")]
+    #[inline]
+    pub(crate) fn most_added(self, arch: &Arch) -> u32 {
+        let most = self.0.into_iter().fold(0, u8::max);
+        arch.isa.high_bits.map_or(0, |rules| u32::from(most) << rules.low_bits)
+    }
+
     /// The register that is really meant by `register` in the operand called `name`.
     #[inline]
     pub fn resolve(self, instruction: &Instruction, name: &str, register: Register) -> Register {

@@ -9,7 +9,7 @@ use super::program::{Flow, Program};
 use super::source::Site;
 use super::symbols::{Definition, SymbolId};
 use super::terms::Fault;
-use crate::diagnostics::Diagnostic;
+use crate::diagnostics::{Diagnostic, Severity};
 use crate::expr::Term;
 use crate::object::{self, Binding, Object, Place, Relocation, Section, SectionId, SymbolKind};
 use crate::{Error, ErrorKind, Result, Span};
@@ -36,6 +36,23 @@ impl Program<'_> {
         }
         if self.errors == 0 {
             self.complete_object(&sizes, &references);
+            self.check_registers();
+        }
+    }
+
+    /// Warns of each kernel that names registers which its descriptor does not ask for.
+    fn check_registers(&mut self) {
+        let mut warnings = Vec::new();
+        for kernel in self.object.kernels() {
+            let descriptor = self.symbols.find(&self.object[kernel.symbol()].name);
+            let origin = descriptor.map(|id| self.symbols[id].origin).unwrap_or_default();
+            warnings.extend(kernel.excess_registers().iter().map(|excess| {
+                (origin, format!("the kernel `{}` {excess}", kernel.name()))
+            }));
+        }
+        for (origin, message) in warnings {
+            let site = Site { origin, ..Site::default() };
+            self.report(site, Diagnostic::new(Severity::Warning, message));
         }
     }
 

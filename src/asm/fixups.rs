@@ -8,6 +8,7 @@ use super::source::{Input, Site};
 use super::symbols::{Definition, Position, SymbolId};
 use super::terms::{self, Fault, Value};
 use crate::expr::{Deferred, Term};
+use crate::object::Binding;
 use crate::object::RelocationKind;
 use crate::table::RelocationValue;
 use crate::{Error, ErrorKind, Result, Span};
@@ -188,9 +189,13 @@ impl Program<'_> {
             }
             Some((id, symbol)) if symbol.definition == Definition::Undefined => {
                 let is_external = !self.symbols.is_temporary(id) && slot != Slot::Branch;
+                // A loader fills in the addresses of what is declared to be in another object.
+                let is_imported = match symbol.binding {
+                    Some(Binding::Global) => !is_direct,
+                    binding => binding == Some(Binding::Weak),
+                };
                 let is_wanted = self.format == Format::Relocatable
-                    || self.format == Format::Loadable
-                        && symbol.binding == Some(crate::object::Binding::Weak);
+                    || self.format == Format::Loadable && is_imported;
                 if !is_external || !is_wanted && self.is_written(at) {
                     return Err(self.error_for(Fault::Undefined(id)));
                 }

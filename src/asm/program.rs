@@ -72,7 +72,10 @@ impl<'s> Program<'s> {
         format: Format,
         listener: Option<&mut dyn Listener>,
     ) -> Result<Assembled<Object>, Diagnostics> {
-        let whole_file = |error: Error| report::about_file(name, Diagnostic::from(&error));
+        let whole_file = |error: Error| {
+            let cause = report::not_a_source(text).unwrap_or_else(|| Diagnostic::from(&error));
+            report::about_file(name, cause)
+        };
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
         let mut program = Program::new(options, format).map_err(whole_file)?;
         program.listener = listener.map(|listener| listener as _);

@@ -76,6 +76,11 @@ impl Arch {
         self.modes
     }
 
+    /// Whether it is in the first of its modes, or has none.
+    pub fn is_in_usual_mode(&self) -> bool {
+        self.modes.first().is_none_or(|usual| usual == self)
+    }
+
     /// The same processor in another mode, if it has that mode.
     pub fn in_mode(&self, mode: &str) -> Option<&'static Self> {
         self.modes.iter().find(|arch| arch.mode == Some(mode))

@@ -186,6 +186,17 @@ impl Instruction {
         })
     }
 
+    /// The registers among its operands, each with the name of its field.
+    #[cfg(feature = "std")]
+    #[inline]
+    pub(crate) fn named_registers(
+        &self,
+    ) -> impl Iterator<Item = (&'static str, crate::Register)> + use<> {
+        let source = self.source(self.shape);
+        self.slots(self.shape)
+            .filter_map(move |slot| Some((slot.name, slot.selected(source.bits)?.register(&source)?)))
+    }
+
     /// One operand, counting from 0 in the order of its text.
     pub fn operand(&self, index: usize) -> Option<Operand> {
         self.operands().nth(index).map(|placed| placed.operand)

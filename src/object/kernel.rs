@@ -211,9 +211,14 @@ impl<'a> Kernel<'a> {
         let mut files: Vec<_> = declared.collect();
         let mut high = HighBits::default();
         for instruction in self.instructions().filter_map(|decoded| decoded.instruction) {
-            for (_, register) in high.registers(&instruction) {
-                if let Some(file) = files.iter_mut().find(|it| it.file == register.file) {
-                    file.used = file.used.max(register.indices().end.into());
+            for (name, register) in instruction.named_registers() {
+                let Some(file) = files.iter_mut().find(|it| it.file == register.file) else {
+                    continue;
+                };
+                // Finding an operand's high bits is slow, and seldom needed.
+                if u64::from(register.indices().end + high.most_added(arch)) > file.declared {
+                    let real = high.resolve(&instruction, name, register);
+                    file.used = file.used.max(real.indices().end.into());
                 }
             }
             high = high.after(&instruction);

@@ -39,7 +39,8 @@ const SETTINGS: [Setting; 3] = [Setting::Any, Setting::Off, Setting::On];
 pub struct Target {
     arch: &'static Arch,
     pub(crate) format: &'static CodeObject,
-    processor: &'static ObjectProcessor,
+    /// None if the definitions say nothing of its code objects.
+    processor: Option<&'static ObjectProcessor>,
     system: &'static System,
     version: u8,
     /// In the order of [`System::feature_flags`].
@@ -64,10 +65,8 @@ impl Target {
     }
 
     fn on_system(arch: &'static Arch, system: Option<&str>) -> Result<Self> {
-        let undefined = || unknown(format!("the definitions give {arch} no code object format"));
-        let format = arch.isa.code_object.ok_or_else(undefined)?;
+        let format = arch.isa.code_object.unwrap_or(&CodeObject::NONE);
         let processor = format.processors.iter().find(|it| it.name == arch.name());
-        let processor = processor.ok_or_else(undefined)?;
         let name = system.unwrap_or(format.triple[2]);
         let system = format.systems.iter().find(|it| it.name == name).ok_or_else(|| {
             let known = format.systems.iter().map(|it| it.name);
@@ -75,7 +74,7 @@ impl Target {
                 .suggesting(name, known)
         })?;
         let settings = core::array::from_fn(|index| match system.feature_flags.get(index) {
-            Some((feature, _)) if processor.features.contains(feature) => Setting::Any,
+            Some((feature, _)) if processor.is_some_and(|it| it.features.contains(feature)) => Setting::Any,
             _ => Setting::Unsupported,
         });
         let version = system.versions.last().map_or(0, |&(version, _)| version);
@@ -141,25 +140,29 @@ impl Target {
                 *setting = SETTINGS[stored];
             }
         }
-        target.stray_flags = target.identity().flags ^ flags;
+        target.stray_flags = target.identity()?.flags ^ flags;
         Ok(target)
     }
 
-    pub(super) fn identity(&self) -> Identity {
+    pub(super) fn identity(&self) -> Result<Identity> {
+        let processor = self.processor.ok_or_else(|| {
+            unknown(format!("the definitions give {} no code object format", self.arch))
+                .with_help("only raw code can be written for it")
+        })?;
         let System { os_abi, versions, feature_flags, settings: values, .. } = *self.system;
         let features =
             feature_flags.iter().zip(self.settings).filter_map(|((_, field), setting)| {
                 Some(field.place(values[SETTINGS.iter().position(|&it| it == setting)?].into()))
             });
-        let processor = self.format.processor_flags.place(self.processor.number.into());
+        let processor = self.format.processor_flags.place(processor.number.into());
         let flags = features.fold(processor, |flags, feature| flags | feature) as u32;
         let abi = versions.iter().find(|&&(version, _)| version == self.version);
-        Identity {
+        Ok(Identity {
             machine: self.format.machine,
             os_abi,
             abi_version: abi.map_or(0, |&(_, abi)| abi),
             flags: flags ^ self.stray_flags,
-        }
+        })
     }
 
     /// The processor, in the mode that its code is read in unless a descriptor says otherwise.
@@ -223,7 +226,8 @@ impl Target {
 
     /// The symbols that every source starts with, and their values.
     pub fn predefined_symbols(&self) -> impl Iterator<Item = (&'static str, i64)> + use<> {
-        self.format.version_symbols.into_iter().zip(self.arch.version().map(i64::from))
+        let symbols = self.format.version_symbols.into_iter().zip(self.arch.version().map(i64::from));
+ symbols.filter(|(name, _)| !name.is_empty())
     }
 
     /// Register files by name, each with the symbol that counts how much of it the code has used.

@@ -26,6 +26,40 @@ pub struct CodeObject {
     pub register_counts: RegisterCounts,
 }
 
+impl CodeObject {
+    /// Stands in where the definitions have none, so that raw code can still be assembled.
+    pub(crate) const NONE: Self = Self {
+        machine: 0,
+        triple: ["unknown"; 3],
+        systems: &[System {
+            name: "unknown",
+            os_abi: 0,
+            versions: &[],
+            feature_flags: &[],
+            settings: [0; 3],
+        }],
+        processor_flags: Field(0, 0),
+        processors: &[],
+        relocations: &[],
+        kernels: Kernels {
+            descriptor: "",
+            header: "",
+            suffix: "",
+            entry: "",
+            align: 1,
+            mode_field: "",
+            modes: &[],
+        },
+        padding: 0,
+        page_size: 1,
+        metadata_owner: "",
+        metadata_type: 0,
+        version_symbols: [""; 3],
+        usage_symbols: &[],
+        register_counts: RegisterCounts { extra: 0, extra_if_used: [0; 3], accumulator_align: None },
+    };
+}
+
 /// What the functions that count a kernel's registers need to know.
 #[derive(Debug, Clone, Copy)]
 pub struct RegisterCounts {

@@ -9,6 +9,9 @@ use proptest::prelude::{Strategy, any};
 use proptest::test_runner::{Config, RngSeed, TestCaseError, TestRunner};
 
 use super::{Form, Spare};
+use crate::asm::listing::{self, Options};
+use crate::asm::{Assembler, Format};
+use crate::object::Target;
 use crate::{Arch, Instruction};
 
 const SAMPLES_PER_FORM: u32 = 3;
@@ -36,12 +39,15 @@ pub fn check_instruction(instruction: &Instruction) -> Result<(), String> {
 
 /// Checks that `bytes`, whatever they are, come back through a listing.
 pub fn check_bytes(arch: &'static Arch, bytes: &[u8]) -> Result<(), String> {
-    let mut back = Vec::new();
-    for decoded in arch.decoder(bytes) {
-        decoded.instruction.as_ref().map(check_instruction).transpose()?;
-        back.extend_from_slice(decoded.bytes);
+    arch.decoder(bytes).filter_map(|it| it.instruction).try_for_each(|it| check_instruction(&it))?;
+    let mut text = Vec::new();
+    listing::write_raw(arch, bytes, Options::default(), &mut text).map_err(|it| it.to_string())?;
+    let text = String::from_utf8(text).map_err(|it| it.to_string())?;
+    let assembler = Assembler::new().target(Target::new(arch).map_err(|it| it.to_string())?);
+    match assembler.emit("listing", &text, Format::Raw).map(|it| it.output) {
+        Ok(back) if back == bytes => Ok(()),
+        back => Err(format!("{bytes:02x?} of {arch:?} are\n{text}and come back as {back:02x?}")),
     }
-    (back == bytes).then_some(()).ok_or_else(|| format!("{bytes:02x?} come back as {back:02x?}"))
 }
 
 /// Runs [`check_instruction`] on samples of every form of `arch`.

@@ -5,6 +5,9 @@ use alloc::format;
 use super::Cursor;
 use crate::{Error, ErrorKind, Result};
 
+/// What may follow an integer, and means nothing: generators paste constants from C.
+const C_SUFFIXES: [&str; 6] = ["", "u", "l", "ul", "ll", "ull"];
+
 /// A number without a sign.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Number {
@@ -85,10 +88,14 @@ impl Cursor<'_> {
                 value.and_then(|value| value.checked_mul(radix.into())?.checked_add(digit.into()));
             self.advance(1);
         }
+        let mut ahead = *self;
+        let suffix = ahead.take_while(Self::is_name_byte);
         match value {
             Some(value)
-                if !Self::is_name_byte(self.byte(0)) && self.position() > start + prefix =>
+                if C_SUFFIXES.iter().any(|it| it.eq_ignore_ascii_case(suffix))
+                    && self.position() > start + prefix =>
             {
+                *self = ahead;
                 Ok(Number::Integer(value))
             }
             _ => self.float_or_error(start, value.is_none()),

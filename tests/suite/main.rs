@@ -1,5 +1,6 @@
 //! The integration tests, in one binary so that they link once.
 
+mod assembler;
 mod data_layouts;
 mod faults;
 mod golden;
@@ -8,10 +9,14 @@ mod instructions;
 mod laws;
 mod layout_commands;
 mod layout_vocabulary;
+mod limits;
 mod listings;
 mod llvm;
 mod metadata;
+mod neutrality;
 mod objects;
+mod ordinary_files;
+mod programs;
 mod ptx;
 #[cfg(feature = "all-architectures")]
 mod rdna;

@@ -188,7 +188,10 @@ impl Program<'_> {
     }
 
     /// Reads an alignment in bytes. Zero means one.
-    pub(super) fn alignment(&mut self, cursor: &mut Cursor<'_>) -> Result<(u64, Span)> {
+    pub(super) fn alignment(&mut self, cursor: &mut Cursor<'_>, unit: Unit) -> Result<(u64, Span)> {
+        if let Unit::PowerOfTwo = unit {
+            return self.count(cursor, MAX_ALIGN).map(|(power, span)| (1 << power, span));
+        }
         let (bytes, span) = self.count(cursor, 1 << MAX_ALIGN)?;
         match bytes.max(1) {
             bytes if bytes.is_power_of_two() => Ok((bytes, span)),
@@ -199,10 +202,7 @@ impl Program<'_> {
     /// `.p2align alignment, value, most`, where the value has `size` bytes.
     pub(super) fn align(&mut self, input: &mut Input<'_>, unit: Unit, size: usize) -> Result<()> {
         let cursor = &mut input.cursor;
-        let (align, span) = match unit {
-            Unit::Bytes => self.alignment(cursor)?,
-            Unit::PowerOfTwo => self.count(cursor, MAX_ALIGN).map(|(it, span)| (1 << it, span))?,
-        };
+        let (align, span) = self.alignment(cursor, unit)?;
         let pattern = self.pattern(cursor, size)?;
         let most = if cursor.eat(b',') { self.count(cursor, u64::MAX)?.0 } else { 0 };
         let gap = self.raise_alignment(align, span)?;

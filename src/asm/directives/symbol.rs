@@ -3,6 +3,7 @@
 use core::mem;
 
 use crate::asm::listener::Heard;
+use super::data::Unit;
 use crate::asm::program::Program;
 use crate::asm::scan;
 use crate::asm::source::Input;
@@ -134,9 +135,9 @@ impl Program<'_> {
         Ok(())
     }
 
-    /// `.comm name, size, alignment`. A local one gets its place at once.
+    /// `.comm name, size, power of two`. A local one gets its place at once.
     pub(super) fn common(&mut self, input: &mut Input<'_>, is_local: bool) -> Result<()> {
-        let Some((id, size, align)) = self.variable(input, 1)? else { return Ok(()) };
+        let Some((id, size, align)) = self.variable(input, Unit::PowerOfTwo, 1)? else { return Ok(()) };
         if !is_local && self.symbols[id].binding != Some(Binding::Local) {
             self.symbols[id].definition = Definition::Common(align);
             self.symbols[id].binding.get_or_insert(Binding::Global);
@@ -155,7 +156,7 @@ impl Program<'_> {
 
     /// `.amdgpu_lds name, size, alignment`
     pub(super) fn shared(&mut self, input: &mut Input<'_>) -> Result<()> {
-        if let Some((id, _, align)) = self.variable(input, SHARED_ALIGN)? {
+        if let Some((id, _, align)) = self.variable(input, Unit::Bytes, SHARED_ALIGN)? {
             self.symbols[id].definition = Definition::Shared(align);
             self.symbols[id].binding.get_or_insert(Binding::Global);
         }
@@ -166,13 +167,14 @@ impl Program<'_> {
     fn variable(
         &mut self,
         input: &mut Input<'_>,
+        unit: Unit,
         align: u64,
     ) -> Result<Option<(SymbolId, u64, u64)>> {
         let (name, span) = scan::symbol_name(&mut input.cursor)?;
         input.cursor.expect(b',')?;
         let (size, _) = self.count(&mut input.cursor, u64::MAX)?;
         let align =
-            if input.cursor.eat(b',') { self.alignment(&mut input.cursor)?.0 } else { align };
+            if input.cursor.eat(b',') { self.alignment(&mut input.cursor, unit)?.0 } else { align };
         Ok(self.definable(input, &name, span).map(|id| {
             self.describe_data(input, id, size);
             (id, size, align)

@@ -76,7 +76,7 @@ pub fn finish(
         section_num: chunks.len() as u32 + 1,
         shstrtab_index: names_index as u32 + 1,
     };
-    let identity = target.identity();
+    let identity = target.identity()?;
     let header = FileHeader {
         os_abi: elf::OsAbi(identity.os_abi),
         abi_version: identity.abi_version,

@@ -20,8 +20,16 @@ impl Span {
     /// The bytes from `start` up to `end`. Offsets stop at 4 GiB.
     #[inline]
     pub fn new(start: usize, end: usize) -> Self {
-        let clamp = |offset| u32::try_from(offset).unwrap_or(u32::MAX);
-        Self { start: clamp(start), end: clamp(end) }
+        #[cold]
+        fn clamped(start: usize, end: usize) -> Span {
+            let clamp = |offset| u32::try_from(offset).unwrap_or(u32::MAX);
+            Span { start: clamp(start), end: clamp(end) }
+        }
+
+        match u32::try_from(start | end) {
+            Ok(_) => Self { start: start as u32, end: end as u32 },
+            Err(_) => clamped(start, end),
+        }
     }
 
     /// The offset of the first byte.

@@ -38,13 +38,18 @@ impl HighBits {
     }
 
     /// What `instruction` sets them to, if it sets them.
-    #[inline]
+    #[inline(always)]
     pub fn set_by(instruction: &Instruction) -> Option<Self> {
-        let (rules, role) = (instruction.arch().isa.high_bits?, instruction.opcode().role()?);
+        Self::set_in_role(instruction, instruction.opcode().role()?)
+    }
+
+    #[inline(never)]
+    fn set_in_role(instruction: &Instruction, role: &str) -> Option<Self> {
+        let rules = instruction.arch().isa.high_bits?;
         let setter = rules.setters.iter().find(|setter| setter.role == role)?;
         let bits = instruction.source(instruction.shape()).bits;
         let applies = setter.when.get(bits) == setter.equals;
-        applies.then(|| Self(setter.at.map(|field| field.get(bits) as u8)))
+        applies.then(|| Self(core::array::from_fn(|slot| setter.at[slot].get(bits) as u8)))
     }
 
     /// What they are once `instruction` has run.

@@ -29,6 +29,14 @@ pub enum Flow {
     Abort,
 }
 
+/// A register file whose use a symbol counts.
+pub struct Usage {
+    pub file: &'static RegisterFile,
+    pub symbol: SymbolId,
+    /// What the symbol is at least.
+    pub reached: u32,
+}
+
 /// One source on its way to an object.
 pub struct Program<'s> {
     pub options: &'s Assembler,
@@ -47,8 +55,7 @@ pub struct Program<'s> {
     pub metadata: Vec<Metadata>,
     /// The names that `.file` has given.
     pub file_names: Vec<String>,
-    /// Each register file whose use is counted, and the symbol that counts it.
-    pub usage: Vec<(&'static RegisterFile, SymbolId)>,
+    pub usage: Vec<Usage>,
     /// Whether something has been made that a change of processor would make wrong.
     pub is_target_fixed: bool,
     /// Whether there were directives for debug information, which is not written.
@@ -240,8 +247,12 @@ impl<'s> Program<'s> {
         };
         self.is_target_fixed = true;
         for register in statement.operands().filter_map(|operand| operand.register()) {
-            if let Some(&(_, symbol)) = self.usage.iter().find(|it| it.0 == register.file) {
-                self.symbols.raise(symbol, register.indices().end.into());
+            let end = register.indices().end;
+            if let Some(usage) = self.usage.iter_mut().find(|it| it.file == register.file)
+                && end > usage.reached
+            {
+                usage.reached = end;
+                self.symbols.raise(usage.symbol, end.into());
             }
         }
         if let Some(fixup) = fixup {

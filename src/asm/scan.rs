@@ -21,8 +21,17 @@ pub fn skip_comment(cursor: &mut Cursor<'_>) {
 }
 
 /// Moves to the first byte of a statement. False at the end of the text.
-#[inline]
+#[inline(always)]
 pub fn next_statement(cursor: &mut Cursor<'_>) -> bool {
+    match cursor.bytes() {
+        [b'\n', b'A'.., ..] => cursor.advance(1),
+        [b'\n', b'\t', b'A'.., _] => cursor.advance(2),
+        _ => return skip_to_statement(cursor),
+    }
+    true
+}
+
+fn skip_to_statement(cursor: &mut Cursor<'_>) -> bool {
     loop {
         match cursor.peek() {
             b'\n' if cursor.rest().is_empty() => return false,

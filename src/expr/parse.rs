@@ -22,17 +22,16 @@ pub fn parse(cursor: &mut Cursor<'_>, scope: &mut dyn Scope) -> Result<Term> {
 /// Takes an integer that no operator follows, which is what most expressions are.
 #[inline(always)]
 pub(crate) fn lone_integer(cursor: &mut Cursor<'_>) -> Option<i64> {
-    let mut ahead = *cursor;
-    let value = ahead.short_integer()?;
-    let is_alone = match ahead.byte(0) {
-        b',' | b'\n' | b':' | b']' | b')' => true,
-        b' ' => ahead.byte(1).is_ascii_lowercase(),
-        _ => false,
+    const ENDS: [bool; 256] = {
+        let mut ends = [false; 256];
+        (ends[b',' as usize], ends[b'\n' as usize], ends[b':' as usize]) = (true, true, true);
+        (ends[b']' as usize], ends[b')' as usize]) = (true, true);
+        ends
     };
-    is_alone.then(|| {
-        *cursor = ahead;
-        value.cast_signed()
-    })
+    let is_alone = |[first, second]: [u8; 2]| {
+        ENDS[usize::from(first)] || first == b' ' && second.is_ascii_lowercase()
+    };
+    cursor.short_integer(is_alone).map(u64::cast_signed)
 }
 
 /// Reads one term with its unary operators, and leaves any binary operator after it.
@@ -128,7 +127,7 @@ impl Parser<'_, '_> {
 
     fn atom(&mut self, start: usize) -> Result<Term> {
         if self.cursor.byte(0).is_ascii_digit()
-            && let Some(value) = self.cursor.short_integer()
+            && let Some(value) = self.cursor.short_integer(|[next, _]| !Cursor::is_name_byte(next))
         {
             return Ok(Term::Constant(value.cast_signed()));
         }

@@ -6,7 +6,7 @@ use core::fmt;
 use super::statement::CAPACITY;
 use crate::expr::{NoSymbols, Scope};
 use crate::syntax::Printing;
-use crate::table::{Joint, Kind, OperandSlot, Presence, Shape};
+use crate::table::{Joint, Kind, OperandSlot, Presence, Shape, Short};
 use crate::text::{Cursor, Line, Out};
 use crate::{
     Arch, Argument, Error, ErrorKind, Instruction, Mnemonic, Modifier, Operand, Register, Result,
@@ -17,6 +17,11 @@ use crate::{
 const SPARE: &str = "spare";
 /// Ends an instruction that breaks a rule.
 const UNCHECKED: &str = "unchecked";
+
+const BLANK: Short = Short::new(" ");
+const COMMA: Short = Short::new(", ");
+/// Goes around the real number of a register.
+const NOTE: [Short; 2] = [Short::new(" /*"), Short::new("*/")];
 
 /// What printing an instruction found out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -63,35 +68,29 @@ impl Instruction {
             printing.is_portable &= !shape.is_bare;
             out.short(isa.suffixes[usize::from(suffix)])?;
         }
-        let mut is_first = true;
         let is_short = shape.omits_optional(self.bits);
+        let has_only_commas = !is_short && form.partner.is_none();
+        let mut lead = BLANK;
         for (index, &slot) in shape.slots.iter().enumerate() {
-            if is_short && slot.is_optional() {
-                continue;
+            if !has_only_commas || slot.joint != Joint::Comma {
+                if is_short && slot.is_optional() {
+                    continue;
+                }
+                lead = self.unusual_lead(index, lead, out)?;
             }
-            if let Some(partner) = form.partner.filter(|_| index == shape.own_operands.into()) {
-                [" ", isa.joiner.unwrap_or_default(), " ", isa.mnemonics.name(partner.into())]
-                    .iter()
-                    .try_for_each(|text| out.write_str(text))?;
-                is_first = true;
-            }
-            match slot.joint {
-                Joint::Parentheses => out.ascii(b"(")?,
-                Joint::ListStart => out.write_str(if is_first { " [" } else { ", [" })?,
-                joint if is_first || joint == Joint::Space => out.ascii(b" ")?,
-                _ => out.ascii(b", ")?,
-            }
-            if let Some(register) = slot.print(&mut printing, out)?.and_then(|it| note(index, it)) {
-                out.ascii(b" /*")?;
-                register.print(out)?;
-                out.ascii(b"*/")?;
+            let register = slot.print(lead, &mut printing, out)?;
+            if let Some(real) = register.and_then(|it| note(index, it)) {
+                match real.half {
+                    None => real.print_number(NOTE, out)?,
+                    Some(_) => write!(out, "{}{real}{}", NOTE[0].as_str(), NOTE[1].as_str())?,
+                }
             }
             match slot.joint {
                 Joint::Parentheses => out.ascii(b")")?,
                 Joint::ListEnd => out.ascii(b"]")?,
                 _ => {}
             }
-            is_first = false;
+            lead = COMMA;
         }
         if (bits ^ form.bits) & shape.modifier_bits != 0 || shape.always_has_modifier {
             self.print_modifiers(out)?;
@@ -103,6 +102,27 @@ impl Instruction {
             return print_trailer(spare, is_unchecked, out).map(|()| false);
         }
         Ok(printing.is_portable)
+    }
+
+    /// What goes before operand `index` in place of `usual`, after any partner's mnemonic.
+    #[inline(never)]
+    fn unusual_lead(
+        &self,
+        index: usize,
+        mut usual: Short,
+        out: &mut impl Out,
+    ) -> Result<Short, fmt::Error> {
+        if let Some(partner) = self.partner().filter(|_| index == self.shape.own_operands.into()) {
+            let joiner = self.arch.isa.joiner.unwrap_or_default();
+            [" ", joiner, " ", partner.name()].iter().try_for_each(|text| out.write_str(text))?;
+            usual = BLANK;
+        }
+        Ok(match self.shape.slots[index].joint {
+            Joint::Parentheses => Short::new("("),
+            Joint::ListStart => usual.then(Short::new("[")),
+            Joint::Space => BLANK,
+            _ => usual,
+        })
     }
 
     #[inline(never)]
@@ -205,7 +225,9 @@ impl Statement {
                     special = u32::MAX;
                 }
             }
-            if ahead.eat(b',') {
+            if let [b',', b' ', b'0'.., _] = ahead.bytes() {
+                ahead.advance(2);
+            } else if ahead.eat(b',') {
                 ahead.peek();
             } else if ahead.at_end() {
                 is_due = false;

@@ -11,6 +11,30 @@ impl Codes {
         self.choices.get(usize::from(*self.index.get(code as usize)?)).copied()
     }
 
+    /// The code of `register`, if it is in a plain run. A short cut for [`Self::encode_register`].
+    #[inline(always)]
+    pub(super) fn plain_code(&self, register: Register) -> Option<u16> {
+        let run = self.plain.iter().find(|run| run.file == register.file)?;
+        let distance = register.index.wrapping_sub(run.start);
+        (distance < run.length && register.count == self.registers && register.half.is_none())
+            .then(|| run.first + distance)
+    }
+
+    /// The reverse of [`Self::plain_code`].
+    #[inline(always)]
+    pub(super) fn plain_register(&self, code: u64) -> Option<Register> {
+        self.plain.iter().find_map(|run| {
+            let distance = (code as u16).wrapping_sub(run.first);
+            let (file, index) = (run.file, run.start.wrapping_add(distance));
+            (distance < run.length).then_some(Register {
+                file,
+                index,
+                count: self.registers,
+                half: None,
+            })
+        })
+    }
+
     /// Writes the operand's value, and returns its code.
     #[inline]
     pub(super) fn encode(
@@ -47,8 +71,7 @@ impl Codes {
         }
     }
 
-    #[inline(always)]
-    pub(super) fn encode_register(
+    fn encode_register(
         &self,
         slot: &OperandSlot,
         register: Register,
@@ -122,13 +145,11 @@ impl Codes {
 }
 
 /// More than any choice has, if `step` does not divide `distance`.
-#[inline(never)]
 fn steps_in(distance: u16, step: u16) -> u16 {
     if distance.is_multiple_of(step) { distance / step } else { u16::MAX }
 }
 
 /// Notes the half of a 16-bit register, and gives it its bit unless the code already tells it.
-#[inline(never)]
 fn write_half(
     slot: &OperandSlot,
     written: Option<Half>,

@@ -6,7 +6,7 @@ use alloc::{format, vec};
 use core::fmt;
 
 use super::{Bits, Misfit, Operand, Pending, Register, Source, Value};
-use crate::table::{Choice, Codes, Field, Kind, Meaning, Number, OperandSlot, Presence};
+use crate::table::{Choice, Codes, Field, Kind, Meaning, Number, OperandSlot, Presence, Short};
 use crate::text::Out;
 
 /// What printing an instruction's operands needs and finds out.
@@ -66,14 +66,14 @@ impl OperandSlot {
 
     #[inline(always)]
     pub(crate) fn encode(&self, operand: &Operand, bits: &mut Bits) -> Result<(), Misfit> {
-        match (&self.kind, operand.value) {
-            // The commonest case, spared a call.
-            (Kind::Coded { codes }, Value::Register(register)) if operand.is_bare() => {
-                let code = codes.encode_register(self, register, bits)?;
-                bits.write(self.field, code.into())
-            }
-            _ => self.encode_any(operand, bits),
+        // The commonest case, spared a call.
+        if let (Kind::Coded { codes }, Value::Register(register)) = (&self.kind, operand.value)
+            && operand.is_bare()
+            && let Some(code) = codes.plain_code(register)
+        {
+            return bits.write(self.field, code.into());
         }
+        self.encode_any(operand, bits)
     }
 
     #[inline(never)]
@@ -172,20 +172,23 @@ impl OperandSlot {
         codes.register(self, choice, self.field.get(source.bits), source.bits)
     }
 
-    /// Prints what [`Self::decode`] gives, in the slot's notation. Returns the register, if it is one.
+    /// Prints `lead` and what [`Self::decode`] gives. Returns the register, if it is one.
     #[inline(always)]
     pub(crate) fn print(
         &self,
+        lead: Short,
         printing: &mut Printing<'_>,
         out: &mut impl Out,
     ) -> Result<Option<Register>, fmt::Error> {
         // The commonest case, spared a call.
-        match self.register(&printing.source) {
-            Some(register) if !printing.has_signs && register.half.is_none() => {
-                register.print(out).map(|()| Some(register))
-            }
-            _ => self.print_any(printing, out),
+        if let Kind::Coded { codes } = self.kind
+            && !printing.has_signs
+            && let Some(register) = codes.plain_register(self.field.get(printing.source.bits))
+        {
+            return register.print_number([lead, Short::EMPTY], out).map(|()| Some(register));
         }
+        out.short(lead)?;
+        self.print_any(printing, out)
     }
 
     #[inline(never)]

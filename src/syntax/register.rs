@@ -112,40 +112,46 @@ impl Register {
         self.file == other.file && ours.start < theirs.end && theirs.start < ours.end
     }
 
-    #[inline(always)]
     pub(crate) fn print(self, out: &mut impl Out) -> fmt::Result {
         let file = self.file;
-        if file.names.is_empty() && !file.prefix.is_empty() {
-            out.short(file.prefix)?;
-        } else if self.print_name(out)? {
-            return Ok(());
+        if let Some((name, _)) = file.names.iter().find(|it| it.1 == (self.index, self.count)) {
+            return out.write_str(name);
         }
-        let (first, last) = (self.index.into(), i64::from(self.indices().end) - 1);
-        if self.count == 1 {
-            out.decimal(first)?;
-        } else if let (Some(first), Some(last)) = (small_number(first), small_number(last)) {
-            out.short(const { Short::new("[") }.then(first).then(const { Short::new(":") }))?;
-            out.short(last.then(const { Short::new("]") }))?;
-        } else {
-            write!(out, "[{first}:{last}]")?;
+        if file.prefix.is_empty() {
+            out.write_str(file.name)?;
+            if file.count == self.count.into() {
+                return Ok(());
+            }
         }
+        self.print_number([Short::EMPTY; 2], out)?;
         match (self.half, file.halves) {
             (Some(half), Some(halves)) => out.write_str(halves[half as usize]),
             _ => Ok(()),
         }
     }
 
-    /// Writes its own name, or else what goes before its number. Says whether it had a name.
-    #[inline(never)]
-    fn print_name(self, out: &mut impl Out) -> Result<bool, fmt::Error> {
-        let file = self.file;
-        match file.names.iter().find(|(_, place)| *place == (self.index, self.count)) {
-            Some((name, _)) => out.write_str(name).map(|()| true),
-            None if file.prefix.is_empty() => {
-                out.write_str(file.name).map(|()| file.count == self.count.into())
+    /// Writes its prefix and its number or range, between two texts. The second has up to 4 bytes.
+    #[inline(always)]
+    pub(crate) fn print_number(
+        self,
+        [before, after]: [Short; 2],
+        out: &mut impl Out,
+    ) -> fmt::Result {
+        let (prefix, first, last) =
+            (self.file.prefix, self.index.into(), i64::from(self.indices().end) - 1);
+        if let Some(digits) = small_number(first) {
+            if self.count == 1 {
+                return out.shorts([before, prefix, digits.then(after)]);
             }
-            None => out.short(file.prefix).map(|()| false),
+            if let Some(last) = small_number(last) {
+                let open = const { Short::new("[") }.then(digits).then(const { Short::new(":") });
+                let close = last.then(const { Short::new("]") }.then(after));
+                return out.shorts([before, prefix, open, close]);
+            }
         }
+        out.shorts([before, prefix])?;
+        if self.count == 1 { out.decimal(first) } else { write!(out, "[{first}:{last}]") }?;
+        out.short(after)
     }
 
     /// Reads a prefix and a number or a bracketed range, if that is what comes next.
@@ -162,8 +168,9 @@ impl Register {
         };
         let mut ahead = *cursor;
         ahead.advance(prefix.len());
-        let (first, last) = if let Some(index) = ahead.digits() {
-            (index.into(), index.into())
+        let (first, last) = if let Some(digits) = ahead.digits() {
+            ahead.advance(digits.count);
+            (digits.value.into(), digits.value.into())
         } else if ahead.eat(b'[') {
             let first = expr::parse_constant(&mut ahead, scope)?;
             let last =

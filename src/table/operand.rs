@@ -68,9 +68,20 @@ pub struct Codes {
     pub index: &'static [u8],
     /// In the order that the encoder tries them.
     pub choices: &'static [&'static Choice],
+    /// The first few choices again, where they are plain registers, as most operands are.
+    pub plain: &'static [RegisterRun],
     /// How many registers the operand takes up.
     pub registers: u8,
     pub constants: Option<Constants>,
+}
+
+/// `length` codes from `first` on, for whole registers from `start` on that are written by number.
+#[derive(Debug)]
+pub struct RegisterRun {
+    pub file: &'static RegisterFile,
+    pub first: u16,
+    pub start: u16,
+    pub length: u16,
 }
 
 /// The codes `first` to `last`.

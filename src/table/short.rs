@@ -10,6 +10,7 @@ pub struct Short {
 
 impl Short {
     pub const CAPACITY: usize = 8;
+    pub(crate) const EMPTY: Self = Self::new("");
 
     pub const fn new(text: &str) -> Self {
         let mut bytes = [0; Self::CAPACITY];

@@ -126,7 +126,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Fails unless the statement ends here.
-    #[inline]
+    #[inline(always)]
     pub fn expect_end(&mut self) -> Result<()> {
         if self.at_end() { Ok(()) } else { Err(self.expected("the end of the line")) }
     }

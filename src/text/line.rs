@@ -7,8 +7,13 @@ use crate::table::{NameTable, Short};
 
 /// Somewhere to print, with short cuts for the few characters that most operands are made of.
 pub(crate) trait Out: fmt::Write {
+    fn shorts<const N: usize>(&mut self, texts: [Short; N]) -> fmt::Result {
+        texts.iter().try_for_each(|text| self.write_str(text.as_str()))
+    }
+
+    #[inline(always)]
     fn short(&mut self, text: Short) -> fmt::Result {
-        self.write_str(text.as_str())
+        self.shorts([text])
     }
 
     fn name(&mut self, names: &NameTable, index: usize) -> fmt::Result {
@@ -84,8 +89,13 @@ impl Out for fmt::Formatter<'_> {}
 /// A reusable buffer to print into, for one line or many. It is faster than [`fmt::Display`].
 #[derive(Debug, Clone, Default)]
 pub struct Line {
+    /// The text, and then room that may hold anything.
     bytes: Vec<u8>,
+    length: usize,
 }
+
+/// So much room that nothing placed at an offset of one byte can overrun it.
+const WINDOW: usize = 256 + Short::CAPACITY;
 
 impl Line {
     /// An empty buffer.
@@ -96,41 +106,66 @@ impl Line {
     /// Appends `text`.
     #[inline]
     pub fn push_str(&mut self, text: &str) {
-        self.bytes.extend_from_slice(text.as_bytes());
+        self.push(text.as_bytes());
     }
 
     /// The text so far, as UTF-8.
     #[inline]
     pub fn as_bytes(&self) -> &[u8] {
-        &self.bytes
+        &self.bytes[..self.length]
     }
 
     /// The text so far.
     pub fn as_str(&self) -> &str {
-        str::from_utf8(&self.bytes).unwrap_or_default()
+        str::from_utf8(self.as_bytes()).unwrap_or_default()
     }
 
     /// The length of the text in bytes.
     #[inline]
     pub fn len(&self) -> usize {
-        self.bytes.len()
+        self.length
     }
 
     /// Whether there is no text.
     pub fn is_empty(&self) -> bool {
-        self.bytes.is_empty()
+        self.length == 0
     }
 
     /// Goes back to an earlier [`len`](Self::len).
     #[inline]
     pub fn truncate(&mut self, length: usize) {
-        self.bytes.truncate(length);
+        self.length = self.length.min(length);
     }
 
     /// Forgets the text and keeps the memory.
     #[inline]
     pub fn clear(&mut self) {
-        self.bytes.clear();
+        self.length = 0;
+    }
+
+    #[inline(always)]
+    fn push(&mut self, text: &[u8]) {
+        self.append(text.len(), |room| {
+            room.copy_from_slice(text);
+            text.len()
+        });
+    }
+
+    /// Lets `fill` write in the next `size` bytes, and say how many of them are text.
+    #[inline(always)]
+    fn append(&mut self, size: usize, fill: impl FnOnce(&mut [u8]) -> usize) {
+        let start = self.length;
+        let room = match self.bytes.get_mut(start..start + size) {
+            Some(room) => room,
+            None => &mut self.grow(size)[..size],
+        };
+        self.length = start + fill(room);
+    }
+
+    #[cold]
+    fn grow(&mut self, size: usize) -> &mut [u8] {
+        self.bytes.resize(2 * (self.length + size), 0);
+        &mut self.bytes[self.length..]
     }
 }
 
@@ -142,20 +177,18 @@ impl fmt::Write for Line {
     }
 }
 
-impl Line {
-    /// A copy of constant size is a store or two, where one of `length` bytes would be a call.
-    #[inline(always)]
-    fn push_start<const N: usize>(&mut self, bytes: &[u8; N], length: usize) {
-        let start = self.bytes.len();
-        self.bytes.extend_from_slice(bytes);
-        self.bytes.truncate(start + length);
-    }
-}
-
+/// A copy of constant size is a store or two, where one of the exact size would be a call.
 impl Out for Line {
     #[inline(always)]
-    fn short(&mut self, text: Short) -> fmt::Result {
-        self.push_start(&text.padded(), text.len());
+    fn shorts<const N: usize>(&mut self, texts: [Short; N]) -> fmt::Result {
+        self.append(WINDOW, |room| {
+            let mut at = 0_u8;
+            for text in texts {
+                room[at.into()..][..Short::CAPACITY].copy_from_slice(&text.padded());
+                at += text.len() as u8;
+            }
+            at.into()
+        });
         Ok(())
     }
 
@@ -163,8 +196,11 @@ impl Out for Line {
     fn name(&mut self, names: &NameTable, index: usize) -> fmt::Result {
         let (length, text) = names.name_and_more(index);
         match text.first_chunk::<32>().filter(|chunk| length <= chunk.len()) {
-            Some(chunk) => self.push_start(chunk, length),
-            None => self.bytes.extend_from_slice(&text[..length]),
+            Some(chunk) => self.append(chunk.len(), |room| {
+                room.copy_from_slice(chunk);
+                length
+            }),
+            None => self.push(&text[..length]),
         }
         Ok(())
     }

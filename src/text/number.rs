@@ -17,6 +17,14 @@ pub enum Number {
     Float(f64),
 }
 
+/// A few decimal digits.
+pub(crate) struct Digits {
+    pub value: u32,
+    pub count: usize,
+    after: [u8; 2],
+    has_leading_zero: bool,
+}
+
 impl Cursor<'_> {
     /// Whether a number is next.
     #[inline]
@@ -25,44 +33,53 @@ impl Cursor<'_> {
         first.is_ascii_digit() || first == b'.' && self.byte(1).is_ascii_digit()
     }
 
-    /// Takes up to seven decimal digits, all at once. Skips nothing.
+    /// Looks at up to six decimal digits, all at once. Skips nothing.
     #[inline(always)]
-    pub(crate) fn digits(&mut self) -> Option<u32> {
+    pub(crate) fn digits(&self) -> Option<Digits> {
         const EACH: u64 = u64::MAX / 0xff;
-        let digits = u64::from_le_bytes(self.bytes()) ^ (EACH * 0x30);
+        let text = u64::from_le_bytes(self.bytes());
+        let digits = text ^ (EACH * 0x30);
         let others = (digits | digits.wrapping_add(EACH * (0x80 - 10))) & (EACH * 0x80);
-        let count = (others | 1 << 63).trailing_zeros() / 8;
-        if count == 0 {
-            return None;
-        }
-        self.advance(count as usize);
+        let bits = (others | 1 << 55).trailing_zeros() - 7;
         // Joins neighbours: digits into pairs, pairs into fours, and those into one.
-        let digits = digits << (64 - 8 * count);
-        let pairs = digits.wrapping_mul(10 << 8 | 1) >> 8 & 0x00ff_00ff_00ff_00ff;
-        let fours = pairs.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_ffff_0000_ffff;
-        Some((fours.wrapping_mul(10_000 << 32 | 1) >> 32) as u32)
+        let value = match bits {
+            0 => return None,
+            1..=32 => {
+                let digits = (digits as u32) << (32 - bits);
+                let pairs = digits.wrapping_mul(10 << 8 | 1) >> 8 & 0x00ff_00ff;
+                pairs.wrapping_mul(100 << 16 | 1) >> 16
+            }
+            _ => {
+                let digits = digits << (64 - bits);
+                let pairs = digits.wrapping_mul(10 << 8 | 1) >> 8 & 0x00ff_00ff_00ff_00ff;
+                let fours = pairs.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_ffff_0000_ffff;
+                (fours.wrapping_mul(10_000 << 32 | 1) >> 32) as u32
+            }
+        };
+        let (count, after) = (bits as usize / 8, ((text >> bits) as u16).to_le_bytes());
+        Some(Digits { value, count, after, has_leading_zero: text as u8 == b'0' && count > 1 })
     }
 
-    /// Takes a decimal or hexadecimal integer that is too short to overflow. Skips nothing.
+    /// Takes a decimal or hexadecimal integer that is too short to overflow, if `may_follow` allows
+    /// the two bytes after it. Skips nothing.
     #[inline(always)]
-    pub(crate) fn short_integer(&mut self) -> Option<u64> {
+    pub(crate) fn short_integer(&mut self, may_follow: impl Fn([u8; 2]) -> bool) -> Option<u64> {
+        let digits = self.digits().filter(|digits| !digits.has_leading_zero)?;
+        if may_follow(digits.after) {
+            self.advance(digits.count);
+            return Some(digits.value.into());
+        }
         let mut ahead = *self;
-        let value = match self.bytes() {
-            [b'0', b'x'] => ahead.hex_digits()?,
-            [b'0', b'0'..=b'9'] => return None,
-            _ => ahead.digits()?.into(),
-        };
-        (!Self::is_name_byte(ahead.byte(0))).then(|| {
-            *self = ahead;
-            value
-        })
+        let value = ahead.hex_digits().filter(|_| may_follow(ahead.bytes()))?;
+        *self = ahead;
+        Some(value)
     }
 
     /// Takes `0x` and up to 14 digits.
     #[inline]
     fn hex_digits(&mut self) -> Option<u64> {
         let bytes = self.bytes::<16>();
-        let digits = bytes[2..].iter().map_while(|&byte| char::from(byte).to_digit(16));
+        let digits = bytes.strip_prefix(b"0x")?.iter().map_while(|&byte| char::from(byte).to_digit(16));
         let (value, end) =
             digits.fold((0, 2), |(all, end), it| (all << 4 | u64::from(it), end + 1));
         self.advance(end);

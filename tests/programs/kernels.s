@@ -40,7 +40,6 @@ amdhsa.version: [ 1, 1 ]
 custom.config:
   Tile: [128, 256]
   Transposed: true
-  Note: 'a; b // c'
 amdhsa.kernels:
   - .name: \name # the first
     .symbol: \name\().kd

@@ -292,8 +292,10 @@ fn high_bits_are_llvms() {
         .filter(|it| !it.to_string().contains(".l") && !it.to_string().contains(".h"))
         .collect();
     for setting in [0x39, 0x93] {
-        let mut bytes = code(&[&format!("s_set_vgpr_msb {setting}")]);
-        bytes.extend(samples.iter().flat_map(|it| it.to_bytes().to_vec()));
+        // Set anew each time, as LLVM forgets them after whatever ends a block.
+        let setter = code(&[&format!("s_set_vgpr_msb {setting}")]);
+        let bytes: Vec<_> =
+            samples.iter().flat_map(|it| [&*setter, &it.to_bytes()].concat()).collect();
         let ours = raw(ARCH, &bytes, Options::default()).0;
         let mut object = kernel_object("k", &[]);
         object[SectionId(0)].data = bytes;

@@ -1,10 +1,10 @@
 //! Narrows an operand kind to the codes that one type of operand can have.
 
 use super::kinds::{Entry, StandsFor};
-use super::model::{Choice, Codes, Constants, FloatFormat, Half, Meaning};
+use super::model::{Choice, Codes, Constants, FloatFormat, Half, Meaning, RegisterRun};
 use super::schema::{InlineBits, Schema, Type};
 use super::values::Values;
-use crate::emit::{Bytes, Shared};
+use crate::emit::{Bytes, Rows, Shared};
 
 /// All that decides which codes an operand has.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -53,6 +53,7 @@ impl Narrowing {
             index[choice.first.into()..=choice.last.into()].fill(number);
         }
         Codes {
+            plain: Rows(choices.iter().filter(|_| !ty.half).map_while(plain_run).collect()),
             index: Bytes(index),
             choices: choices.into_iter().map(Shared::new).collect(),
             registers: self.registers,
@@ -165,4 +166,13 @@ fn inline_float(value: f64, format: FloatFormat, inline_bits: Option<InlineBits>
     let text =
         if format == FloatFormat::F64 { format!("{value:?}") } else { format!("{single:?}") };
     Meaning::Float { value: text.parse().unwrap_or(value), text, bits }
+}
+
+fn plain_run(choice: &Choice) -> Option<RegisterRun> {
+    let Meaning::Registers { ref file, start, step: 1, half: None, .. } = choice.meaning else {
+        return None;
+    };
+    let (first, length) = (choice.first, choice.last - choice.first + 1);
+    let is_numbered = file.names.is_empty() && !file.prefix.0.is_empty();
+    is_numbered.then(|| RegisterRun { file: file.clone(), first, start, length })
 }

@@ -143,7 +143,10 @@ mirror! {
     #[derive(Copy, PartialEq)]
     enum Presence { Required, Implied, Optional { code: u64 } }
 
+    struct RegisterRun { file: Shared<RegisterFile>, first: u16, start: u16, length: u16 }
+
     struct Codes {
+        plain: Rows<RegisterRun>,
         index: Bytes,
         choices: Vec<Shared<Choice>>,
         registers: u8,

@@ -40,10 +40,12 @@ impl Program<'_> {
                 self.fail_repeated(input, span, name, symbol.origin);
                 return None;
             }
+            let old = id;
             if symbol.is_captured {
-                let old = id;
                 id = self.symbols.supersede(old);
-                self.usage.iter_mut().filter(|it| it.1 == old).for_each(|it| it.1 = id);
+            }
+            for usage in self.usage.iter_mut().filter(|it| it.symbol == old) {
+                (usage.symbol, usage.reached) = (id, 0);
             }
         }
         let symbol = &mut self.symbols[id];

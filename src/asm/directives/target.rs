@@ -2,7 +2,7 @@
 
 use alloc::format;
 
-use crate::asm::program::Program;
+use crate::asm::program::{Program, Usage};
 use crate::asm::source::Input;
 use crate::asm::symbols::{Definition, SymbolId};
 use crate::asm::{Assembler, scan};
@@ -33,7 +33,8 @@ impl Program<'_> {
         self.usage.clear();
         for &(file, name) in target.usage_symbols() {
             let symbol = self.preset(name, 0, true);
-            self.usage.extend(self.arch.register_file(file).map(|file| (file, symbol)));
+            let file = self.arch.register_file(file);
+self.usage.extend(file.map(|file| Usage { file, symbol, reached: 0 }));
         }
         for (name, value) in &self.options.symbols {
             self.preset(name, *value, false);

@@ -43,12 +43,12 @@ impl HighNotes {
         self.high = HighBits::default();
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn step(&mut self, instruction: &Instruction) {
         self.high = self.high.after(instruction);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn print(
         &mut self,
         instruction: &Instruction,

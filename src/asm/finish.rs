@@ -46,9 +46,12 @@ impl Program<'_> {
         for kernel in self.object.kernels() {
             let descriptor = self.symbols.find(&self.object[kernel.symbol()].name);
             let origin = descriptor.map(|id| self.symbols[id].origin).unwrap_or_default();
-            warnings.extend(kernel.excess_registers().iter().map(|excess| {
-                (origin, format!("the kernel `{}` {excess}", kernel.name()))
-            }));
+            warnings.extend(
+                kernel
+                    .excess_registers()
+                    .iter()
+                    .map(|excess| (origin, format!("the kernel `{}` {excess}", kernel.name()))),
+            );
         }
         for (origin, message) in warnings {
             let site = Site { origin, ..Site::default() };

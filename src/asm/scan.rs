@@ -24,8 +24,8 @@ pub fn skip_comment(cursor: &mut Cursor<'_>) {
 #[inline(always)]
 pub fn next_statement(cursor: &mut Cursor<'_>) -> bool {
     match cursor.bytes() {
-        [b'\n', b'A'.., ..] => cursor.advance(1),
-        [b'\n', b'\t', b'A'.., _] => cursor.advance(2),
+        [b'\n', b'A'..=u8::MAX, _] => cursor.advance(1),
+        [b'\n', b'\t', b'A'..=u8::MAX] => cursor.advance(2),
         _ => return skip_to_statement(cursor),
     }
     true

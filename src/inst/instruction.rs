@@ -193,8 +193,9 @@ impl Instruction {
         &self,
     ) -> impl Iterator<Item = (&'static str, crate::Register)> + use<> {
         let source = self.source(self.shape);
-        self.slots(self.shape)
-            .filter_map(move |slot| Some((slot.name, slot.selected(source.bits)?.register(&source)?)))
+        self.slots(self.shape).filter_map(move |slot| {
+            Some((slot.name, slot.selected(source.bits)?.register(&source)?))
+        })
     }
 
     /// One operand, counting from 0 in the order of its text.

@@ -225,7 +225,7 @@ impl Statement {
                     special = u32::MAX;
                 }
             }
-            if let [b',', b' ', b'0'.., _] = ahead.bytes() {
+            if let [b',', b' ', b'0'..=u8::MAX] = ahead.bytes() {
                 ahead.advance(2);
             } else if ahead.eat(b',') {
                 ahead.peek();

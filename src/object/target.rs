@@ -74,7 +74,9 @@ impl Target {
                 .suggesting(name, known)
         })?;
         let settings = core::array::from_fn(|index| match system.feature_flags.get(index) {
-            Some((feature, _)) if processor.is_some_and(|it| it.features.contains(feature)) => Setting::Any,
+            Some((feature, _)) if processor.is_some_and(|it| it.features.contains(feature)) => {
+                Setting::Any
+            }
             _ => Setting::Unsupported,
         });
         let version = system.versions.last().map_or(0, |&(version, _)| version);
@@ -226,8 +228,9 @@ impl Target {
 
     /// The symbols that every source starts with, and their values.
     pub fn predefined_symbols(&self) -> impl Iterator<Item = (&'static str, i64)> + use<> {
-        let symbols = self.format.version_symbols.into_iter().zip(self.arch.version().map(i64::from));
- symbols.filter(|(name, _)| !name.is_empty())
+        let symbols =
+            self.format.version_symbols.into_iter().zip(self.arch.version().map(i64::from));
+        symbols.filter(|(name, _)| !name.is_empty())
     }
 
     /// Register files by name, each with the symbol that counts how much of it the code has used.

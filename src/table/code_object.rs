@@ -56,7 +56,11 @@ impl CodeObject {
         metadata_type: 0,
         version_symbols: [""; 3],
         usage_symbols: &[],
-        register_counts: RegisterCounts { extra: 0, extra_if_used: [0; 3], accumulator_align: None },
+        register_counts: RegisterCounts {
+            extra: 0,
+            extra_if_used: [0; 3],
+            accumulator_align: None,
+        },
     };
 }
 

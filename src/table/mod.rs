@@ -32,7 +32,7 @@ pub use modifier::{ModifierSlot, ModifierStyle, Pattern, Spelling, Usage};
 pub use name_table::NameTable;
 pub use operand::{
     Branch, Choice, Codes, Constants, FloatFormat, Joint, Kind, Meaning, Number, OperandSlot,
-    Presence, Sign,
+    Presence, RegisterRun, Sign,
 };
 pub use ptx::*;
 pub use record::*;

@@ -39,7 +39,9 @@ pub fn check_instruction(instruction: &Instruction) -> Result<(), String> {
 
 /// Checks that `bytes`, whatever they are, come back through a listing.
 pub fn check_bytes(arch: &'static Arch, bytes: &[u8]) -> Result<(), String> {
-    arch.decoder(bytes).filter_map(|it| it.instruction).try_for_each(|it| check_instruction(&it))?;
+    arch.decoder(bytes)
+        .filter_map(|it| it.instruction)
+        .try_for_each(|it| check_instruction(&it))?;
     let mut text = Vec::new();
     listing::write_raw(arch, bytes, Options::default(), &mut text).map_err(|it| it.to_string())?;
     let text = String::from_utf8(text).map_err(|it| it.to_string())?;

@@ -79,7 +79,8 @@ impl Cursor<'_> {
     #[inline]
     fn hex_digits(&mut self) -> Option<u64> {
         let bytes = self.bytes::<16>();
-        let digits = bytes.strip_prefix(b"0x")?.iter().map_while(|&byte| char::from(byte).to_digit(16));
+        let digits =
+            bytes.strip_prefix(b"0x")?.iter().map_while(|&byte| char::from(byte).to_digit(16));
         let (value, end) =
             digits.fold((0, 2), |(all, end), it| (all << 4 | u64::from(it), end + 1));
         self.advance(end);

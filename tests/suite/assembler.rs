@@ -93,7 +93,8 @@ fn each_error_has_its_line_and_one_run_finds_all() {
 
 #[test]
 fn an_error_in_a_macro_shows_the_calls() {
-    let source = ".macro inner r\n  v_mov_b32 \\r, 0\n.endm\n.macro outer\n  inner s1\n.endm\nouter";
+    let source =
+        ".macro inner r\n  v_mov_b32 \\r, 0\n.endm\n.macro outer\n  inner s1\n.endm\nouter";
     let shown = errors(source).to_string();
     let parts = [
         "test.s:2:13",

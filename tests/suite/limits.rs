@@ -66,7 +66,10 @@ fn deep_expressions_are_refused_and_long_ones_are_not() {
 fn metadata_cannot_multiply_itself() {
     let level = |it| format!("a{}: &a{0} [{}]\n", it + 1, format!("*a{it},").repeat(100));
     let bomb: String = (0..9).map(level).collect();
-    for yaml in [format!("a0: &a0 [{}]\n{bomb}", "x".repeat(10_000)), format!("a: {}{}", "[".repeat(200), "]".repeat(200))] {
+    for yaml in [
+        format!("a0: &a0 [{}]\n{bomb}", "x".repeat(10_000)),
+        format!("a: {}{}", "[".repeat(200), "]".repeat(200)),
+    ] {
         assert_eq!(Metadata::from_yaml(&yaml).unwrap_err().kind(), ErrorKind::LimitExceeded);
     }
 }

@@ -236,8 +236,7 @@ proptest! {
 #[ignore = "needs LLVM 22"]
 fn llvm_assembles_portable_code_to_the_same_bytes() {
     let references = REFERENCES.map(|lines| (ARCH, code(lines)));
-    let usual = isaform::testing::distinct(ARCHITECTURES)
-        .filter(|it| it.is_in_usual_mode());
+    let usual = isaform::testing::distinct(ARCHITECTURES).filter(|it| it.is_in_usual_mode());
     for (arch, code) in usual.map(|arch| (arch, every_form(arch))).chain(references) {
         let object =
             Object::read(&llvm_object(arch.name(), raw(arch, &code, portable()).0)).unwrap();

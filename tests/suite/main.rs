@@ -1,6 +1,7 @@
 //! The integration tests, in one binary so that they link once.
 
 mod assembler;
+mod compiled_waits;
 mod data_layouts;
 mod faults;
 mod golden;
@@ -16,6 +17,7 @@ mod metadata;
 mod neutrality;
 mod objects;
 mod ordinary_files;
+mod pipeline;
 mod programs;
 mod ptx;
 #[cfg(feature = "all-architectures")]

@@ -284,8 +284,7 @@ fn headers_are_llvms() {
 
 /// Objects from LLVM, each with a name for messages.
 pub fn llvm_objects() -> Vec<(String, Vec<u8>)> {
-    let compiled = isaform::testing::distinct(ARCHITECTURES)
-        .filter(|it| it.is_in_usual_mode());
+    let compiled = isaform::testing::distinct(ARCHITECTURES).filter(|it| it.is_in_usual_mode());
     let mut objects: Vec<_> =
         compiled.map(|it| (it.to_string(), self::compiled(it.name(), &["-O2"]))).collect();
     objects.extend([

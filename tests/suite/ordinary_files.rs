@@ -96,7 +96,8 @@ fn the_wrong_kind_of_file_is_named() {
 #[test]
 fn a_closed_pipe_ends_quietly() {
     let (code, lines) = (vec![0; 1 << 16], "s_nop 0\n".repeat(1 << 13));
-    for (arguments, input) in [(&["disasm", "--raw"][..], &*code), (&["encode"], lines.as_bytes())] {
+    for (arguments, input) in [(&["disasm", "--raw"][..], &*code), (&["encode"], lines.as_bytes())]
+    {
         let mut command = Command::new(env!("CARGO_BIN_EXE_isaform"));
         command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut child = command.stderr(Stdio::piped()).spawn().unwrap();

@@ -153,7 +153,11 @@ fn compiler_output_gives_llvms_objects() {
 #[ignore = "needs LLVM 22"]
 fn loadable_output_is_llds() {
     let theirs = llvm_link(&llvm_object("gfx1250", EXAMPLE));
-    assert_same_bytes(image(&emit("example", EXAMPLE, Format::Loadable)), image(&theirs), "example");
+    assert_same_bytes(
+        image(&emit("example", EXAMPLE, Format::Loadable)),
+        image(&theirs),
+        "example",
+    );
     for (name, file) in llvm_objects() {
         let linked = llvm_link(&file);
         for file in [&file, &linked] {

@@ -2,8 +2,8 @@
 
 use core::mem;
 
-use crate::asm::listener::Heard;
 use super::data::Unit;
+use crate::asm::listener::Heard;
 use crate::asm::program::Program;
 use crate::asm::scan;
 use crate::asm::source::Input;
@@ -139,7 +139,9 @@ impl Program<'_> {
 
     /// `.comm name, size, power of two`. A local one gets its place at once.
     pub(super) fn common(&mut self, input: &mut Input<'_>, is_local: bool) -> Result<()> {
-        let Some((id, size, align)) = self.variable(input, Unit::PowerOfTwo, 1)? else { return Ok(()) };
+        let Some((id, size, align)) = self.variable(input, Unit::PowerOfTwo, 1)? else {
+            return Ok(());
+        };
         if !is_local && self.symbols[id].binding != Some(Binding::Local) {
             self.symbols[id].definition = Definition::Common(align);
             self.symbols[id].binding.get_or_insert(Binding::Global);

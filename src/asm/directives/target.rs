@@ -34,7 +34,7 @@ impl Program<'_> {
         for &(file, name) in target.usage_symbols() {
             let symbol = self.preset(name, 0, true);
             let file = self.arch.register_file(file);
-self.usage.extend(file.map(|file| Usage { file, symbol, reached: 0 }));
+            self.usage.extend(file.map(|file| Usage { file, symbol, reached: 0 }));
         }
         for (name, value) in &self.options.symbols {
             self.preset(name, *value, false);

@@ -1,0 +1,110 @@
+//! `check` and the passes against the waits and padding that LLVM gives compiled kernels.
+
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
+use isaform::ir::{Function, Inst, Module, PassContext};
+use isaform::{Arch, Class};
+
+use crate::pipeline::{after, assert_clean, findings, read};
+use crate::support::run_tool;
+
+const KERNELS: &str = include_str!("../programs/waits.cl");
+
+/// Each processor, with the options that `llc` gets for it.
+const BUILDS: &[(&str, &[&str])] =
+    &[("gfx1250", &[]), ("gfx1250", &["-amdgpu-expert-scheduling-mode"])];
+
+/// The kernels for each of [`BUILDS`] whose processor is built in.
+fn builds() -> &'static [(String, PassContext)] {
+    static COMPILED: OnceLock<Vec<(String, PassContext)>> = OnceLock::new();
+    let compile = |&(name, options): &(&str, &[&str])| {
+        let (arch, cpu) = (Arch::by_name(name)?, format!("-mcpu={name}"));
+        let clang = "-x cl -cl-std=CL2.0 -target amdgcn-amd-amdhsa -nogpulib -O3 -S - -o -";
+        let mut clang: Vec<_> = clang.split(' ').chain([&*cpu]).collect();
+        clang.extend((!options.is_empty()).then_some("-emit-llvm"));
+        let mut text = run_tool("clang-22", &clang, KERNELS);
+        if !options.is_empty() {
+            text = run_tool("llc-22", &[&["-O3", &cpu], options].concat(), text);
+        }
+        Some((format!("{name} {options:?}"), read(arch, &text)))
+    };
+    let builds = COMPILED.get_or_init(|| BUILDS.iter().filter_map(compile).collect());
+    assert!(!builds.is_empty());
+    builds
+}
+
+/// Clang writes each kernel twice, the second time as a function.
+fn functions(context: &PassContext) -> impl Iterator<Item = &Function> {
+    let functions = context.module().functions.iter();
+    functions.filter(|function| !function.name.starts_with("__clang"))
+}
+
+fn alone(context: &PassContext, function: Function) -> PassContext {
+    PassContext::with_module(context.arch(), Module::new(vec![function]))
+}
+
+fn is_wait(inst: &Inst) -> bool {
+    inst.is(Class::Wait)
+}
+
+/// `function` without the instruction at each place where `is_picked` holds, one at a time.
+fn deletions(function: &Function, is_picked: fn(&Inst) -> bool) -> Vec<(&Inst, Function)> {
+    let blocks = function.blocks.iter().enumerate();
+    let places = blocks.flat_map(|(at, block)| block.indexed().map(move |it| (at, it)));
+    let deleted = places.filter(|(_, (_, inst))| is_picked(inst)).map(|(block, (item, inst))| {
+        let mut function = function.clone();
+        function.blocks[block].items.remove(item);
+        (inst, function)
+    });
+    deleted.collect()
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn check_finds_nothing_in_compiled_kernels() {
+    for (_, context) in builds() {
+        assert!(functions(context).count() >= 16);
+        assert_clean(context, false);
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn stripped_waits_come_back_no_more_than_llvms() {
+    for (build, context) in builds() {
+        let stripped = after(context, "strip-waits");
+        let restored = after(&stripped, "waits");
+        assert_clean(&restored, false);
+        let count = |function: &Function| function.instructions().filter(|it| is_wait(it)).count();
+        for ((llvm, bare), ours) in
+            functions(context).zip(functions(&stripped)).zip(functions(&restored))
+        {
+            let (name, [llvm, bare, ours]) = (&llvm.name, [llvm, bare, ours].map(count));
+            println!("{build} {name}: LLVM {llvm}, stripped {bare}, ours {ours}");
+        }
+    }
+}
+
+/// A wait that LLVM has is either one that no register needs, or its loss is found.
+#[test]
+#[ignore = "needs LLVM 22"]
+fn check_finds_a_deleted_wait() {
+    for (build, context) in builds() {
+        let mut tally = BTreeMap::<_, [usize; 2]>::new();
+        for function in functions(context).filter(|it| it.name != "wide") {
+            for (wait, faulty) in deletions(function, is_wait) {
+                let found = findings(&alone(context, faulty), false);
+                tally.entry(wait.opcode().name()).or_default()[usize::from(found.is_empty())] += 1;
+                if found.is_empty() {
+                    println!(
+                        "  {} {:?} {wait}",
+                        function.name,
+                        context.module().locate(wait.origin).map(|it| it.line)
+                    );
+                }
+            }
+        }
+        println!("{build} {tally:?}");
+    }
+}

@@ -1,7 +1,6 @@
 //! Describe an instruction set once, in TOML. Get its parser, printer, encoder and decoder, which
 //! cannot disagree.
 #![no_std]
-#![allow(dead_code)]
 
 extern crate alloc;
 // The macro's output names this crate as any other user of it does.

@@ -49,7 +49,6 @@ pub(crate) trait Listener {
 pub(crate) enum Heard<'t> {
     /// With the text of the operand whose value comes later.
     Instruction {
-        text: &'t str,
         symbol: Option<&'t str>,
     },
     Label(&'t str),

@@ -264,9 +264,8 @@ impl<'s> Program<'s> {
         }
         self.expect_contents(input.head)?;
         if self.listener.is_some() {
-            let text = input.text(input.statement());
             let symbol = fixup.map(|fixup| input.text(fixup.span).trim_end());
-            self.tell(input, input.statement(), Heard::Instruction { text, symbol });
+            self.tell(input, input.statement(), Heard::Instruction { symbol });
         }
         instruction.append_to(&mut self.object[self.section].data);
         Ok(())

@@ -12,6 +12,8 @@ mod mismatch;
 mod opcode;
 #[cfg(feature = "std")]
 mod outline;
+#[cfg(feature = "std")]
+mod pieces;
 mod statement;
 mod text;
 

@@ -101,6 +101,13 @@ impl Statement {
         self
     }
 
+    /// Frees the modifiers from the order that text must keep.
+    #[cfg(feature = "std")]
+    pub(crate) fn in_any_order(mut self) -> Self {
+        self.modifiers.iter_mut().for_each(|(_, span)| *span = Span::default());
+        self
+    }
+
     /// Its opcode and suffix.
     pub fn mnemonic(&self) -> Mnemonic {
         self.mnemonic

@@ -7,14 +7,14 @@ use core::mem;
 
 use hashbrown::{HashMap, HashSet};
 
-use super::labels::{quoted, unquoted};
+use super::labels::{bare_symbol, quoted, symbolic_operand, unquoted};
 use super::{Address, Directive, Function, Inst, Item, Label, Module, Origin, PassContext};
 use crate::asm::Assembler;
 use crate::asm::listener::{Heard, Listener, Whereabouts};
 use crate::diagnostics::{Diagnostics, SourceFile};
 use crate::object::{Object, SymbolKind};
 use crate::text::Cursor;
-use crate::{Fixup, Instruction, Result, Statement};
+use crate::{Fixup, Instruction, Operand, Result, Statement};
 
 impl PassContext {
     /// Reads `source`, which messages call `name`. The assembler's warnings become the context's.
@@ -57,7 +57,7 @@ impl PassContext {
 struct Reader {
     items: Vec<Item>,
     files: Vec<SourceFile<'static>>,
-    encoded: Option<Inst>,
+    encoded: Option<(Inst, Option<Operand>)>,
     /// Whether the last item is the last thing read, so that a comment on its line is its own.
     is_line_open: bool,
     /// How many times each numbered label has been defined.
@@ -67,7 +67,7 @@ struct Reader {
 impl Listener for Reader {
     fn encode(&mut self, statement: &Statement) -> Result<(Instruction, Option<Fixup>)> {
         let (inst, fixup) = Inst::encode(statement.clone())?;
-        Ok((*self.encoded.insert(inst).instruction(), fixup))
+        Ok((*self.encoded.insert((inst, symbolic_operand(statement))).0.instruction(), fixup))
     }
 
     fn hear(&mut self, heard: Heard<'_>, place: Whereabouts) {
@@ -89,13 +89,12 @@ impl Listener for Reader {
             }
             Heard::Directive(text) if text.contains('\n') => directive(text.replace("\r\n", "\n")),
             Heard::Directive(text) => directive(self.with_names(text)),
-            Heard::Instruction { symbol, .. } => {
-                let Some(mut inst) = self.encoded.take() else { return };
+            Heard::Instruction { symbol } => {
+                let Some((mut inst, operand)) = self.encoded.take() else { return };
                 inst.origin = origin;
-                symbol
-                    .into_iter()
-                    .fold(inst, |it, text| it.with_symbol(self.with_names(text)))
-                    .into()
+                let symbol =
+                    symbol.zip(operand).map(|(text, it)| self.with_names(bare_symbol(text, it)));
+                symbol.into_iter().fold(inst, Inst::with_symbol).into()
             }
         };
         self.items.push(item);

@@ -1,6 +1,5 @@
 //! A checked instruction: the one view of it that every analysis has.
 
-use alloc::borrow::Cow;
 use alloc::boxed::Box;
 use alloc::format;
 use alloc::string::String;
@@ -240,6 +239,16 @@ impl Inst {
         self.high
     }
 
+    /// Whether its operands mean its registers while the high bits are `high`.
+    pub(super) fn is_reached_by(&self, high: HighBits) -> bool {
+        self.high.iter().zip(high.0).all(|(needed, set)| needed.is_none_or(|it| it == set))
+    }
+
+    /// The register that is meant by `held` in the operand called `name`.
+    pub(super) fn real_register(&self, name: &str, held: Register) -> Register {
+        HighBits(self.high.map(Option::unwrap_or_default)).resolve(&self.instruction, name, held)
+    }
+
     /// The expression that stands for its branch target or its literal.
     pub fn symbol(&self) -> Option<&str> {
         self.details.as_ref()?.symbol.as_deref()
@@ -289,10 +298,6 @@ impl Inst {
         !self.is(Class::End) && (!is_jump || self.is(Class::Call))
     }
 
-    pub(super) fn details(&self) -> Cow<'_, Details> {
-        self.details.as_deref().map_or_else(Cow::default, Cow::Borrowed)
-    }
-
     /// The caller must leave something in it, or equal instructions would differ.
     pub(super) fn details_mut(&mut self) -> &mut Details {
         self.details.get_or_insert_default()
@@ -332,10 +337,10 @@ impl From<Instruction> for Inst {
 /// Writes it as assembly. A comment gives the full number of a register beyond its field's reach.
 impl fmt::Display for Inst {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (mut line, high) = (Line::new(), HighBits(self.high.map(Option::unwrap_or_default)));
+        let mut line = Line::new();
         self.instruction.print_with_notes(&mut line, self.symbol(), |operand, held| {
             let name = self.instruction.shape().slots[operand].name;
-            Some(high.resolve(&self.instruction, name, held)).filter(|real| *real != held)
+            Some(self.real_register(name, held)).filter(|real| *real != held)
         });
         f.write_str(line.as_str())
     }

@@ -10,6 +10,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::{Address, Function, Inst, Item, Label, Module};
 use crate::text::Cursor;
+use crate::{Operand, Statement, Value};
 
 /// Whether assembly can have `name` without quotes.
 pub(super) fn is_plain(name: &str) -> bool {
@@ -30,6 +31,21 @@ pub(super) fn quoted(name: &str) -> Cow<'_, str> {
 /// The name that a symbol is, if it is nothing more.
 pub(super) fn unquoted(symbol: &str) -> &str {
     symbol.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(symbol)
+}
+
+/// The operand of `statement` whose value is not known yet.
+pub(super) fn symbolic_operand(statement: &Statement) -> Option<Operand> {
+    statement.operands().find(|operand| matches!(operand.value, Value::Deferred(_))).copied()
+}
+
+/// The expression in `written`, the text of `operand`, without the signs and calls around it.
+pub(super) fn bare_symbol(written: &str, operand: Operand) -> &str {
+    let wrappers = [operand.neg, operand.abs, operand.sext, operand.literal.is_some()];
+    wrappers.iter().filter(|&&it| it).fold(written.trim(), |text, _| {
+        let in_bars = || text.strip_prefix('|')?.strip_suffix('|');
+        let in_call = || text.split_once('(')?.1.strip_suffix(')');
+        text.strip_prefix('-').or_else(in_bars).or_else(in_call).unwrap_or(text).trim()
+    })
 }
 
 /// The names in an expression, less those that are subtracted, which it only counts from.

@@ -1,9 +1,25 @@
 //! The text IR, and passes over it.
+//!
+//! A [`Converter`] reads the text IR, and [`PassContext::from_assembly`] reads assembly. A
+//! [`PassManager`] runs [`passes`] on the [`Module`], and an [`Emitter`] writes it as assembly.
+//!
+//! ```
+//! use isaform::ir::{Converter, Emitter, PassManager, passes};
+//!
+//! let mut context = Converter::new()?.convert(
+//!     r#"v1 = "st.ds_load_b32"(v0)
+//!        v2 = "st.v_mov_b32"(v1)"#,
+//! )?;
+//! PassManager::new().add(passes::Schedule).add(passes::Waits).run(&mut context)?;
+//! assert!(Emitter::new().emit(context.module())?.contains("s_wait_dscnt 0x0"));
+//! # Ok::<(), isaform::diagnostics::Diagnostics>(())
+//! ```
 
 mod analysis;
 mod assembly;
 mod cfg;
 pub mod check;
+mod emit;
 mod inst;
 mod labels;
 mod machine_code;
@@ -12,9 +28,16 @@ mod modes;
 mod origin;
 mod pass;
 pub mod passes;
+mod symbols;
+mod text;
+mod timeline;
 
+pub use analysis::Times;
 pub use cfg::Cfg;
+pub use emit::{Emitter, Style};
 pub use inst::{Inst, Use, register_units};
 pub use model::{Block, Directive, Function, Item, Label, Module};
 pub use origin::{Address, Origin};
 pub use pass::{Pass, PassContext, PassManager};
+pub use text::{ConvertError, Converter, ErrorCode, Op};
+pub use timeline::Timeline;

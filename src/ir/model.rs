@@ -8,8 +8,8 @@ use core::ops::Range;
 
 use super::origin::Sources;
 use super::{Address, Inst, Origin};
-use crate::Class;
 use crate::diagnostics::{Diagnostic, Location};
+use crate::{Class, Span};
 
 /// What the first block of a function is called, unless the text says otherwise.
 pub(super) const ENTRY: &str = "entry";
@@ -114,6 +114,34 @@ impl<I> Module<I> {
     }
 }
 
+impl Module {
+    /// Adds the code of `more`. If that is one nameless block, it goes on with the last function.
+    pub(super) fn append(&mut self, mut more: Self) {
+        let base = self.sources.end();
+        let runs = self.instructions().filter_map(|inst| inst.origin.address);
+        let first_run = runs.map(|address| address.section + 1).max().unwrap_or(0);
+        for item in more.functions.iter_mut().flat_map(Function::items_mut) {
+            let origin = match item {
+                Item::Inst(Inst { origin, .. })
+                | Item::Label(Label { origin, .. })
+                | Item::Directive(Directive { origin, .. }) => origin,
+                Item::Comment(_) | Item::Fence => continue,
+            };
+            origin.span = Span::new(base + origin.span.start(), base + origin.span.end());
+            origin.address.iter_mut().for_each(|address| address.section += first_run);
+        }
+        self.sources.files.append(&mut more.sources.files);
+        let last = self.functions.last_mut().and_then(|function| function.blocks.last_mut());
+        match (last, &mut *more.functions) {
+            (Some(last), [Function { name, blocks }]) if name.is_empty() && blocks.len() == 1 => {
+                last.items.append(&mut blocks[0].items);
+            }
+            _ => self.functions.append(&mut more.functions),
+        }
+        self.settle();
+    }
+}
+
 impl<I> Default for Module<I> {
     fn default() -> Self {
         Self::new(Vec::new())
@@ -129,6 +157,11 @@ impl<I> Function<I> {
     /// The items of all its blocks.
     pub fn items(&self) -> impl Iterator<Item = &Item<I>> {
         self.blocks.iter().flat_map(|block| &block.items)
+    }
+
+    /// The items of all its blocks, to change.
+    pub fn items_mut(&mut self) -> impl Iterator<Item = &mut Item<I>> {
+        self.blocks.iter_mut().flat_map(|block| &mut block.items)
     }
 
     /// The instructions of all its blocks.

@@ -78,6 +78,14 @@ impl Function {
         self.with_modes().filter(|(inst, mode)| mode.is_unclear_for(inst)).map(|(inst, _)| inst)
     }
 
+    /// The instructions that name registers which the high bits do not reach where they stand.
+    pub(super) fn stranded_instructions(&self) -> impl Iterator<Item = &Inst> {
+        let is_stranded = |(inst, mode): &(&Inst, Mode)| {
+            !inst.is_reached_by(mode.high) && !mode.is_unclear_for(inst)
+        };
+        self.with_modes().filter(is_stranded).map(|(inst, _)| inst)
+    }
+
     /// Gives each operand the high bits that are set where it stands, unless it names its own.
     pub(super) fn apply_modes(&mut self) {
         for (mut mode, block) in self.modes().into_iter().zip(&mut self.blocks) {

@@ -60,6 +60,11 @@ pub(super) struct Sources {
 }
 
 impl Sources {
+    /// Where the spans of one more file would start.
+    pub fn end(&self) -> usize {
+        self.files.iter().map(|file| file.text().len() + 1).sum()
+    }
+
     pub fn locate(&self, span: Span) -> Option<Location> {
         let mut base = 0;
         for file in self.files.iter().filter(|_| span != Span::default()) {

@@ -39,6 +39,7 @@ pub struct Isa {
     pub code_object: Option<&'static CodeObject>,
     pub high_bits: Option<&'static HighBits>,
     pub pipeline: Option<&'static super::Pipeline>,
+    pub ir: Option<&'static super::Ir>,
 }
 
 /// One mnemonic.

@@ -66,6 +66,8 @@ pub struct Waits {
     pub modes: &'static [WaitMode],
     pub fences: Selector,
     pub read_only: Selector,
+    /// What can reach each memory that lies apart from the others.
+    pub memories: &'static [Selector],
     pub returns: Selector,
     pub prefixes: Selector,
     pub clause: Option<Clause>,

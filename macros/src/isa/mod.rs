@@ -7,6 +7,7 @@ mod codes;
 mod effects;
 mod expand;
 mod formats;
+mod ir;
 mod kinds;
 mod model;
 mod modifiers;
@@ -78,11 +79,13 @@ pub fn resolve(
     let code_object = crate::code_object::resolve(folder, report);
     let high_bits = crate::high_bits::resolve(folder, report);
     let pipeline = pipeline::PipelineDef::take(folder, report);
+    let ir: Option<ir::IrDef> = folder.value("ir", report);
     if !has_processors {
         let family = schema.instructions.keys().next()?;
         return report
             .fail(family.span(), "a folder with instructions needs a `[processors]` table");
     }
+    let ir = ir.map(|ir| ir.resolve(&schema, report));
     let registers = registers::Registers::resolve(&schema, report);
     let kinds = kinds::Kinds::resolve(&schema, &registers, report);
     let formats = formats::resolve(&schema, report);
@@ -114,7 +117,7 @@ pub fn resolve(
     resolver.check_references();
     let rows = resolver.rows();
     let pipeline = pipeline.resolve(&mut resolver);
-    let isa = Shared::new(Isa { code_object, high_bits, pipeline, ..resolver.tables(&rows)? });
+    let isa = Shared::new(Isa { code_object, high_bits, pipeline, ir, ..resolver.tables(&rows)? });
     let modes = 0..schema.modes.len().max(1);
     let shapes =
         modes.map(|mode| rows.shapes.iter().map(|it| it.by_mode[mode].clone()).collect()).collect();

@@ -32,6 +32,7 @@ mirror! {
         code_object: Option<Shared<CodeObject>>,
         high_bits: Option<Shared<HighBits>>,
         pipeline: Option<Shared<super::pipeline::Pipeline>>,
+        ir: Option<Shared<super::ir::Ir>>,
     }
 
     struct Row { first_form: u16, end_form: u16, behaviour: u16, file: u8, line: u16 }

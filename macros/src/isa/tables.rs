@@ -57,6 +57,7 @@ impl Resolver<'_> {
             code_object: None,
             high_bits: None,
             pipeline: None,
+            ir: None,
         })
     }
 

@@ -23,7 +23,7 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Outcome {
-    let (context, name) = (options.source.load()?, options.source.input.name());
+    let (context, name) = (options.source.read()?.into_context()?, options.source.input.name());
     let module = context.module();
     report(context.warnings());
     let checker = Checker::new(context.arch()).strict(options.strict);

@@ -1,5 +1,4 @@
 //! Input, output and exit status, the same for every subcommand.
-#![allow(dead_code)]
 
 use std::fmt::Display;
 use std::fs;

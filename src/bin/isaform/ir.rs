@@ -1,14 +1,138 @@
 //! `isaform ir`: runs passes on the text IR or on assembly, and writes either.
 
-use crate::io::Outcome;
-use crate::load::Source;
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+use clap::builder::PossibleValuesParser;
+use isaform::Arch;
+use isaform::ir::{Emitter, PassContext, PassManager, Timeline, passes};
+
+use crate::batch::report;
+use crate::io::{self, Failure, Outcome};
+use crate::load::{Content, Source, refuse};
+
+/// Stands for every pass that the processor has a model for.
+const ALL: &str = "all";
 
 #[derive(clap::Args)]
 pub struct Options {
     #[command(flatten)]
     source: Source,
+    /// The passes to run, in this order
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = pass_names())]
+    passes: Vec<String>,
+    /// What to write
+    #[arg(long, value_name = "KIND", default_value = "asm")]
+    emit: Kind,
+    /// Draw when each instruction issues and is done, in place of the code
+    #[arg(long, conflicts_with = "emit")]
+    timeline: bool,
+    /// The output; standard output if it is missing or `-`
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+    #[command(flatten, next_help_heading = "Assembly")]
+    assembly: Assembly,
+}
+
+#[derive(clap::Args)]
+struct Assembly {
+    /// How to spell it
+    #[arg(long, default_value = "llvm")]
+    style: Style,
+    /// End each instruction with `// issue=N latency=M`
+    #[arg(long)]
+    cycles: bool,
+    /// Leave out comments
+    #[arg(long)]
+    no_comments: bool,
+    /// Write a blank line after each instruction
+    #[arg(long)]
+    blank_lines: bool,
+    /// The blanks before an instruction [default: 4]
+    #[arg(long, value_name = "N")]
+    indent: Option<u8>,
+    /// How wide a line is made before its comment [default: 51]
+    #[arg(long, value_name = "N")]
+    comment_column: Option<u8>,
+    /// Write these registers as `v[NAME+0]` and so on
+    #[arg(long = "name", value_name = "NAME=REGISTERS")]
+    names: Vec<String>,
+    /// Write only what llvm-mc reads; anything else becomes data, with its text in a comment
+    #[arg(long)]
+    portable: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Kind {
+    Asm,
+    Ir,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Style {
+    Llvm,
+    Stinkytofu,
+}
+
+fn pass_names() -> PossibleValuesParser {
+    PossibleValuesParser::new(passes::NAMES.iter().copied().chain([ALL]))
 }
 
 pub fn run(options: &Options) -> Outcome {
-    crate::io::write(None, format!("{:#?}\n", options.source.load()?.module().functions).as_bytes())
+    let mut context = match options.source.read()? {
+        Content::Ir(converter, mut parsed)
+            if options.emit == Kind::Ir && options.passes.is_empty() =>
+        {
+            report(&converter.fill_cycles(&mut parsed));
+            return io::write(options.output.as_deref(), parsed.to_string().as_bytes());
+        }
+        Content::Object(_) if !options.timeline => {
+            let advice = "this is a code object; `isaform disasm` makes a source of it";
+            return Err(Failure::in_file(options.source.input.name(), advice));
+        }
+        content => content.into_context()?,
+    };
+    let arch = context.arch();
+    let chosen = options.passes.iter().flat_map(|name| match passes::by_name(name) {
+        Some(pass) => vec![pass],
+        None => passes::pipeline(arch).collect(),
+    });
+    let outcome = chosen.collect::<PassManager>().run(&mut context);
+    report(context.warnings());
+    outcome.map_err(refuse)?;
+    let text = match options.emit {
+        _ if options.timeline => timelines(&context),
+        Kind::Ir => context.module().to_string(),
+        Kind::Asm => options.assembly.emitter(arch)?.emit(context.module()).map_err(refuse)?,
+    };
+    io::write(options.output.as_deref(), text.as_bytes())
+}
+
+fn timelines(context: &PassContext) -> String {
+    let functions = context.module().functions.iter();
+    let drawn = functions.filter(|it| it.instructions().next().is_some());
+    let drawn = drawn.map(|function| format!("{}\n", Timeline::new(context.arch(), function)));
+    drawn.collect::<Vec<_>>().join("\n")
+}
+
+impl Assembly {
+    fn emitter(&self, arch: &Arch) -> Outcome<Emitter> {
+        let mut emitter = match self.style {
+            Style::Llvm => Emitter::new(),
+            Style::Stinkytofu => Emitter::stinkytofu(),
+        };
+        emitter.cycles |= self.cycles;
+        (emitter.comments, emitter.blank_lines, emitter.portable) =
+            (!self.no_comments, self.blank_lines, self.portable);
+        emitter.indent = self.indent.map_or(emitter.indent, usize::from);
+        emitter.comment_column = self.comment_column.map_or(emitter.comment_column, usize::from);
+        for text in &self.names {
+            let (name, registers) = text.split_once('=').unwrap_or((text, ""));
+            let registers = arch.parse_register(registers);
+            let registers =
+                registers.map_err(|error| Failure::Usage(format!("--name {text}: {error}")))?;
+            emitter.names.push((name.into(), registers));
+        }
+        Ok(emitter)
+    }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use isaform::asm::Assembler;
 use isaform::diagnostics::Diagnostics;
-use isaform::ir::{Module, PassContext};
+use isaform::ir::{Converter, Module, Op, PassContext};
 use isaform::object::{Object, Target};
 use isaform::text;
 
@@ -28,22 +28,50 @@ pub struct Source {
     defsym: Vec<(String, i64)>,
 }
 
+/// What a file holds.
+pub enum Content {
+    Assembly(PassContext),
+    Object(PassContext),
+    /// Parsed, and not yet checked.
+    Ir(Converter, Module<Op>),
+}
+
+impl Content {
+    /// The module. Warnings are left in the context.
+    pub fn into_context(self) -> Outcome<PassContext> {
+        match self {
+            Self::Assembly(context) | Self::Object(context) => Ok(context),
+            Self::Ir(converter, parsed) => converter.check(&parsed).map_err(refuse),
+        }
+    }
+}
+
 /// Shows `errors`.
-pub fn refuse(errors: Diagnostics) -> Failure {
-    report(&errors);
+pub fn refuse(errors: impl Into<Diagnostics>) -> Failure {
+    report(&errors.into());
     Failure::Reported
 }
 
 impl Source {
-    /// The module, for analysis. Its content says what sort of file it is. Warnings are left in
-    /// the context.
-    pub fn load(&self) -> Outcome<PassContext> {
-        let bytes = self.input.bytes()?;
-        if !Object::is_elf(&bytes) {
-            return self.read_assembly(&text::decode(&bytes));
+    /// Reads the input. How it starts says what it is, unless its name ends in `.stir`.
+    pub fn read(&self) -> Outcome<Content> {
+        let (bytes, name) = (self.input.bytes()?, self.input.name());
+        if Object::is_elf(&bytes) {
+            let object = read_object(&self.input, &bytes, self.target)?;
+            let (arch, module) = (object.target.arch(), Module::from_object(&object));
+            return Ok(Content::Object(PassContext::with_module(arch, module)));
         }
-        let object = read_object(&self.input, &bytes, self.target)?;
-        Ok(PassContext::with_module(object.target.arch(), Module::from_object(&object)))
+        let text = text::decode(&bytes);
+        let usual = TargetOptions { wave64: false, ..self.target }.resolve()?;
+        if name.extension().is_none_or(|it| it != "stir")
+            && !Converter::for_arch(usual).recognises(&text)
+        {
+            return self.read_assembly(&text).map(Content::Assembly);
+        }
+        let converter =
+            Converter::for_arch(self.target.resolve()?).file_name(name.to_string_lossy());
+        let parsed = converter.parse(&text).map_err(refuse)?;
+        Ok(Content::Ir(converter, parsed))
     }
 
     fn read_assembly(&self, text: &str) -> Outcome<PassContext> {

@@ -1,7 +1,9 @@
-//! What `check` and the passes for waits, hazards and delays share. `docs/waits.md` has the rules.
+//! What `check`, the passes and the timeline share. `docs/waits.md` has the rules.
 
+mod clock;
 mod code;
 mod counts;
+mod dependences;
 mod flow;
 mod groups;
 mod hazards;
@@ -12,8 +14,11 @@ mod waits;
 
 use alloc::format;
 
+pub(super) use clock::Clock;
+pub use clock::Times;
 pub(super) use code::{Code, Site, SiteId};
 pub(super) use counts::{Counts, WaitForms};
+pub(super) use dependences::{Dependences, Edge};
 pub(super) use flow::{Facts, unite};
 pub(super) use hazards::{Breach, HazardAnalysis};
 pub(super) use in_flight::{Guard, InFlight};

@@ -9,6 +9,7 @@ use core::ops::Range;
 use super::{Code, Counts, Site, SiteId, WaitForms};
 use crate::ir::{Function, Inst, Item};
 use crate::table::{Clause, Waits};
+use crate::text::Cursor;
 use crate::{Arch, Class, Error, ErrorKind, Instruction, Result, Span};
 
 /// The bits of the instruction with this role, before it has any operands.
@@ -25,8 +26,13 @@ pub fn is_data(item: &Item) -> bool {
     const DATA: &[&str] =
         &[".byte", ".short", ".word", ".int", ".long", ".quad", ".fill", ".incbin"];
     let Item::Directive(directive) = item else { return false };
-    let name = directive.text.split_whitespace().next().unwrap_or_default();
-    DATA.iter().any(|data| data.eq_ignore_ascii_case(name))
+    let mut lines = directive.text.lines().map(Cursor::new);
+    let Some((name, mut rest)) = lines.find_map(|mut line| Some((line.name()?, line))) else {
+        return false;
+    };
+    // The text IR can hold instructions, and calls of macros, as text.
+    let is_code = !name.starts_with('.') && !matches!(rest.peek(), b'=' | b':');
+    is_code || DATA.iter().any(|data| data.eq_ignore_ascii_case(name))
 }
 
 impl Code<'_> {

@@ -1,8 +1,8 @@
 //! The pass `hazards`.
 
-use crate::Result;
 use crate::ir::analysis::{Code, Counts, Edits, HazardAnalysis, Rules, hazard_model};
 use crate::ir::{Function, Pass, PassContext};
+use crate::{Arch, Result};
 
 /// Pads, or waits, wherever an instruction comes too soon after another on any path. It covers the
 /// hazards marked `strict` too.
@@ -15,9 +15,14 @@ impl Pass for Hazards {
     }
 
     fn run(&self, function: &mut Function, context: &mut PassContext) -> Result<()> {
-        let model = hazard_model(context.arch())?;
-        let code = Code::new(context.arch(), function);
-        let analysis = HazardAnalysis::new(&code, model, Rules::Strict)?;
+        Self::insert(context.arch(), function, Rules::Strict)
+    }
+}
+
+impl Hazards {
+    pub(super) fn insert(arch: &'static Arch, function: &mut Function, rules: Rules) -> Result<()> {
+        let (model, code) = (hazard_model(arch)?, Code::new(arch, function));
+        let analysis = HazardAnalysis::new(&code, model, rules)?;
         let mut edits = Edits::default();
         for breaches in analysis.breaches().chunk_by(|a, b| a.at == b.at) {
             let at = breaches[0].at;

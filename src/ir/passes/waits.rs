@@ -1,8 +1,8 @@
 //! The pass `waits`.
 
-use crate::Result;
 use crate::ir::analysis::{Code, Edits, Rules, WaitAnalysis, wait_model};
 use crate::ir::{Function, Pass, PassContext};
+use crate::{Arch, Result};
 
 /// Inserts the weakest waits that are safe on every path. Waits that are already there stay, and
 /// one that stands in the right place is made stronger.
@@ -15,9 +15,14 @@ impl Pass for Waits {
     }
 
     fn run(&self, function: &mut Function, context: &mut PassContext) -> Result<()> {
-        let model = wait_model(context.arch())?;
-        let code = Code::new(context.arch(), function);
-        let analysis = WaitAnalysis::new(&code, model, Rules::Strict);
+        Self::insert(context.arch(), function, Rules::Strict)
+    }
+}
+
+impl Waits {
+    pub(super) fn insert(arch: &'static Arch, function: &mut Function, rules: Rules) -> Result<()> {
+        let (model, code) = (wait_model(arch)?, Code::new(arch, function));
+        let analysis = WaitAnalysis::new(&code, model, rules);
         let mut edits = Edits::default();
         for needs in analysis.needs().chunk_by(|a, b| a.at == b.at) {
             let counts = needs.iter().map(|need| (need.counter, need.count)).collect();

@@ -21,6 +21,7 @@ mirror! {
         modes: Vec<WaitMode>,
         fences: Selector,
         read_only: Selector,
+        memories: Vec<Selector>,
         returns: Selector,
         prefixes: Selector,
         clause: Option<Clause>,
@@ -67,6 +68,7 @@ pub struct WaitsDef {
     modes: Section<ModeDef>,
     fences: Option<Name>,
     read_only: Option<Name>,
+    memories: Section<Name>,
     returns: Option<Name>,
     prefixes: Option<Name>,
     clause: Option<ClauseDef>,
@@ -144,8 +146,10 @@ impl WaitsDef {
 
     pub fn resolve(&self, groups: &mut Groups<'_, '_>) -> Option<Waits> {
         let extra = self.counters.keys().nth(SET_BITS).or(self.queues.keys().nth(SET_BITS));
+        let extra = extra.or(self.memories.keys().nth(SET_BITS));
         if let Some(name) = extra.or(self.modes.keys().nth(u8::BITS as usize)) {
-            return groups.fail(name, "there can be at most 32 counters, 32 queues and 8 modes");
+            return groups
+                .fail(name, "there can be at most 32 counters, queues or memories, and 8 modes");
         }
         let counters = self.counters.iter().map(|(name, it)| {
             if !(1..u8::BITS).contains(&it.bits) {
@@ -173,6 +177,7 @@ impl WaitsDef {
             queues: self.queues.iter().map(|(name, it)| self.queue(name, it, groups)).collect(),
             fences: groups.optional(self.fences.as_ref()),
             read_only: groups.optional(self.read_only.as_ref()),
+            memories: self.memories.values().map(|it| groups.selector(it)).collect(),
             prefixes: groups.optional(self.prefixes.as_ref()),
             returns: groups.optional(self.returns.as_ref()),
             clause: clause

@@ -1,0 +1,32 @@
+//! The text of each operand and modifier on its own, for tools that lay them out in another way.
+
+use alloc::string::String;
+
+use crate::Instruction;
+use crate::syntax::Printing;
+use crate::table::{ModifierSlot, OperandSlot, Short};
+use crate::text::Line;
+
+impl Instruction {
+    /// What it prints for `slot`. `symbol` stands in for its branch target or literal.
+    pub(crate) fn operand_text(&self, slot: &OperandSlot, symbol: Option<&str>) -> String {
+        let source = self.source(self.shape);
+        let mut printing =
+            Printing { source, symbol, owned: 0, is_portable: true, has_signs: true };
+        let mut line = Line::new();
+        _ = slot.print(Short::EMPTY, &mut printing, &mut line);
+        line.as_str().into()
+    }
+
+    /// What it prints for `slot`.
+    pub(crate) fn modifier_text(&self, slot: &ModifierSlot) -> String {
+        let mut line = Line::new();
+        _ = slot.print(self.bits, &mut line);
+        line.as_str().into()
+    }
+
+    /// Every bit of its encoding.
+    pub(crate) fn bits(&self) -> u128 {
+        self.bits
+    }
+}

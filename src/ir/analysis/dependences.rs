@@ -1,0 +1,116 @@
+//! Which instructions of a straight run must stay before which.
+
+use alloc::vec;
+use alloc::vec::Vec;
+use core::mem;
+use core::ops::Range;
+
+use super::{Code, Site, set_of};
+use crate::Class;
+use crate::ir::register_units;
+use crate::table::{Selector, WaitCounter};
+
+/// Memory tokens that differ by a multiple of this count as one region, which bounds the edges.
+const REGIONS: usize = 32;
+
+/// That an instruction must come after another, by so many cycles.
+#[derive(Clone, Copy)]
+pub struct Edge {
+    pub later: u32,
+    pub cycles: u16,
+}
+
+/// A register, a region of memory or the order of a counter.
+#[derive(Clone, Default)]
+struct Resource {
+    writer: Option<u32>,
+    readers: Vec<u32>,
+}
+
+/// Builds graphs for the runs of one function, each in time linear in its length.
+pub struct Dependences<'a> {
+    code: &'a Code<'a>,
+    /// Those that instructions tell apart.
+    memories: &'static [Selector],
+    regions: usize,
+    /// The counters whose operations keep their order, because waits may count on it.
+    counters: &'static [WaitCounter],
+    resources: Vec<Resource>,
+    touched: Vec<usize>,
+    registers: usize,
+}
+
+impl<'a> Dependences<'a> {
+    pub fn new(code: &'a Code<'a>) -> Self {
+        let (model, registers) = (super::wait_model(code.arch).ok(), register_units(code.arch));
+        let any = |test: fn(&Site<'_>) -> bool| code.sites.iter().any(test);
+        let memories = model.map_or(&[][..], |model| model.memories);
+        let regions = if any(|site| !site.inst.tokens().is_empty()) { REGIONS } else { 1 };
+        let counters = model.filter(|_| any(|site| site.inst.is(Class::Wait)));
+        let counters = counters.map_or(&[][..], |model| model.counters);
+        let count = registers + counters.len() + memories.len().max(1) * regions;
+        let resources = vec![Resource::default(); count];
+        Self { code, memories, regions, counters, resources, touched: Vec::new(), registers }
+    }
+
+    /// For each of `sites`, the edges to later ones, by their places in `sites`.
+    pub fn graph(&mut self, sites: &[Site<'_>]) -> Vec<Vec<Edge>> {
+        let (mut edges, mut accesses) = (vec![Vec::<Edge>::new(); sites.len()], Vec::new());
+        for (later, site) in (0..).zip(sites) {
+            self.accesses(site, &mut accesses);
+            let mut link = |earlier: u32, cycles: u16| match edges[earlier as usize].last_mut() {
+                _ if earlier == later => {}
+                Some(edge) if edge.later == later => edge.cycles = edge.cycles.max(cycles),
+                _ => edges[earlier as usize].push(Edge { later, cycles }),
+            };
+            for (indices, is_read, is_write) in accesses.drain(..) {
+                for index in indices {
+                    let resource = &mut self.resources[index];
+                    if resource.writer.is_none() && resource.readers.is_empty() {
+                        self.touched.push(index);
+                    }
+                    if let Some(writer) = resource.writer {
+                        let inst = sites[writer as usize].inst;
+                        let is_awaited = is_read && index < self.registers;
+                        link(writer, if is_awaited { inst.latency } else { inst.issue });
+                    }
+                    if is_write {
+                        resource.readers.drain(..).for_each(|reader| link(reader, 0));
+                        resource.writer = Some(later);
+                    } else {
+                        resource.readers.push(later);
+                    }
+                }
+            }
+        }
+        for index in mem::take(&mut self.touched) {
+            self.resources[index] = Resource::default();
+        }
+        edges
+    }
+
+    /// Appends each range of resources that `site` touches, and whether it reads and writes them.
+    fn accesses(&self, site: &Site<'_>, accesses: &mut Vec<(Range<usize>, bool, bool)>) {
+        let inst = site.inst;
+        accesses.extend(inst.uses().iter().map(|it| (it.units(), it.is_read(), it.is_write())));
+        if !self.counters.is_empty() {
+            let joined = set_of(self.counters, |it| inst.counters().contains(&it.name));
+            let places = super::members(joined).map(|it| self.registers + usize::from(it));
+            accesses.extend(places.map(|place| (place..place + 1, false, true)));
+        }
+        let (is_read, is_write) = (inst.is(Class::Load), inst.is(Class::Store));
+        if !is_read && !is_write {
+            return;
+        }
+        let reached = set_of(self.memories, |&it| self.code.picks(it, site));
+        for memory in
+            (0..self.memories.len().max(1)).filter(|it| reached == 0 || reached >> it & 1 != 0)
+        {
+            let base = self.registers + self.counters.len() + memory * self.regions;
+            let named = inst.tokens().iter().map(|&token| base + token as usize % REGIONS);
+            let all = inst.tokens().is_empty().then_some(base..base + self.regions);
+            accesses
+                .extend(named.map(|it| it..it + 1).chain(all).map(|it| (it, is_read, is_write)));
+        }
+    }
+}

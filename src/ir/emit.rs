@@ -1,0 +1,219 @@
+//! A module as assembly.
+
+use alloc::format;
+use alloc::string::{String, ToString};
+use alloc::vec::Vec;
+use core::fmt::Write;
+
+use super::labels::quoted;
+use super::{Function, Inst, Item, Module};
+use crate::diagnostics::{Diagnostic, Diagnostics, Severity};
+use crate::text::{Cursor, Line};
+use crate::{Decoded, Register};
+
+/// Writes assembly. The fields are its options.
+///
+/// ```
+/// use isaform::ir::{Converter, Emitter};
+///
+/// let context = Converter::new()?.convert(r#"v2 = "st.v_mul_f32"(-v0, 0.5)"#)?;
+/// let mut emitter = Emitter::new();
+/// (emitter.cycles, emitter.comment_column) = (true, 0);
+/// assert_eq!(emitter.emit(context.module())?, "    v_mul_f32_e64 v2, -v0, 0.5 // issue=1 latency=5\n");
+/// # Ok::<(), isaform::diagnostics::Diagnostics>(())
+/// ```
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Emitter {
+    /// How mnemonics and registers are spelt.
+    pub style: Style,
+    /// Writes the comments that items have. It is on at first.
+    pub comments: bool,
+    /// Ends each instruction with `// issue=N latency=M`.
+    pub cycles: bool,
+    /// The blanks before an instruction: 4 at first.
+    pub indent: usize,
+    /// Writes a blank line after each instruction.
+    pub blank_lines: bool,
+    /// How wide a line is made before its comment: 51 at first. One blank always precedes that.
+    pub comment_column: usize,
+    /// Writes an instruction that `llvm-mc` would not read as data, with its text in a comment.
+    pub portable: bool,
+    /// Names for ranges of registers, which then print as `v[name+1]`. Each gets a `.set` at the top.
+    pub names: Vec<(String, Register)>,
+}
+
+/// How an [`Emitter`] spells things.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Style {
+    /// As LLVM prints.
+    Llvm,
+    /// As StinkyTofu's guide shows: a banner, older mnemonics, and brackets around every register.
+    StinkyTofu,
+}
+
+impl Default for Emitter {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Emitter {
+    /// An emitter in LLVM's style.
+    pub fn new() -> Self {
+        Self {
+            style: Style::Llvm,
+            comments: true,
+            cycles: false,
+            indent: 4,
+            blank_lines: false,
+            comment_column: 51,
+            portable: false,
+            names: Vec::new(),
+        }
+    }
+
+    /// An emitter in the style of StinkyTofu's guide, with cycles and no padding.
+    pub fn stinkytofu() -> Self {
+        Self { style: Style::StinkyTofu, cycles: true, indent: 0, comment_column: 0, ..Self::new() }
+    }
+
+    /// The assembly for `module`. It fails if an instruction names registers that it does not reach
+    /// where it stands, which the pass `vgpr-msb` mends.
+    pub fn emit(&self, module: &Module) -> Result<String, Diagnostics> {
+        let mut stranded = module.functions.iter().flat_map(Function::stranded_instructions);
+        if let Some(inst) = stranded.next() {
+            let message = "the high bits of register numbers are not set for this instruction";
+            let error =
+                Diagnostic::new(Severity::Error, message).with_help("run the pass `vgpr-msb`");
+            return Err(module.place(inst.origin, error).into());
+        }
+        let mut out = String::new();
+        if self.style == Style::StinkyTofu {
+            let (rule, count) = ("=".repeat(50), module.instructions().count());
+            _ = write!(
+                out,
+                "// {rule}\n// StinkyTofu Assembly Output\n// Instructions: {count}\n// {rule}\n\n"
+            );
+        }
+        for (name, registers) in &self.names {
+            _ = writeln!(out, ".set {}, {}", quoted(name), registers.index);
+        }
+        for item in module.functions.iter().flat_map(Function::items) {
+            self.item(item, &mut out);
+        }
+        Ok(out)
+    }
+
+    fn item(&self, item: &Item, out: &mut String) {
+        match item {
+            Item::Inst(inst) => self.inst(inst, out),
+            Item::Label(label) => {
+                if label.alignment > 1 {
+                    _ = writeln!(out, ".align {}", label.alignment);
+                }
+                let comment = label.comment.as_deref().filter(|_| self.comments);
+                self.line(0, &format!("{}:", quoted(&label.name)), "///", comment, out);
+            }
+            Item::Directive(directive) => {
+                _ = writeln!(out, "{}", directive.text.trim_end_matches('\n'))
+            }
+            Item::Comment(text) if self.comments => {
+                self.line(self.indent, "", "//", Some(text), out)
+            }
+            Item::Comment(_) | Item::Fence => {}
+        }
+    }
+
+    fn inst(&self, inst: &Inst, out: &mut String) {
+        let instruction = *inst.instruction();
+        let is_respelt = self.style != Style::Llvm || !self.names.is_empty();
+        let mut code = if is_respelt { self.respelt(inst) } else { inst.to_string() };
+        let mut remarks = Vec::new();
+        if self.portable
+            && inst.symbol().is_none()
+            && !instruction.print(&mut Line::new(), None).portable
+        {
+            let data = Decoded { offset: 0, bytes: &instruction.to_bytes(), instruction: None };
+            remarks.push(core::mem::replace(&mut code, data.to_string()));
+        }
+        remarks
+            .extend(self.cycles.then(|| format!("issue={} latency={}", inst.issue, inst.latency)));
+        remarks.extend(inst.comment().filter(|_| self.comments).map(String::from));
+        let remarks = (!remarks.is_empty()).then(|| remarks.join(", "));
+        self.line(self.indent, &code, "//", remarks.as_deref(), out);
+        *out += if self.blank_lines { "\n" } else { "" };
+    }
+
+    fn line(
+        &self,
+        indent: usize,
+        code: &str,
+        marker: &str,
+        comment: Option<&str>,
+        out: &mut String,
+    ) {
+        out.extend(core::iter::repeat_n(' ', indent));
+        *out += code;
+        if let Some(comment) = comment {
+            let padding = self.comment_column.saturating_sub(indent + code.len()).max(1);
+            out.extend(core::iter::repeat_n(' ', if code.is_empty() { 0 } else { padding }));
+            // A line break would turn the rest of a comment into code.
+            *out += format!("{marker} {}", comment.replace(char::is_control, " ")).trim_end();
+        }
+        out.push('\n');
+    }
+
+    /// The text of `inst`, with its mnemonic and its registers in this emitter's spelling.
+    fn respelt(&self, inst: &Inst) -> String {
+        let (instruction, text) = (inst.instruction(), inst.to_string());
+        let (mnemonic, mut rest) = text.split_at(text.find(' ').unwrap_or(text.len()));
+        let mut out = String::from(mnemonic);
+        if self.style == Style::StinkyTofu
+            && instruction.to_statement().in_any_encoding().encode() == Ok(*instruction)
+        {
+            let starts = inst.arch().isa.ir.map_or(&[][..], |ir| ir.styled_aliases);
+            let alias =
+                inst.opcode().aliases().find(|it| starts.iter().any(|start| it.starts_with(start)));
+            out = alias.unwrap_or(inst.opcode().name()).into();
+        }
+        for (operand, held) in instruction.named_registers() {
+            let old = held.to_string();
+            let is_whole = |&(at, _): &(usize, _)| {
+                let around = [rest.as_bytes()[..at].last(), rest.as_bytes().get(at + old.len())];
+                !around.into_iter().flatten().any(|&byte| Cursor::is_name_byte(byte))
+            };
+            let Some((at, _)) = rest.match_indices(&old).find(is_whole) else { continue };
+            out += &rest[..at];
+            out += &self.register(held, inst.real_register(operand, held)).unwrap_or(old.clone());
+            rest = &rest[at + old.len()..];
+        }
+        out + rest
+    }
+
+    /// Another spelling for an operand that holds `held` and means `real`.
+    fn register(&self, held: Register, real: Register) -> Option<String> {
+        let prefix = held.file.prefix.as_str();
+        let is_numbered = !prefix.is_empty() && held.file.names.is_empty() && held.half.is_none();
+        let named = self.names.iter().find(|(_, range)| range.overlaps(real.file.at(real.index)));
+        let index = |more: u8| match named {
+            Some((name, range)) => {
+                let offset = u32::from(real.index - range.index) + u32::from(more);
+                let high = Some(real.index - held.index).filter(|&high| high != 0);
+                format!(
+                    "{}+{offset}{}",
+                    quoted(name),
+                    high.map(|it| format!("-{it}")).unwrap_or_default()
+                )
+            }
+            None => (u32::from(held.index) + u32::from(more)).to_string(),
+        };
+        (is_numbered && (named.is_some() || self.style == Style::StinkyTofu)).then(|| {
+            match held.count {
+                1 => format!("{prefix}[{}]", index(0)),
+                count => format!("{prefix}[{}:{}]", index(0), index(count - 1)),
+            }
+        })
+    }
+}

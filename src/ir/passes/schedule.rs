@@ -1,0 +1,145 @@
+//! The pass `schedule`.
+
+use alloc::collections::BinaryHeap;
+use alloc::vec;
+use alloc::vec::Vec;
+use core::cmp::Reverse;
+use core::mem;
+
+use super::{Hazards, Waits};
+use crate::ir::analysis::{Clock, Code, Dependences, Edge, HazardAnalysis, Rules, Site};
+use crate::ir::analysis::{WaitAnalysis, hazard_model, wait_model};
+use crate::ir::{Function, Item, Pass, PassContext};
+use crate::{Arch, Class, Result};
+
+/// The sorts of instruction that stay where they are, and that nothing moves across.
+const BOUNDARIES: [Class; 8] = [
+    Class::Branch,
+    Class::End,
+    Class::Barrier,
+    Class::Wait,
+    Class::Hint,
+    Class::Cache,
+    Class::Indirect,
+    Class::SideEffect,
+];
+
+/// Reorders each block so that it stalls less: a list scheduler on the graph of its dependences,
+/// which takes the longest path to the end first.
+///
+/// A function that lacked no wait, or no padding, lacks none afterwards. One that would not get
+/// faster by the [`Timeline`](crate::ir::Timeline) stays as it is.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Schedule;
+
+impl Pass for Schedule {
+    fn name(&self) -> &str {
+        "schedule"
+    }
+
+    fn run(&self, function: &mut Function, context: &mut PassContext) -> Result<()> {
+        let arch = context.arch();
+        let code = Code::new(arch, function);
+        // After such an instruction, the operands of others do not say which registers they use.
+        if code.sites.iter().any(|it| it.inst.is(Class::Indirect) && it.inst.is(Class::SideEffect))
+        {
+            return Ok(());
+        }
+        let mut reordered = reorder(&code);
+        if wait_model(arch)
+            .is_ok_and(|it| WaitAnalysis::new(&code, it, Rules::Certain).needs().is_empty())
+        {
+            Waits::insert(arch, &mut reordered, Rules::Certain)?;
+        }
+        if let Ok(model) = hazard_model(arch)
+            && HazardAnalysis::new(&code, model, Rules::Certain)?.breaches().is_empty()
+        {
+            Hazards::insert(arch, &mut reordered, Rules::Certain)?;
+        }
+        if estimate(arch, &reordered) < estimate(arch, function) {
+            *function = reordered;
+        }
+        Ok(())
+    }
+}
+
+fn estimate(arch: &'static Arch, function: &Function) -> u64 {
+    Clock::estimate(arch, function.instructions())
+}
+
+fn reorder(code: &Code<'_>) -> Function {
+    let (mut clock, mut dependences) = (Clock::new(code.arch), Dependences::new(code));
+    let (is_pinned, fences) = (code.pinned(), wait_model(code.arch).map(|model| model.fences));
+    let stays = |site: &Site<'_>| {
+        let inst = site.inst;
+        let touches_memory =
+            [Class::Load, Class::Store, Class::Prefetch].iter().any(|&it| inst.is(it));
+        BOUNDARIES.iter().any(|&class| inst.is(class))
+            // What has no visible effect, such as padding, is there for its place.
+            || !touches_memory && inst.writes().next().is_none()
+            || inst.role() == Some("get_pc")
+            || fences.as_ref().is_ok_and(|&fences| code.picks(fences, site))
+            || is_pinned[site.id.index()..].iter().take(2).any(|&it| it)
+    };
+    let is_staying: Vec<_> = code.sites.iter().map(stays).collect();
+    let mut function = code.function.clone();
+    for (index, block) in function.blocks.iter_mut().enumerate() {
+        let is_comment = |item: &Item| matches!(item, Item::Comment(_));
+        let old = &code.function.blocks[index].items;
+        let is_joined = |a: &Site<'_>, b: &Site<'_>| {
+            !is_staying[a.id.index()]
+                && !is_staying[b.id.index()]
+                && old[a.item + 1..b.item].iter().all(is_comment)
+        };
+        for run in code.block(index).chunk_by(is_joined) {
+            if let [site] = run {
+                clock.issue(site.inst);
+                continue;
+            }
+            let (start, end) = (run[0].item, run[run.len() - 1].item + 1);
+            let mut taken: Vec<_> = block.items[start..end]
+                .iter_mut()
+                .map(|it| mem::replace(it, Item::Fence))
+                .collect();
+            // Comments go with the instruction after them.
+            let lines = list_schedule(run, &dependences.graph(run), &mut clock)
+                .into_iter()
+                .flat_map(|it| {
+                    it.checked_sub(1).map_or(start, |before| run[before].item + 1)..=run[it].item
+                });
+            for (place, line) in block.items[start..end].iter_mut().zip(lines) {
+                mem::swap(place, &mut taken[line - start]);
+            }
+        }
+    }
+    function
+}
+
+/// The places in `sites`, in the order in which they are to issue.
+fn list_schedule(sites: &[Site<'_>], edges: &[Vec<Edge>], clock: &mut Clock) -> Vec<usize> {
+    let (mut heights, mut blockers) = (vec![0_u64; sites.len()], vec![0_u32; sites.len()]);
+    for (index, site) in sites.iter().enumerate().rev() {
+        let paths = edges[index].iter().map(|it| u64::from(it.cycles) + heights[it.later as usize]);
+        heights[index] = paths.fold(site.inst.latency.into(), u64::max);
+        edges[index].iter().for_each(|edge| blockers[edge.later as usize] += 1);
+    }
+    let entry = |index: usize, clock: &Clock| Reverse((clock.earliest(sites[index].inst), index));
+    let roots = (0..sites.len()).filter(|&index| blockers[index] == 0);
+    let mut stalled: BinaryHeap<_> = roots.map(|index| entry(index, clock)).collect();
+    let (mut ready, mut order) = (BinaryHeap::new(), Vec::with_capacity(sites.len()));
+    loop {
+        let soonest = stalled.peek().filter(|_| ready.is_empty()).map(|Reverse((cycle, _))| *cycle);
+        let now = clock.now.max(soonest.unwrap_or(0));
+        while let Some(&Reverse((_, index))) = stalled.peek().filter(|it| it.0.0 <= now) {
+            stalled.pop();
+            ready.push((heights[index], Reverse(index)));
+        }
+        let Some((_, Reverse(index))) = ready.pop() else { return order };
+        clock.issue(sites[index].inst);
+        order.push(index);
+        for later in edges[index].iter().map(|edge| edge.later as usize) {
+            blockers[later] -= 1;
+            stalled.extend((blockers[later] == 0).then(|| entry(later, clock)));
+        }
+    }
+}

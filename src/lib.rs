@@ -1,5 +1,21 @@
 //! Describe an instruction set once, in TOML. Get its parser, printer, encoder and decoder, which
 //! cannot disagree.
+//!
+//! ```
+//! let arch = isaform::Arch::by_name("gfx1250").unwrap();
+//! let bytes = arch.parse("v_add_f32 v0, 1.0, v1")?.to_bytes();
+//! assert_eq!(arch.decode(&bytes)?.to_string(), "v_add_f32_e32 v0, 1.0, v1");
+//! # Ok::<(), isaform::Error>(())
+//! ```
+//!
+//! | To | Start at |
+//! |---|---|
+//! | Parse, print, encode and decode instructions | [`Arch`], [`Instruction`] |
+//! | Build one from typed values | [`Statement`] |
+//! | Read and write immediates and kernel descriptors | [`layout`] |
+//! | Assemble and list whole programs | `asm`, `object` |
+//! | Schedule code, and insert or check its waits | `ir` |
+//! | Describe another instruction set | [`define!`] |
 #![no_std]
 
 extern crate alloc;
@@ -14,6 +30,8 @@ pub mod data_layout;
 #[cfg(feature = "std")]
 pub mod diagnostics;
 mod error;
+#[cfg(feature = "std")]
+pub mod explain;
 pub mod expr;
 pub mod high_bits;
 mod inst;
@@ -46,3 +64,9 @@ mod defs {
 }
 
 pub use defs::*;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+#[doc = include_str!("../docs/ir.md")]
+#[doc = include_str!("../docs/adding-an-architecture.md")]
+struct Manual;

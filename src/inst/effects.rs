@@ -1,5 +1,8 @@
 //! What an instruction reads and writes, what sort it is, and how long it takes.
 
+use alloc::format;
+use core::fmt;
+
 use crate::table::Behaviour;
 use crate::{Access, Instruction, Opcode, Register};
 
@@ -43,6 +46,16 @@ pub enum Class {
     Indirect,
     /// Does something that registers and memory do not show.
     SideEffect,
+}
+
+/// Writes the word that the definitions use.
+impl fmt::Display for Class {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::SideEffect => f.write_str("side_effect"),
+            _ => f.write_str(&format!("{self:?}").to_lowercase()),
+        }
+    }
 }
 
 /// How many cycles an instruction takes.

@@ -88,6 +88,8 @@ pub struct WaitInstruction {
     pub counts: &'static [(u8, Field)],
     /// What its other operands are set to.
     pub fill: &'static [(Field, u64)],
+    /// Whether tools read it and never write it.
+    pub input_only: bool,
 }
 
 /// Operations of one kind on one counter.

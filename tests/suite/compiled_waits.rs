@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
-use isaform::ir::{Function, Inst, Module, PassContext};
+use isaform::ir::{Emitter, Function, Inst, Module, PassContext, PassManager, passes};
 use isaform::{Arch, Class};
 
 use crate::pipeline::{after, assert_clean, findings, read};
@@ -12,8 +12,17 @@ use crate::support::run_tool;
 const KERNELS: &str = include_str!("../programs/waits.cl");
 
 /// Each processor, with the options that `llc` gets for it.
-const BUILDS: &[(&str, &[&str])] =
-    &[("gfx1250", &[]), ("gfx1250", &["-amdgpu-expert-scheduling-mode"])];
+const BUILDS: &[(&str, &[&str])] = &[
+    ("gfx1250", &[]),
+    ("gfx1250", EXPERT),
+    ("gfx1201", &[]),
+    ("gfx1201", EXPERT),
+    ("gfx1100", &[]),
+    ("gfx1150", &[]),
+    ("gfx942", &[]),
+    ("gfx950", &[]),
+];
+const EXPERT: &[&str] = &["-amdgpu-expert-scheduling-mode"];
 
 /// The kernels for each of [`BUILDS`] whose processor is built in.
 fn builds() -> &'static [(String, PassContext)] {
@@ -76,33 +85,40 @@ fn stripped_waits_come_back_no_more_than_llvms() {
         let stripped = after(context, "strip-waits");
         let restored = after(&stripped, "waits");
         assert_clean(&restored, false);
+        assert!(!findings(&stripped, false).is_empty(), "{build}: nothing was stripped");
         let count = |function: &Function| function.instructions().filter(|it| is_wait(it)).count();
-        for ((llvm, bare), ours) in
-            functions(context).zip(functions(&stripped)).zip(functions(&restored))
-        {
-            let (name, [llvm, bare, ours]) = (&llvm.name, [llvm, bare, ours].map(count));
-            println!("{build} {name}: LLVM {llvm}, stripped {bare}, ours {ours}");
+        for (llvm, ours) in functions(context).zip(functions(&restored)) {
+            let (name, [llvm, ours]) = (&llvm.name, [llvm, ours].map(count));
+            if ours > llvm {
+                println!("{build} {name}: {ours} waits, where LLVM has {llvm}");
+            }
         }
     }
 }
 
-/// A wait that LLVM has is either one that no register needs, or its loss is found.
 #[test]
 #[ignore = "needs LLVM 22"]
-fn check_finds_a_deleted_wait() {
+fn the_whole_pipeline_leaves_compiled_kernels_clean() {
+    for (build, context) in builds() {
+        let mut done = context.clone();
+        passes::pipeline(context.arch()).collect::<PassManager>().run(&mut done).unwrap();
+        let assembly = Emitter::new().emit(done.module()).expect(build);
+        assert_clean(&read(context.arch(), &assembly), true);
+    }
+}
+
+/// Some of LLVM's waits order memory, or are for a path that cannot be taken, so not all are missed.
+#[test]
+#[ignore = "needs LLVM 22"]
+fn check_misses_the_waits_and_the_padding_that_are_deleted() {
     for (build, context) in builds() {
         let mut tally = BTreeMap::<_, [usize; 2]>::new();
+        let is_picked =
+            |inst: &Inst| is_wait(inst) || matches!(inst.role(), Some("nop" | "vector_nop"));
         for function in functions(context).filter(|it| it.name != "wide") {
-            for (wait, faulty) in deletions(function, is_wait) {
+            for (wait, faulty) in deletions(function, is_picked) {
                 let found = findings(&alone(context, faulty), false);
                 tally.entry(wait.opcode().name()).or_default()[usize::from(found.is_empty())] += 1;
-                if found.is_empty() {
-                    println!(
-                        "  {} {:?} {wait}",
-                        function.name,
-                        context.module().locate(wait.origin).map(|it| it.line)
-                    );
-                }
             }
         }
         println!("{build} {tally:?}");

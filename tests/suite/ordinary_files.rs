@@ -8,7 +8,7 @@ use isaform::text;
 
 use crate::objects::EXAMPLE;
 use crate::programs::{assembler, sources};
-use crate::support::isaform;
+use crate::support::{output, refusal};
 
 /// `text` as editors and systems save it, each with a name.
 pub fn as_saved(text: &str) -> Vec<(&'static str, Vec<u8>)> {
@@ -20,18 +20,6 @@ pub fn as_saved(text: &str) -> Vec<(&'static str, Vec<u8>)> {
         ("no final line break", text.trim_end().into()),
         ("blanks at the ends of lines", text.replace('\n', " \t\n").into()),
     ]
-}
-
-fn output(arguments: &[&str], input: impl AsRef<[u8]>) -> String {
-    let output = isaform(arguments, input);
-    assert!(output.status.success(), "{arguments:?}: {output:?}");
-    String::from_utf8(output.stdout).unwrap()
-}
-
-fn refusal(arguments: &[&str], input: impl AsRef<[u8]>) -> String {
-    let output = isaform(arguments, input);
-    assert_eq!((output.status.code(), &*output.stdout), (Some(1), &[][..]), "{arguments:?}");
-    String::from_utf8(output.stderr).unwrap()
 }
 
 #[test]

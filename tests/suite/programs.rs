@@ -38,7 +38,7 @@ fn emit(name: &str, source: &str, format: Format) -> Vec<u8> {
 }
 
 /// Compares what a linker uses of two relocatable files, in whatever order they list it.
-fn assert_same_object(ours: &[u8], theirs: &[u8], what: &str) {
+pub fn assert_same_object(ours: &[u8], theirs: &[u8], what: &str) {
     let [ours, theirs] = [ours, theirs].map(|file| Object::read(file).unwrap());
     assert_eq!(ours.target, theirs.target, "{what}");
     for section in theirs.sections.iter().filter(|it| it.is_loaded() && it.size() > 0) {

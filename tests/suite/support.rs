@@ -1,5 +1,4 @@
 //! What several test modules share.
-#![allow(dead_code)]
 
 use std::io::Write;
 use std::process::{Command, Output, Stdio};
@@ -33,4 +32,18 @@ pub fn run_tool(program: &str, arguments: &[&str], input: impl AsRef<[u8]>) -> S
 /// Runs the `isaform` command.
 pub fn isaform(arguments: &[&str], input: impl AsRef<[u8]>) -> Output {
     try_tool(env!("CARGO_BIN_EXE_isaform"), arguments, input)
+}
+
+/// What the `isaform` command prints. Panics unless it succeeds.
+pub fn output(arguments: &[&str], input: impl AsRef<[u8]>) -> String {
+    let output = isaform(arguments, input);
+    assert!(output.status.success(), "{arguments:?}: {output:?}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// What the `isaform` command says of bad input. Panics unless it refuses it and prints nothing.
+pub fn refusal(arguments: &[&str], input: impl AsRef<[u8]>) -> String {
+    let output = isaform(arguments, input);
+    assert_eq!((output.status.code(), &*output.stdout), (Some(1), &[][..]), "{arguments:?}");
+    String::from_utf8(output.stderr).unwrap()
 }

@@ -2,8 +2,8 @@
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use isaform::layout::{Layout, Style};
-use isaform::ptx;
 use isaform::text::Cursor;
+use isaform::{Arch, ptx};
 
 use crate::io::{self, Failure, Input, Outcome};
 use crate::target::TargetOptions;
@@ -57,13 +57,16 @@ pub fn run(options: &Options) -> Outcome {
     }
 }
 
+pub fn layout_names(arch: &Arch) -> impl Iterator<Item = String> {
+    let own = arch.layouts().iter().map(|layout| layout.name().to_owned());
+    own.chain(ptx::LAYOUTS.iter().map(|layout| format!("{PTX}{}", layout.name())))
+}
+
 impl Options {
     fn find_layout(&self) -> Outcome<&'static Layout> {
         let (arch, name) = (self.target.resolve()?, &self.layout);
         name.strip_prefix(PTX).map_or_else(|| arch.layout(name), ptx::layout).ok_or_else(|| {
-            let own = arch.layouts().iter().map(|layout| layout.name().to_owned());
-            let ptx = ptx::LAYOUTS.iter().map(|layout| format!("{PTX}{}", layout.name()));
-            let known = own.chain(ptx).collect::<Vec<_>>().join(", ");
+            let known = layout_names(arch).collect::<Vec<_>>().join(", ");
             Failure::Usage(format!("{arch} has no layout `{name}`; there are {known}"))
         })
     }

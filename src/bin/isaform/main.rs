@@ -6,9 +6,11 @@ mod check;
 mod codec;
 mod data_layout;
 mod disasm;
+mod explain;
 mod imm;
 mod io;
 mod ir;
+mod list;
 mod load;
 mod ptx;
 mod record;
@@ -16,11 +18,16 @@ mod target;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
 
 /// Assembles, disassembles and analyses machine code, from instruction sets described in TOML.
 #[derive(Parser)]
-#[command(version)]
+#[command(
+    name = "isaform",
+    version,
+    after_help = "Example:\n  isaform disasm kernel.co -o kernel.s\n  isaform asm kernel.s -o kernel.co"
+)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -60,6 +67,18 @@ enum Command {
     /// Reports missing waits and hazards in assembly, a code object or the text IR
     #[command(after_help = "Example:\n  isaform check --strict kernel.s")]
     Check(check::Options),
+    /// Shows the bits, operands, effects and timing of a mnemonic, an instruction or hex bytes
+    #[command(after_help = "Example:\n  isaform explain 'v_fma_f32 v0, -v1, 2.0, s4 clamp'")]
+    Explain(explain::Options),
+    /// Lists the processors, or the layouts, records or mnemonics of one
+    #[command(after_help = "Example:\n  isaform list mnemonics --arch gfx1250")]
+    List(list::Options),
+    /// Writes the script with which a shell completes this command
+    #[command(after_help = "Example:\n  source <(isaform completions bash)")]
+    Completions {
+        /// The shell
+        shell: Shell,
+    },
 }
 
 fn main() -> ExitCode {
@@ -78,5 +97,13 @@ fn run(arguments: Arguments) -> io::Outcome {
         Command::DataLayout(options) => data_layout::run(&options),
         Command::Ir(options) => ir::run(&options),
         Command::Check(options) => check::run(&options),
+        Command::Explain(options) => explain::run(&options),
+        Command::List(options) => list::run(&options),
+        Command::Completions { shell } => {
+            // The generator panics if it cannot write, as when a pipe is closed.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "isaform", &mut script);
+            io::write(None, &script)
+        }
     }
 }

@@ -118,6 +118,7 @@ impl WaitForms {
     }
 }
 
+/// The counters that `form` may be written for.
 fn counters_of(form: &WaitInstruction) -> u32 {
-    form.counts.iter().fold(0, |set, (counter, _)| set | 1 << counter)
+    form.counts.iter().filter(|_| !form.input_only).fold(0, |set, (counter, _)| set | 1 << counter)
 }

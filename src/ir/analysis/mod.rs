@@ -62,7 +62,8 @@ pub(super) fn wait_model(arch: &Arch) -> Result<&'static Waits> {
 }
 
 pub(super) fn hazard_model(arch: &Arch) -> Result<&'static Pipeline> {
-    model(arch, "hazards", |pipeline| Some(pipeline).filter(|it| !it.hazards.is_empty()))
+    let is_described = |it: &&Pipeline| !it.hazards.is_empty() || !it.unchecked.is_empty();
+    model(arch, "hazards", |pipeline| Some(pipeline).filter(is_described))
 }
 
 /// The set, one bit for each, of the places of the items that pass `test`.

@@ -29,7 +29,7 @@ mirror! {
 
     struct WaitCounter { name: String, max: u8, orders_memory: bool }
 
-    struct WaitInstruction { role: String, counts: Vec<(u8, Field)>, fill: Vec<(Field, u64)> }
+    struct WaitInstruction { role: String, counts: Vec<(u8, Field)>, fill: Vec<(Field, u64)>, input_only: bool }
 
     struct Queue {
         name: String,
@@ -87,6 +87,7 @@ struct CounterDef {
 struct InstructionDef {
     counts: Section<Field>,
     fill: Section<u64>,
+    input_only: bool,
 }
 
 #[derive(Deserialize)]
@@ -205,7 +206,7 @@ impl WaitsDef {
             Some((field.or_else(|| groups.fail(bits, "expected bits that hold the value"))?, value))
         });
         let fill = fill.collect();
-        WaitInstruction { role: groups.role(role), counts, fill }
+        WaitInstruction { role: groups.role(role), counts, fill, input_only: written.input_only }
     }
 
     fn queue(&self, name: &Name, written: &QueueDef, groups: &mut Groups<'_, '_>) -> Queue {

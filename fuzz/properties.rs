@@ -2,8 +2,8 @@
 //!
 //! The fuzz targets call these, and so does the test suite, on each file of `inputs/`.
 
-use isaform::asm::listing::{self, Options};
 use isaform::asm::Assembler;
+use isaform::asm::listing::{self, Options};
 use isaform::data_layout::{DataLayout, Type};
 use isaform::ir::check::Checker;
 use isaform::ir::{Converter, Emitter, Module, PassContext, PassManager, Timeline, passes};

@@ -147,6 +147,16 @@ impl Data for Bytes {
     }
 }
 
+/// A `&[[u8; N]]`. The longest tables are packed so, as the compiler's time goes by the token.
+#[derive(Debug, Clone)]
+pub struct Packed(pub Vec<u8>);
+
+impl Data for Packed {
+    fn write(&self, _: &mut Pool, out: &mut String) {
+        _ = write!(out, "b\"{}\".as_chunks().0", self.0.escape_ascii());
+    }
+}
+
 /// A `&[u8]` that many tables refer to.
 #[derive(Debug, Clone)]
 pub struct SharedBytes(Shared<Vec<u8>>);

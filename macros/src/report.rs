@@ -17,6 +17,8 @@ struct File {
     path: PathBuf,
     text: String,
     start: usize,
+    /// Where each line starts in `text`.
+    lines: Vec<usize>,
 }
 
 /// The files read so far and all that is wrong with them.
@@ -40,7 +42,8 @@ impl Report {
     /// Registers a file and returns the offset at which its spans start.
     pub fn add_file(&mut self, path: PathBuf, text: String) -> usize {
         let start = self.files.last().map_or(0, |last| last.start + last.text.len() + 1);
-        self.files.push(File { path, text, start });
+        let lines = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
+        self.files.push(File { path, text, start, lines });
         start
     }
 
@@ -78,11 +81,11 @@ impl Report {
     pub fn place(&self, offset: usize) -> Place {
         let file = &self.files[self.files.partition_point(|file| file.start <= offset) - 1];
         let before = &file.text[..file.text.floor_char_boundary(offset - file.start)];
-        let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
+        let line = file.lines.partition_point(|&start| start <= before.len());
         Place {
             file: file.path.display().to_string().replace('\\', "/"),
-            line: before.bytes().filter(|&byte| byte == b'\n').count() + 1,
-            column: before[line_start..].chars().count() + 1,
+            line,
+            column: before[file.lines[line - 1]..].chars().count() + 1,
         }
     }
 

@@ -107,6 +107,19 @@ impl Program<'_> {
             value.addend = value.addend.wrapping_add_unsigned(at.offset.wrapping_sub(from.offset));
             is_relative = true;
         }
+        if slot == Slot::Branch
+            && self.object.target.branch_relocation().is_none()
+            && let Some(to) = value.position(&self.symbols).filter(|to| to.section == at.section)
+        {
+            let bytes = &mut self.object[at.section].data[at.offset as usize..];
+            let distance = to.offset.wrapping_sub(at.offset).cast_signed();
+            return self
+                .arch
+                .decode(bytes)?
+                .with_branch_offset(distance)?
+                .encode_into(bytes)
+                .map(|_| None);
+        }
         let kind = self.relocation_for(slot, value, is_relative)?;
         let reference = Reference { at, kind, symbol: value.plus, addend: value.addend };
         match self.known_address(&reference, slot, value.specifier.is_some())? {

@@ -92,11 +92,11 @@ impl Explanation {
             || arch.mnemonic(first_word).is_none()
                 && parse_hex(what).is_ok_and(|it| !it.is_empty());
         if !is_hex {
-return arch.parse(what).map(Self::of_instruction);
-}
-let bytes = parse_hex(what)?;
-arch.decode_exactly(&bytes)?;
-arch.decode(&bytes).map(Self::of_instruction)
+            return arch.parse(what).map(Self::of_instruction);
+        }
+        let bytes = parse_hex(what)?;
+        arch.decode_exactly(&bytes)?;
+        arch.decode(&bytes).map(Self::of_instruction)
     }
 
     /// Explains each encoding of `mnemonic`, or only those with its suffix if it has one.
@@ -184,7 +184,7 @@ impl Encoding {
             format: shape.format.name,
             suffix: shape.suffix.map_or("", |it| arch.isa.suffixes[usize::from(it)].as_str()),
             size: instruction.map_or(shape.size.into(), Instruction::len),
-            bits: diagram::runs(row, shape, instruction),
+            bits: diagram::runs(&row, shape, instruction),
             operands: operands.collect(),
             modifiers: modifiers.collect(),
         }

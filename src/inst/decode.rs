@@ -80,7 +80,7 @@ impl Arch {
     fn decode_or_length(&'static self, bytes: &[u8]) -> Result<Instruction, usize> {
         let bits = first_bits(bytes);
         let mut longest = 0;
-        for &index in self.isa.candidates_for(bits) {
+        for index in self.isa.candidates_for(bits) {
             let (form, shape) = self.form(index);
             if (bits ^ form.bits) & shape.fixed != 0 {
                 continue;

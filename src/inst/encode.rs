@@ -51,7 +51,7 @@ impl Statement {
         let opcode = self.mnemonic.opcode;
         for index in opcode.forms() {
             let (form, shape) = opcode.arch.form(index);
-            if !self.may_be(form, shape) {
+            if !self.may_be(&form, shape) {
                 continue;
             }
             let mut bits = Bits::new(form.bits, shape.fixed);

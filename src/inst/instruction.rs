@@ -68,8 +68,8 @@ pub struct PlacedOperand {
 
 impl Arch {
     #[inline(always)]
-    pub(crate) fn form(&self, index: u16) -> (&'static Form, &'static Shape) {
-        let form = &self.isa.forms[usize::from(index)];
+    pub(crate) fn form(&self, index: u16) -> (Form, &'static Shape) {
+        let form = self.isa.form(index);
         (form, self.shapes[usize::from(form.shape)])
     }
 }
@@ -81,7 +81,7 @@ impl Instruction {
     /// Joins what the encoder has written for `form`.
     #[inline(always)]
     pub(super) fn from_bits(arch: &'static Arch, form: u16, bits: &Bits) -> Self {
-        let (&Form { row, .. }, shape) = arch.form(form);
+        let (Form { row, .. }, shape) = arch.form(form);
         let (mut value, length) = (bits.value(), shape.size + bits.literal_size);
         if bits.literal_size != 0 {
             value |= u128::from(bits.literal).unbounded_shl(8 * u32::from(shape.size));

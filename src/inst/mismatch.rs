@@ -35,7 +35,7 @@ impl Mismatch {
 }
 
 impl Statement {
-    fn candidates(&self) -> impl Iterator<Item = (&'static Form, &'static Shape)> {
+    fn candidates(&self) -> impl Iterator<Item = (Form, &'static Shape)> {
         let opcode = self.mnemonic.opcode;
         let forms = opcode.forms().map(move |index| opcode.arch.form(index));
         forms.filter(|(form, shape)| self.may_be(form, shape))

@@ -68,8 +68,8 @@ impl Opcode {
     }
 
     #[inline]
-    fn row(self) -> &'static Row {
-        &self.arch.isa.rows[usize::from(self.row)]
+    fn row(self) -> Row {
+        self.arch.isa.row(self.row)
     }
 
     #[inline]

@@ -4,7 +4,7 @@ use alloc::string::String;
 
 use crate::Instruction;
 use crate::syntax::Printing;
-use crate::table::{ModifierSlot, OperandSlot, Short};
+use crate::table::{ModifierSlot, OperandSlot};
 use crate::text::Line;
 
 impl Instruction {
@@ -12,9 +12,9 @@ impl Instruction {
     pub(crate) fn operand_text(&self, slot: &OperandSlot, symbol: Option<&str>) -> String {
         let source = self.source(self.shape);
         let mut printing =
-            Printing { source, symbol, owned: 0, is_portable: true, has_signs: true };
+            Printing { source, symbol, owned: 0, is_portable: true, has_signs: true, note: None };
         let mut line = Line::new();
-        _ = slot.print(Short::EMPTY, &mut printing, &mut line);
+        _ = slot.print(&mut printing, &mut line);
         line.as_str().into()
     }
 

@@ -20,8 +20,6 @@ const UNCHECKED: &str = "unchecked";
 
 const BLANK: Short = Short::new(" ");
 const COMMA: Short = Short::new(", ");
-/// Goes around the real number of a register.
-const NOTE: [Short; 2] = [Short::new(" /*"), Short::new("*/")];
 
 /// What printing an instruction found out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -57,10 +55,11 @@ impl Instruction {
         note: impl Fn(usize, Register) -> Option<Register>,
     ) -> Result<bool, fmt::Error> {
         let (isa, shape, bits) = (self.arch.isa, self.shape, self.bits);
-        let form = &isa.forms[usize::from(self.form)];
+        let form = isa.form(self.form);
         let (source, owned, has_signs) =
             (self.source(shape), shape.owned, bits & shape.sign_bits != 0);
-        let mut printing = Printing { source, symbol, owned, is_portable: true, has_signs };
+        let mut printing =
+            Printing { source, symbol, owned, is_portable: true, has_signs, note: None };
         out.name(&isa.mnemonics, form.row.into())?;
         if let Some(suffix) = shape.suffix
             && (!shape.is_bare || self.needs_suffix())
@@ -78,11 +77,16 @@ impl Instruction {
                 }
                 lead = self.unusual_lead(index, lead, out)?;
             }
-            let register = slot.print(lead, &mut printing, out)?;
-            if let Some(real) = register.and_then(|it| note(index, it)) {
-                match real.half {
-                    None => real.print_number(NOTE, out)?,
-                    Some(_) => write!(out, "{}{real}{}", NOTE[0].as_str(), NOTE[1].as_str())?,
+            match slot.plain_register(bits).filter(|_| !has_signs) {
+                // The commonest case, spared a call.
+                Some(register) => {
+                    register.print_number([lead, Short::EMPTY], out)?;
+                    note(index, register).map_or(Ok(()), |real| real.print_note(out))?;
+                }
+                None => {
+                    let register = slot.selected(bits).and_then(|slot| slot.register(&source));
+                    printing.note = register.and_then(|register| note(index, register));
+                    out.short(lead).and_then(|()| slot.print(&mut printing, out))?;
                 }
             }
             match slot.joint {

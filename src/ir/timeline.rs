@@ -59,11 +59,11 @@ impl fmt::Display for Timeline<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let scale = self.cycles.div_ceil(COLUMNS).max(1);
         let width = self.cycles.div_ceil(scale) as usize;
-        writeln!(f, "  issue    done  stall  {:width$}    instruction", "")?;
+        writeln!(f, "  issue    done  stall  {:width$}   instruction", "")?;
         let mut times = self.times.iter();
         for item in self.function.items() {
             if let Item::Label(label) = item {
-                writeln!(f, "{:23}|{:width$}| {}:", "", "", label.name.escape_debug())?;
+                writeln!(f, "{:23}|{:width$}|  {}:", "", "", label.name.escape_debug())?;
             }
             let Some((inst, &Times { stall, issue, done })) =
                 item.inst().and_then(|it| Some((it, times.next()?)))
@@ -77,7 +77,7 @@ impl fmt::Display for Timeline<'_> {
                 let marks = [(issue, busy, "#"), (busy, done, "="), (issue - stall, issue, ".")];
                 f.write_str(marks.iter().find(|it| meets(it.0, it.1)).map_or(" ", |it| it.2))?;
             }
-            writeln!(f, "|   {inst}")?;
+            writeln!(f, "|  {inst}")?;
         }
         writeln!(f, "`.` stalled, `#` issuing, `=` in flight; cycles in a column: {scale}")?;
         write!(f, "total: {} cycles, {} of them stalled", self.cycles, self.stalls())?;

@@ -178,6 +178,11 @@ impl Codes {
         let wanted = Ok(Stored::Literal { code: choice.first, size, value });
         let unsigned = Operand::from(value.cast_signed());
         if size == 8 {
+            // Where there is no short literal, the high half alone stands for a long one.
+            let high = Operand::from((value >> 32).cast_signed());
+            if value != 0 && self.store(&high, false) == wanted {
+                return high;
+            }
             // A long literal that looks like a short one always says so.
             let is_plain = value >> 32 != 0 && self.store(&unsigned, false) == wanted;
             return Operand { literal: (!is_plain).then_some(LiteralSize::Long), ..unsigned };

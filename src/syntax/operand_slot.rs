@@ -6,7 +6,7 @@ use alloc::{format, vec};
 use core::fmt;
 
 use super::{Bits, Misfit, Operand, Pending, Register, Source, Value};
-use crate::table::{Choice, Codes, Field, Kind, Meaning, Number, OperandSlot, Presence, Short};
+use crate::table::{Choice, Codes, Field, Kind, Meaning, Number, OperandSlot, Presence};
 use crate::text::Out;
 
 /// What printing an instruction's operands needs and finds out.
@@ -20,6 +20,8 @@ pub(crate) struct Printing<'a> {
     pub is_portable: bool,
     /// Whether any operand has `-x`, `|x|` or `sext(x)`.
     pub has_signs: bool,
+    /// What a comment shows after the register, inside any signs.
+    pub note: Option<Register>,
 }
 
 impl OperandSlot {
@@ -172,35 +174,20 @@ impl OperandSlot {
         codes.register(self, choice, self.field.get(source.bits), source.bits)
     }
 
-    /// Prints `lead` and what [`Self::decode`] gives. Returns the register, if it is one.
+    /// The register it names, if that is a whole one that is written by its number.
     #[inline(always)]
-    pub(crate) fn print(
-        &self,
-        lead: Short,
-        printing: &mut Printing<'_>,
-        out: &mut impl Out,
-    ) -> Result<Option<Register>, fmt::Error> {
-        // The commonest case, spared a call.
-        if let Kind::Coded { codes } = self.kind
-            && !printing.has_signs
-            && let Some(register) = codes.plain_register(self.field.get(printing.source.bits))
-        {
-            return register.print_number([lead, Short::EMPTY], out).map(|()| Some(register));
-        }
-        out.short(lead)?;
-        self.print_any(printing, out)
+    pub(crate) fn plain_register(&self, bits: u128) -> Option<Register> {
+        let Kind::Coded { codes } = self.kind else { return None };
+        codes.plain_register(self.field.get(bits))
     }
 
+    /// Prints what [`Self::decode`] gives.
     #[inline(never)]
-    fn print_any(
-        &self,
-        printing: &mut Printing<'_>,
-        out: &mut impl Out,
-    ) -> Result<Option<Register>, fmt::Error> {
+    pub(crate) fn print(&self, printing: &mut Printing<'_>, out: &mut impl Out) -> fmt::Result {
         let bits = printing.source.bits;
         let code = self.field.get(bits);
         match self.kind {
-            Kind::Coded { codes } => return self.print_coded(codes, code, printing, out),
+            Kind::Coded { codes } => self.print_coded(codes, code, printing, out),
             Kind::Number { number } => match printing.symbol.filter(|_| number.branch.is_some()) {
                 Some(symbol) => out.write_str(symbol),
                 None => number.print(number.decode(self.field, bits), out),
@@ -209,10 +196,9 @@ impl OperandSlot {
             Kind::Selected { .. } => {
                 let slot = self.selected(bits).ok_or(fmt::Error)?;
                 printing.owned |= slot.mask() & !slot.half.mask();
-                return slot.print_any(printing, out);
+                slot.print(printing, out)
             }
         }
-        .map(|()| None)
     }
 
     #[inline]
@@ -222,7 +208,7 @@ impl OperandSlot {
         code: u64,
         printing: &mut Printing<'_>,
         out: &mut impl Out,
-    ) -> Result<Option<Register>, fmt::Error> {
+    ) -> fmt::Result {
         let choice = codes.choice(code).ok_or(fmt::Error)?;
         let mut operand = codes.decode(self, choice, code, &printing.source).ok_or(fmt::Error)?;
         if printing.has_signs {
@@ -232,7 +218,7 @@ impl OperandSlot {
             let is_short = codes.literals().next_back().is_some_and(|(_, longest)| size < longest);
             if let Some(symbol) = printing.symbol {
                 operand.literal = is_short.then_some(super::LiteralSize::Short);
-                return operand.print_around(out, |out| out.write_str(symbol)).map(|()| None);
+                return operand.print_around(out, |out| out.write_str(symbol));
             }
         }
         printing.is_portable &= codes.is_portable(choice, &operand);
@@ -240,7 +226,10 @@ impl OperandSlot {
             printing.owned |= self.half.mask();
         }
         operand.print_around(out, |out| match (operand.value, &choice.meaning) {
-            (Value::Register(register), _) => register.print(out),
+            (Value::Register(register), _) => {
+                register.print(out)?;
+                printing.note.map_or(Ok(()), |real| real.print_note(out))
+            }
             (Value::Integer(value), &Meaning::Literal { size })
                 if codes.prints_in_hex(value, size) =>
             {
@@ -249,8 +238,7 @@ impl OperandSlot {
             (Value::Integer(value), _) => out.decimal(value),
             (_, Meaning::Float { text, .. } | Meaning::Word { word: text }) => out.write_str(text),
             _ => Err(fmt::Error),
-        })?;
-        Ok(operand.register())
+        })
     }
 
     /// What it takes, in words: one phrase for each sort of value.

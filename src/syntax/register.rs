@@ -130,6 +130,15 @@ impl Register {
         }
     }
 
+    /// Writes it in a comment.
+    #[inline(always)]
+    pub(crate) fn print_note(self, out: &mut impl Out) -> fmt::Result {
+        match self.half {
+            None => self.print_number(const { [Short::new(" /*"), Short::new("*/")] }, out),
+            Some(_) => write!(out, " /*{self}*/"),
+        }
+    }
+
     /// Writes its prefix and its number or range, between two texts. The second has up to 4 bytes.
     #[inline(always)]
     pub(crate) fn print_number(

@@ -11,16 +11,17 @@ pub struct Isa {
     pub word_size: u8,
     /// Printed mnemonics, in the order of `rows`, then aliases.
     pub mnemonics: NameTable,
-    pub rows: &'static [Row],
+    /// Packed, as are `forms` and `candidates`, which makes them quick to compile.
+    pub rows: &'static [[u8; 10]],
     /// The row of each alias.
     pub aliases: &'static [u16],
     /// The endings that pick an encoding, longest first.
     pub suffixes: &'static [Short],
     /// Grouped by row, in the order that the parser prefers them.
-    pub forms: &'static [Form],
+    pub forms: &'static [[u8; 24]],
     pub tree: &'static [u8],
     /// The forms that the leaves of `tree` point into.
-    pub candidates: &'static [u16],
+    pub candidates: &'static [[u8; 2]],
     /// Most specific first.
     pub formats: &'static [&'static Format],
     pub behaviours: &'static [&'static Behaviour],
@@ -43,18 +44,18 @@ pub struct Isa {
 }
 
 /// One mnemonic.
-#[derive(Debug)]
-pub struct Row {
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Row {
     pub first_form: u16,
     pub end_form: u16,
     pub behaviour: u16,
-    pub file: u8,
+    pub file: u16,
     pub line: u16,
 }
 
 /// One mnemonic in one encoding.
-#[derive(Debug)]
-pub struct Form {
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Form {
     /// Its fixed bits and opcode, with the defaults of modifiers and the usual fill.
     pub bits: u128,
     pub shape: u16,
@@ -64,19 +65,42 @@ pub struct Form {
 }
 
 impl Isa {
+    #[inline(always)]
+    pub(crate) fn row(&self, index: u16) -> Row {
+        let words = self.rows[usize::from(index)].as_chunks().0;
+        let word = |at: usize| u16::from_le_bytes(words[at]);
+        Row {
+            first_form: word(0),
+            end_form: word(1),
+            behaviour: word(2),
+            file: word(3),
+            line: word(4),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn form(&self, index: u16) -> Form {
+        let bytes = &self.forms[usize::from(index)];
+        let word = |at: usize| u16::from_le_bytes([bytes[16 + 2 * at], bytes[17 + 2 * at]]);
+        let bits = u128::from_le_bytes(bytes.as_chunks().0[0]);
+        Form { bits, shape: word(0), row: word(1), partner: (word(3) != 0).then_some(word(2)) }
+    }
+
     /// The forms that `bits` may be, found by walking [`Self::tree`].
     ///
     /// A node is four bytes. A branch has a field's width and lowest bit, and its first child in 16
     /// bits. A leaf has zero, a number of candidates, and the first of them.
     #[inline(always)]
-    pub(crate) fn candidates_for(&self, bits: u128) -> &'static [u16] {
+    pub(crate) fn candidates_for(&self, bits: u128) -> impl Iterator<Item = u16> {
         let (nodes, words) = (self.tree.as_chunks().0, [bits as u64, (bits >> 64) as u64]);
         let mut index = 0;
         loop {
             let [width, low, first @ ..]: [u8; 4] = nodes[index];
             let (low, first) = (usize::from(low), usize::from(u16::from_le_bytes(first)));
             if width == 0 {
-                return &self.candidates[first..first + low];
+                return self.candidates[first..first + low]
+                    .iter()
+                    .map(|&it| u16::from_le_bytes(it));
             }
             index = first + (words[low >> 6 & 1] >> (low & 63) & ((1 << width) - 1)) as usize;
         }

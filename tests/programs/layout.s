@@ -62,6 +62,7 @@ zeros:	.zero 64
 	.comm shared, 32, 4
 	.local own
 	.comm own, 8, 3
+	.globl tile
 	.amdgpu_lds tile, 256, 16
 	.ident "a test"
 	.addrsig

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
+use isaform::ir::check::{Fault, Finding};
 use isaform::ir::{Emitter, Function, Inst, Module, PassContext, PassManager, passes};
 use isaform::{Arch, Class};
 
@@ -72,9 +73,17 @@ fn deletions(function: &Function, is_picked: fn(&Inst) -> bool) -> Vec<(&Inst, F
 #[test]
 #[ignore = "needs LLVM 22"]
 fn check_finds_nothing_in_compiled_kernels() {
-    for (_, context) in builds() {
+    for (build, context) in builds() {
         assert!(functions(context).count() >= 16);
-        assert_clean(context, false);
+        let mut found = findings(context, false);
+        // LLVM 22 takes a wait for loads as one for the sources of stores too.
+        let is_of_store = |it: &Finding| it.earlier.as_ref().is_some_and(|it| it.is(Class::Store));
+        if *build == format!("gfx1201 {EXPERT:?}") {
+            assert!(
+                found.pop().is_some_and(|it| it.fault == Fault::PendingSource && is_of_store(&it))
+            );
+        }
+        assert!(found.is_empty(), "{build}: {}", found[0].diagnostic(context.module()));
     }
 }
 
@@ -89,9 +98,7 @@ fn stripped_waits_come_back_no_more_than_llvms() {
         let count = |function: &Function| function.instructions().filter(|it| is_wait(it)).count();
         for (llvm, ours) in functions(context).zip(functions(&restored)) {
             let (name, [llvm, ours]) = (&llvm.name, [llvm, ours].map(count));
-            if ours > llvm {
-                println!("{build} {name}: {ours} waits, where LLVM has {llvm}");
-            }
+            assert!(ours <= llvm, "{build} {name}: {ours} waits, where LLVM has {llvm}");
         }
     }
 }
@@ -107,7 +114,7 @@ fn the_whole_pipeline_leaves_compiled_kernels_clean() {
     }
 }
 
-/// Some of LLVM's waits order memory, or are for a path that cannot be taken, so not all are missed.
+/// Some of LLVM's waits order memory or follow the calling convention, so not all are missed.
 #[test]
 #[ignore = "needs LLVM 22"]
 fn check_misses_the_waits_and_the_padding_that_are_deleted() {
@@ -121,6 +128,15 @@ fn check_misses_the_waits_and_the_padding_that_are_deleted() {
                 tally.entry(wait.opcode().name()).or_default()[usize::from(found.is_empty())] += 1;
             }
         }
-        println!("{build} {tally:?}");
+        // No register depends on some counters, and gfx1201's scalar hazards have no model.
+        let is_modelled = |name: &str| {
+            !["store", "vscnt", "bvh", "exp", "sample", "alu"].iter().any(|it| name.contains(it))
+        };
+        tally.retain(|name, _| is_modelled(name));
+        let found: usize = tally.values().map(|[found, _]| found).sum();
+        assert!(
+            found >= 100 && tally.values().all(|[found, spare]| found > spare),
+            "{build}: {tally:?}"
+        );
     }
 }

@@ -83,8 +83,11 @@ fn lists_have_what_other_commands_take() {
 fn every_command_has_an_example_and_completes() {
     let (help, script) = (output(&["--help"], ""), output(&["completions", "bash"], ""));
     let lines = help.lines().skip_while(|it| *it != "Commands:").skip(1);
-    let commands: Vec<_> =
-        lines.map_while(|it| it.split_whitespace().next()).filter(|it| *it != "help").collect();
+    let commands: Vec<_> = lines
+        .filter(|it| !it.starts_with("   "))
+        .map_while(|it| it.split_whitespace().next())
+        .filter(|it| *it != "help")
+        .collect();
     assert!(commands.len() >= 13 && help.contains("Example:"));
     for command in commands {
         let help = output(&[command, "--help"], "");

@@ -254,7 +254,12 @@ impl Wave {
             }
             None => {
                 self.counters.get_mut(counter).unwrap().wait(count);
-                self.replays.retain(|it| self.counters[it.counter].pending().any(|id| id == it.id));
+                // What is done cannot be replayed, and neither can a vector operation ahead of it.
+                let is_done =
+                    |it: &Replay| self.counters[it.counter].pending().all(|id| id != it.id);
+                let last = self.replays.iter().rposition(|it| it.counter != "kmcnt" && is_done(it));
+                self.replays.drain(..last.map_or(0, |last| last + 1));
+                self.replays.retain(|it| !is_done(it));
             }
         }
     }

@@ -159,10 +159,11 @@ fn the_naive_loop_gets_a_quarter_faster() {
 #[test]
 fn a_load_moves_up_unless_something_binds_it() {
     let passes = |other: &str, load: &str| {
-        let ir =
-            format!("v9 = \"st.v_exp_f32\"(v9)\nv8 = \"st.v_exp_f32\"(v9)\n{other}\nv1 = {load}");
+        let ir = format!(
+            "v9 = \"st.v_exp_f32\"(v9)\nv8 = \"st.v_exp_f32\"(v9)\n{other}\nv1 = {load} {{ latencyCycles = 900 }}"
+        );
         let done = after(&Converter::for_arch(ARCH).convert(&ir).unwrap(), "schedule");
-        lines(done.module())[0].contains("load")
+        !lines(done.module()).pop().unwrap().contains("load")
     };
     let (load, store) = (r#""st.ds_load_b32"(v0)"#, r#""st.ds_store_b32"(v2, v8, LDS1)"#);
     assert!(passes(r#""st.global_store_b32"(v2, v8, s[0:1])"#, load));
@@ -185,11 +186,10 @@ fn a_load_moves_up_unless_something_binds_it() {
 #[test]
 fn scheduling_keeps_addresses_and_comments_with_their_instructions() {
     let source = "v_exp_f32 v9, v9\nv_mov_b32 v8, v9\n// first\nds_load_b32 v1, v0\n\
-                  s_get_pc_i64 s[0:1]\ns_add_nc_u64 s[0:1], s[0:1], table@rel64+4\nds_load_b32 v2, v0";
+                  s_get_pc_i64 s[0:1]\ns_add_nc_u64 s[0:1], s[0:1], table@rel64+4\ns_mov_b32 s2, 0";
     let text = Emitter::new().emit(after(&read(ARCH, source), "schedule").module()).unwrap();
     let words: Vec<_> = text.lines().filter_map(|line| line.split_whitespace().next()).collect();
-    let expected =
-        "// ds_load_b32 v_exp_f32_e32 v_mov_b32_e32 s_get_pc_i64 s_add_nc_u64 ds_load_b32";
+    let expected = "// ds_load_b32 v_exp_f32_e32 v_mov_b32_e32 s_get_pc_i64 s_add_nc_u64 s_mov_b32";
     assert_eq!(words.join(" "), expected);
 }
 

@@ -138,7 +138,8 @@ fn errors_point_at_the_fault() {
     for (text, kind) in last_line_is_wrong {
         check(descriptor, &format!("{COUNTS}{text}"), kind, text.lines().last().unwrap());
     }
-    check(descriptor, ".amdhsa_next_free_vgpr 1025", OutOfRange, ".amdhsa_next_free_vgpr 1025");
+    let too_many = ".amdhsa_next_free_vgpr 1025";
+    check(descriptor, &format!(".amdhsa_next_free_sgpr 8\n{too_many}"), OutOfRange, too_many);
     check(descriptor, ".amdhsa_next_free_vgpr 1\n.end_amdhsa_kernel", Syntax, ".end_amdhsa_kernel");
     assert_eq!(KernelDescriptor::from_bytes(&[0; 63]).unwrap_err().kind(), Truncated);
 }

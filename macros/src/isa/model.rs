@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::code_object::CodeObject;
-use crate::emit::{Bytes, Rows, Shared, SharedBytes, Short, mirror};
+use crate::emit::{Bytes, Packed, Rows, Shared, SharedBytes, Short, mirror};
 use crate::field::Field;
 use crate::high_bits::HighBits;
 use crate::layout::{Layout, RecordLayout};
@@ -13,12 +13,12 @@ mirror! {
     struct Isa {
         word_size: u8,
         mnemonics: NameTable,
-        rows: Rows<Row>,
+        rows: Packed,
         aliases: Vec<u16>,
         suffixes: Vec<Short>,
-        forms: Rows<Form>,
+        forms: Packed,
         tree: Bytes,
-        candidates: Rows<u16>,
+        candidates: Packed,
         formats: Vec<Shared<Format>>,
         behaviours: Vec<Shared<Behaviour>>,
         register_files: Vec<Shared<RegisterFile>>,
@@ -35,10 +35,6 @@ mirror! {
         ir: Option<Shared<super::ir::Ir>>,
     }
 
-    struct Row { first_form: u16, end_form: u16, behaviour: u16, file: u8, line: u16 }
-
-    struct Form { bits: u128, shape: u16, row: u16, partner: Option<u16> }
-
     #[derive(Default)]
     struct WordMeaning {
         register: Option<Register>,
@@ -47,6 +43,23 @@ mirror! {
         is_key: bool,
         is_argument: bool,
         layout: Option<Shared<Layout>>,
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Form {
+    pub bits: u128,
+    pub shape: u16,
+    pub row: u16,
+    pub partner: Option<u16>,
+}
+
+impl Form {
+    /// As `isaform::table::Isa::form` reads it.
+    pub fn pack(&self) -> impl Iterator<Item = u8> {
+        let words =
+            [self.shape, self.row, self.partner.unwrap_or(0), self.partner.is_some().into()];
+        self.bits.to_le_bytes().into_iter().chain(words.map(u16::to_le_bytes).concat())
     }
 }
 

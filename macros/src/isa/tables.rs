@@ -5,10 +5,10 @@ use std::cmp::Reverse;
 use indexmap::{IndexMap, IndexSet};
 
 use super::Resolver;
-use super::model::{self, Form, Isa};
+use super::model::{Form, Isa};
 use super::rows::Rows;
 use super::tree::{Candidate, Tree};
-use crate::emit::{self, Bytes, Short};
+use crate::emit::{self, Bytes, Packed, Short};
 use crate::name_table::NameTable;
 use crate::report::Name;
 
@@ -38,12 +38,12 @@ impl Resolver<'_> {
         Some(Isa {
             word_size: formats.iter().map(|format| format.size).min().unwrap_or(1),
             mnemonics: NameTable::new(mnemonics.keys().map(|name| name.get_ref().as_str())),
-            rows: emit::Rows(row_table),
+            rows: row_table,
             aliases: mnemonics.values().skip(rows.rows.len()).copied().collect(),
             suffixes: self.suffixes.iter().cloned().map(Short).collect(),
-            forms: emit::Rows(forms),
+            forms: Packed(forms.iter().flat_map(Form::pack).collect()),
             tree: Bytes(tree.nodes.concat()),
-            candidates: emit::Rows(tree.candidates),
+            candidates: Packed(tree.candidates.into_iter().flat_map(u16::to_le_bytes).collect()),
             formats,
             behaviours: self.behaviours.values().cloned().collect(),
             register_files: self.registers.files.values().cloned().collect(),
@@ -105,22 +105,18 @@ impl Resolver<'_> {
         tree
     }
 
-    fn row_table(&self, rows: &Rows<'_>) -> (Vec<model::Row>, Vec<String>) {
+    /// The rows as `isaform::table::Isa::row` reads them, and the files that they come from.
+    fn row_table(&self, rows: &Rows<'_>) -> (Packed, Vec<String>) {
         let mut files = IndexSet::new();
         let mut end_form = 0;
-        let table = rows.rows.iter().map(|row| {
+        let table = rows.rows.iter().flat_map(|row| {
             let place = self.report.place(row.name.span().start);
             let first_form = end_form;
             end_form += row.forms.len() as u16;
-            let file = files.insert_full(place.file).0 as u8;
-            model::Row {
-                first_form,
-                end_form,
-                behaviour: row.behaviour as u16,
-                file,
-                line: place.line.try_into().unwrap_or(u16::MAX),
-            }
+            let file = files.insert_full(place.file).0 as u16;
+            let line = place.line.try_into().unwrap_or(u16::MAX);
+            [first_form, end_form, row.behaviour as u16, file, line].map(u16::to_le_bytes).concat()
         });
-        (table.collect(), files.into_iter().collect())
+        (Packed(table.collect()), files.into_iter().collect())
     }
 }

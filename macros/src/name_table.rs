@@ -5,7 +5,7 @@ use phf_shared::Hashes;
 use crate::emit::{Bytes, mirror};
 
 mirror! {
-    struct NameTable { seed: u64, text: String, displacements: Vec<(u32, u32)>, slots: Bytes, ends: Bytes }
+    struct NameTable { seed: u64, text: String, displacements: Vec<(u32, u32)>, reciprocals: [u64; 2], slots: Bytes, ends: Bytes }
 }
 
 /// Must agree with `NameTable::find`.
@@ -14,6 +14,11 @@ fn hash(name: &&str, seed: &u64) -> Hashes {
     let mut hashes = phf_shared::hash(&0u8, &0);
     (hashes.g, hashes.f1, hashes.f2) = ((hash >> 32) as u32, hash as u32, (hash >> 16) as u32);
     hashes
+}
+
+/// 2 to the 64th over `count`, rounded up.
+fn reciprocal(count: usize) -> u64 {
+    (u64::MAX / count.max(1) as u64).wrapping_add(1)
 }
 
 impl NameTable {
@@ -29,6 +34,7 @@ impl NameTable {
         Self {
             seed: state.key,
             text: names.concat(),
+            reciprocals: [state.disps.len(), names.len()].map(reciprocal),
             displacements: state.disps,
             slots: words(state.map.iter().map(|&index| index as u32).collect()),
             ends: words([0].into_iter().chain(ends).collect()),

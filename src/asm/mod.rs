@@ -33,6 +33,8 @@ mod symbols;
 mod template;
 mod terms;
 
+pub(crate) use program::check_line_breaks;
+
 use alloc::borrow::ToOwned;
 use alloc::format;
 use alloc::string::String;

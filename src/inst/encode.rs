@@ -8,10 +8,8 @@ use super::mismatch::Mismatch;
 use super::statement::CAPACITY;
 use crate::expr::Deferred;
 use crate::syntax::{Bits, Misfit, Pending, same_word};
-use crate::table::{Condition, Form, OperandSlot, Presence, Shape};
-use crate::{
-    Error, ErrorKind, Instruction, Literal, Mnemonic, Opcode, Result, Span, Statement, Value,
-};
+use crate::table::{Condition, OperandSlot, Presence, Shape};
+use crate::{Error, ErrorKind, Instruction, Literal, Mnemonic, Result, Span, Statement, Value};
 
 type Slots = ArrayVec<&'static OperandSlot, CAPACITY>;
 
@@ -49,11 +47,8 @@ impl Statement {
     /// Encodes it, leaving zeros for a value that is not known yet.
     pub fn encode_deferred(&self) -> Result<(Instruction, Option<Fixup>)> {
         let opcode = self.mnemonic.opcode;
-        for index in opcode.forms() {
+        for index in self.candidates() {
             let (form, shape) = opcode.arch.form(index);
-            if !self.may_be(&form, shape) {
-                continue;
-            }
             let mut bits = Bits::new(form.bits, shape.fixed);
             if self.fit(shape, &mut bits).is_ok() {
                 let instruction = self.finish(Instruction::from_bits(opcode.arch, index, &bits))?;
@@ -66,16 +61,15 @@ impl Statement {
         Err(self.explain_mismatch())
     }
 
-    /// Whether a form has its suffix and its partner.
+    /// The forms that have its suffix and its partner.
     #[inline(always)]
-    pub(super) fn may_be(&self, form: &Form, shape: &Shape) -> bool {
+    pub(super) fn candidates(&self) -> impl Iterator<Item = u16> {
         let Mnemonic { opcode, suffix } = self.mnemonic;
-        let has_partner = match (form.partner, self.partner) {
-            (None, None) => true,
-            (Some(row), Some((partner, _))) => partner == Opcode::from_row(opcode.arch, row),
-            _ => false,
-        };
-        has_partner && (suffix.is_none() || suffix == shape.suffix)
+        let (isa, partner) = (opcode.arch.isa, self.partner.map(|(partner, _)| partner));
+        let is_foreign = partner.is_some_and(|it| it.row_in(opcode.arch).is_none());
+        let (forms, partner) =
+            (if is_foreign { 0..0 } else { opcode.forms() }, partner.map(|it| it.row));
+        forms.filter(move |&index| isa.form(index).is_for(partner, suffix))
     }
 
     #[inline(always)]

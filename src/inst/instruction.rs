@@ -128,7 +128,7 @@ impl Instruction {
     /// The second of two instructions that are encoded together.
     #[inline]
     pub fn partner(&self) -> Option<Opcode> {
-        self.arch.form(self.form).0.partner.map(|row| Opcode::from_row(self.arch, row))
+        self.arch.form(self.form).0.partner().map(|row| Opcode::from_row(self.arch, row))
     }
 
     /// Its opcode with the suffix of its encoding.

@@ -68,7 +68,7 @@ impl Instruction {
             out.short(isa.suffixes[usize::from(suffix)])?;
         }
         let is_short = shape.omits_optional(self.bits);
-        let has_only_commas = !is_short && form.partner.is_none();
+        let has_only_commas = !is_short && form.partner().is_none();
         let mut lead = BLANK;
         for (index, &slot) in shape.slots.iter().enumerate() {
             if !has_only_commas || slot.joint != Joint::Comma {

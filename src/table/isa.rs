@@ -61,7 +61,26 @@ pub(crate) struct Form {
     pub shape: u16,
     pub row: u16,
     /// The row of the second half of a pair.
-    pub partner: Option<u16>,
+    partner: u16,
+    /// That of its shape again, which spares the encoder a look at each shape.
+    suffix: u16,
+}
+
+impl Form {
+    /// Stands for no partner and for no suffix.
+    const NONE: u16 = u16::MAX;
+
+    #[inline(always)]
+    pub fn partner(self) -> Option<u16> {
+        Some(self.partner).filter(|&row| row != Self::NONE)
+    }
+
+    /// Whether it has this partner, and this suffix if one is asked for.
+    #[inline(always)]
+    pub fn is_for(self, partner: Option<u16>, suffix: Option<u8>) -> bool {
+        self.partner == partner.unwrap_or(Self::NONE)
+            && suffix.is_none_or(|it| self.suffix == it.into())
+    }
 }
 
 impl Isa {
@@ -83,7 +102,7 @@ impl Isa {
         let bytes = &self.forms[usize::from(index)];
         let word = |at: usize| u16::from_le_bytes([bytes[16 + 2 * at], bytes[17 + 2 * at]]);
         let bits = u128::from_le_bytes(bytes.as_chunks().0[0]);
-        Form { bits, shape: word(0), row: word(1), partner: (word(3) != 0).then_some(word(2)) }
+        Form { bits, shape: word(0), row: word(1), partner: word(2), suffix: word(3) }
     }
 
     /// The forms that `bits` may be, found by walking [`Self::tree`].

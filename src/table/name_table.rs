@@ -8,6 +8,8 @@ pub struct NameTable {
     pub seed: u64,
     pub text: &'static str,
     pub displacements: &'static [(u32, u32)],
+    /// For [`remainder`], those of the numbers of displacements and of names.
+    pub reciprocals: [u64; 2],
     /// The index of the name in each slot. This and `ends` hold little-endian `u32`s.
     pub slots: &'static [u8],
     /// Zero, then where each name ends.
@@ -17,6 +19,12 @@ pub struct NameTable {
 #[inline]
 fn word(words: &[u8], index: usize) -> usize {
     u32::from_le_bytes(words.as_chunks().0[index]) as usize
+}
+
+/// `value % count`. Two divisions would take half the time of a look-up.
+#[inline(always)]
+fn remainder(value: u32, count: usize, reciprocal: u64) -> usize {
+    ((u128::from(reciprocal.wrapping_mul(value.into())) * count as u128) >> 64) as usize
 }
 
 impl NameTable {
@@ -54,11 +62,10 @@ impl NameTable {
             return None;
         }
         let hash = xxhash_rust::xxh3::xxh3_64_with_seed(name, self.seed);
-        // `Hashes` has no constructor. The optimiser drops this call, as every field is replaced.
-        let mut hashes = phf_shared::hash(&0u8, &0);
-        (hashes.g, hashes.f1, hashes.f2) = ((hash >> 32) as u32, hash as u32, (hash >> 16) as u32);
-        let slot = phf_shared::get_index(&hashes, self.displacements, self.len());
-        let index = word(self.slots, slot as usize);
+        let bucket = remainder((hash >> 32) as u32, self.displacements.len(), self.reciprocals[0]);
+        let (first, second) = self.displacements[bucket];
+        let slot = phf_shared::displace(hash as u32, (hash >> 16) as u32, first, second);
+        let index = word(self.slots, remainder(slot, self.len(), self.reciprocals[1]));
         let (length, text) = self.name_and_more(index);
         (text.get(..length) == Some(name)).then_some(index)
     }

@@ -140,7 +140,7 @@ impl fmt::Debug for Form {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (form, shape) = self.arch.form(self.index);
         let name = |row: u16| self.arch.isa.mnemonics.name(row.into());
-        write!(f, "{} {}", name(form.row), form.partner.map_or("", name))?;
+        write!(f, "{} {}", name(form.row), form.partner().map_or("", name))?;
         write!(f, " in {} of {:?}", shape.format.name, self.arch)
     }
 }

@@ -131,6 +131,7 @@ fn each_fault_has_its_code_and_its_place() {
     use ErrorCode::{Convert, Parse};
     let cases = [
         ("", Parse, "", "no IR"),
+        ("# a\r\"st.s_nop\"(0)\r", Parse, "", "carriage return"),
         (r#"v0 = "st.v_mov_b32"(q[0])"#, Parse, "q", "no class of registers"),
         (r#"v[3:1] = "st.v_mov_b32"(v1)"#, Parse, "v[3:1]", "lowest"),
         (r#"v0 = "st.v_mov_b32"(v1) ; note"#, Parse, ";", "found `;`"),

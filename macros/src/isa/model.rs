@@ -52,13 +52,14 @@ pub struct Form {
     pub shape: u16,
     pub row: u16,
     pub partner: Option<u16>,
+    pub suffix: Option<u8>,
 }
 
 impl Form {
     /// As `isaform::table::Isa::form` reads it.
     pub fn pack(&self) -> impl Iterator<Item = u8> {
-        let words =
-            [self.shape, self.row, self.partner.unwrap_or(0), self.partner.is_some().into()];
+        let (partner, suffix) = (self.partner, self.suffix.map(u16::from));
+        let words = [self.shape, self.row, partner.unwrap_or(u16::MAX), suffix.unwrap_or(u16::MAX)];
         self.bits.to_le_bytes().into_iter().chain(words.map(u16::to_le_bytes).concat())
     }
 }

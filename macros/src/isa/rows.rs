@@ -286,6 +286,7 @@ impl<'a> Resolver<'a> {
                     shape: shape as u16,
                     row: row as u16,
                     partner: partner.map(|(row, ..)| row as u16),
+                    suffix: rows.shapes[shape].by_mode[0].suffix,
                 });
             }
         }

@@ -53,9 +53,14 @@ impl Macros {
         self.by_name.keys().map(String::as_str)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, name: &str) -> Option<Rc<Macro>> {
-        if self.by_name.is_empty() { None } else { self.by_name.get(name).cloned() }
+        if self.by_name.is_empty() { None } else { self.look_up(name) }
+    }
+
+    #[inline(never)]
+    fn look_up(&self, name: &str) -> Option<Rc<Macro>> {
+        self.by_name.get(name).cloned()
     }
 }
 

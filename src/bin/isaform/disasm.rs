@@ -44,15 +44,22 @@ fn disassemble(options: &Options, job: &Job) -> Outcome {
         let object = read_object(input, &input.bytes()?, options.target)?;
         io::stream(output, |out| listing::write_object(&object, style, out))?
     };
-    let mut diagnostics = Diagnostics::new();
-    for warning in warnings {
-        diagnostics.push(Diagnostic::new(
-            Severity::Warning,
-            format!("{}: {warning}", input.name().display()),
-        ));
-    }
-    job.report(&diagnostics);
+    job.report(&summarise(input, warnings));
     Ok(())
+}
+
+/// One message for each sort of warning. The listing has a comment at each place.
+fn summarise(input: &Input, mut warnings: Vec<listing::Warning>) -> Diagnostics {
+    warnings.sort_by(|a, b| a.message.cmp(&b.message));
+    let sorts = warnings.chunk_by(|a, b| a.message == b.message).map(|same| {
+        let message = format!("{}: {}", input.name().display(), same[0]);
+        let warning = Diagnostic::new(Severity::Warning, message);
+        match same.len() - 1 {
+            0 => warning,
+            more => warning.with_note(format!("the listing marks {more} more like it"), None),
+        }
+    });
+    sorts.collect()
 }
 
 pub fn read_object(input: &Input, bytes: &[u8], target: TargetOptions) -> Outcome<Object> {

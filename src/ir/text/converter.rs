@@ -10,6 +10,7 @@ use hashbrown::HashSet;
 use super::attributes::cycles_of;
 use super::parse::{MAX_ERRORS, Parser};
 use super::{Op, vocabulary};
+use crate::asm::check_line_breaks;
 use crate::diagnostics::{Diagnostic, Diagnostics, Severity, SourceFile};
 use crate::ir::labels::{is_plain, unquoted};
 use crate::ir::symbols::Symbols;
@@ -128,6 +129,9 @@ impl Converter {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
         let mut parser = Parser::new(vocabulary(self.arch), text);
         let mut module = parser.module();
+        if let Err(error) = check_line_breaks(text, Span::default()) {
+            parser.errors = [(ErrorCode::Parse, error)].into();
+        }
         let file = SourceFile::new(&*self.file_name, text.to_string());
         if let Some(code) = parser.errors.iter().map(|&(code, _)| code).min_by_key(|&it| it as u8) {
             let diagnostics = parser.errors.iter().map(|(_, error)| file.diagnose(error)).collect();

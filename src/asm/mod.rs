@@ -32,6 +32,7 @@ mod source;
 mod symbols;
 mod template;
 mod terms;
+mod usage;
 
 pub(crate) use program::check_line_breaks;
 

@@ -1,5 +1,6 @@
 //! The state of one run, and the loop that reads its statements.
 
+use alloc::boxed::Box;
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -9,13 +10,14 @@ use super::fixups::{Fixup, Slot};
 use super::limits::{self, CALL_COST, MAX_NESTING, Spent};
 use super::listener::{Heard, Listener};
 use super::source::{CallKind, Input, Sources};
-use super::symbols::{SymbolId, Symbols};
+use super::symbols::Symbols;
 use super::terms::Terms;
+use super::usage::Usage;
 use super::{Assembled, Assembler, Format, report, scan};
 use crate::diagnostics::{Diagnostic, Diagnostics, SourceFile};
 use crate::object::{Metadata, Object, SectionId};
 use crate::text::Cursor;
-use crate::{Arch, Error, ErrorKind, FixupPlace, RegisterFile, Result, Span, Statement};
+use crate::{Arch, Error, ErrorKind, FixupPlace, Mnemonic, Result, Span, Statement, Value};
 
 /// Whether to read on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,14 +29,6 @@ pub enum Flow {
     End,
     /// Nothing more can be done.
     Abort,
-}
-
-/// A register file whose use a symbol counts.
-pub struct Usage {
-    pub file: &'static RegisterFile,
-    pub symbol: SymbolId,
-    /// What the symbol is at least.
-    pub reached: u32,
 }
 
 /// One source on its way to an object.
@@ -55,7 +49,9 @@ pub struct Program<'s> {
     pub metadata: Vec<Metadata>,
     /// The names that `.file` has given.
     pub file_names: Vec<String>,
-    pub usage: Vec<Usage>,
+    pub usage: Usage,
+    /// Kept from one line for the next.
+    statement: Option<Box<Statement>>,
     /// Whether something has been made that a change of processor would make wrong.
     pub is_target_fixed: bool,
     /// Whether there were directives for debug information, which is not written.
@@ -123,7 +119,8 @@ impl<'s> Program<'s> {
             records: Vec::new(),
             metadata: Vec::new(),
             file_names: Vec::new(),
-            usage: Vec::new(),
+            usage: Usage::default(),
+            statement: None,
             is_target_fixed: options.target.is_some(),
             drops_debug: false,
             sources: Sources::default(),
@@ -198,7 +195,7 @@ impl<'s> Program<'s> {
             b'=' if input.cursor.byte(1) != b'=' => self.assignment(input, word)?,
             _ => match self.macros.find(word) {
                 Some(called) => self.call_macro(input, &called)?,
-                None if word.starts_with('.') => {
+                None if word.as_bytes()[0] == b'.' => {
                     self.directive(input, word)?;
                     self.tell_directive(input, false);
                 }
@@ -233,28 +230,25 @@ impl<'s> Program<'s> {
         Ok(())
     }
 
-    /// Not inlined, as its large locals would stay on the stack during every nested call.
-    #[inline(never)]
+    #[inline(always)]
     fn instruction(&mut self, input: &mut Input<'_>, word: &str) -> Result<()> {
         let Some(mnemonic) = self.arch.mnemonic(word) else {
             return Err(self.unknown_word(self.arch.unknown_mnemonic(word, input.head), word));
         };
-        let mut statement = Statement::new(mnemonic);
+        let mut statement = self.statement.take().unwrap_or_else(|| new_statement(mnemonic));
+        statement.reset(mnemonic);
         statement.parse_rest(input.head, &mut input.cursor, self)?;
         let (instruction, fixup) = match &mut self.listener {
             Some(listener) => listener.encode(&statement)?,
             None => statement.encode_deferred()?,
         };
         self.is_target_fixed = true;
-        for register in statement.operands().filter_map(|operand| operand.register()) {
-            let end = register.indices().end;
-            if let Some(usage) = self.usage.iter_mut().find(|it| it.file == register.file)
-                && end > usage.reached
-            {
-                usage.reached = end;
-                self.symbols.raise(usage.symbol, end.into());
+        for operand in statement.operands() {
+            if let Value::Register(register) = &operand.value {
+                self.usage.note(register, &mut self.symbols);
             }
         }
+        self.statement = Some(statement);
         if let Some(fixup) = fixup {
             let (offset, slot) = match fixup.place {
                 FixupPlace::Branch => (0, Slot::Branch),
@@ -279,6 +273,11 @@ impl<'s> Program<'s> {
     pub fn abandon(&mut self) {
         self.flow = Flow::Abort;
     }
+}
+
+#[cold]
+fn new_statement(mnemonic: Mnemonic) -> Box<Statement> {
+    Box::new(Statement::new(mnemonic))
 }
 
 /// A lone carriage return counts as a blank, so one comment would swallow such a file.

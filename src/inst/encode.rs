@@ -4,12 +4,12 @@ use alloc::format;
 
 use arrayvec::ArrayVec;
 
+use super::few::{CAPACITY, Few};
 use super::mismatch::Mismatch;
-use super::statement::CAPACITY;
 use crate::expr::Deferred;
 use crate::syntax::{Bits, Misfit, Pending, same_word};
 use crate::table::{Condition, OperandSlot, Presence, Shape};
-use crate::{Error, ErrorKind, Instruction, Literal, Mnemonic, Result, Span, Statement, Value};
+use crate::{Error, ErrorKind, Instruction, Literal, Result, Span, Statement, Value};
 
 type Slots = ArrayVec<&'static OperandSlot, CAPACITY>;
 
@@ -47,7 +47,11 @@ impl Statement {
     /// Encodes it, leaving zeros for a value that is not known yet.
     pub fn encode_deferred(&self) -> Result<(Instruction, Option<Fixup>)> {
         let opcode = self.mnemonic.opcode;
-        for index in self.candidates() {
+        let (partner, suffix) = (self.partner_row(), self.mnemonic.suffix);
+        for index in opcode.forms() {
+            if !opcode.arch.isa.form(index).is_for(partner, suffix) {
+                continue;
+            }
             let (form, shape) = opcode.arch.form(index);
             let mut bits = Bits::new(form.bits, shape.fixed);
             if self.fit(shape, &mut bits).is_ok() {
@@ -61,15 +65,11 @@ impl Statement {
         Err(self.explain_mismatch())
     }
 
-    /// The forms that have its suffix and its partner.
+    /// A partner from another instruction set has a row that no form has.
     #[inline(always)]
-    pub(super) fn candidates(&self) -> impl Iterator<Item = u16> {
-        let Mnemonic { opcode, suffix } = self.mnemonic;
-        let (isa, partner) = (opcode.arch.isa, self.partner.map(|(partner, _)| partner));
-        let is_foreign = partner.is_some_and(|it| it.row_in(opcode.arch).is_none());
-        let (forms, partner) =
-            (if is_foreign { 0..0 } else { opcode.forms() }, partner.map(|it| it.row));
-        forms.filter(move |&index| isa.form(index).is_for(partner, suffix))
+    pub(super) fn partner_row(&self) -> Option<u16> {
+        let (partner, _) = self.partner?;
+        Some(partner.row_in(self.mnemonic.opcode.arch).map_or(u16::MAX - 1, |row| row as u16))
     }
 
     #[inline(always)]
@@ -87,12 +87,13 @@ impl Statement {
             required = self.omit_operands(shape, bits)?;
             slots = &required;
         }
-        let mut places = ArrayVec::new();
+        let mut places = Few::new(0);
         if !self.modifiers.is_empty() || shape.required_modifiers != 0 {
             self.place_modifiers(shape, &mut places)?;
         }
         let mut has_selected = false;
-        for (index, (&slot, (operand, _))) in slots.iter().zip(&self.operands).enumerate() {
+        for (index, &slot) in slots.iter().enumerate() {
+            let Some((operand, _)) = self.operands.get(index) else { break };
             if slot.is_selected() {
                 has_selected = true;
             } else if let Err(misfit) = slot.encode(operand, bits) {
@@ -116,7 +117,7 @@ impl Statement {
         slots: &[&'static OperandSlot],
         bits: &mut Bits,
     ) -> Result<(), Mismatch> {
-        let pairs = slots.iter().zip(&self.operands).enumerate();
+        let pairs = slots.iter().zip(&*self.operands).enumerate();
         for (index, (&slot, (operand, _))) in pairs.filter(|(_, (slot, _))| slot.is_selected()) {
             slot.encode(operand, bits).map_err(|misfit| Mismatch::Operand {
                 index,
@@ -150,11 +151,7 @@ impl Statement {
 
     /// Finds the index in the shape of each modifier. This turns down most wrong forms, cheaply.
     #[inline(never)]
-    fn place_modifiers(
-        &self,
-        shape: &'static Shape,
-        places: &mut ArrayVec<u8, CAPACITY>,
-    ) -> Result<(), Mismatch> {
+    fn place_modifiers(&self, shape: &'static Shape, places: &mut Few<u8>) -> Result<(), Mismatch> {
         let mut given = 0u32;
         for (index, (modifier, _)) in self.modifiers.iter().enumerate() {
             let place = shape
@@ -181,8 +178,9 @@ impl Statement {
     ) -> Result<(), Mismatch> {
         let mut conditions = ArrayVec::<(usize, &Condition), CAPACITY>::new();
         let mut latest = 0;
-        for (index, ((modifier, span), &place)) in self.modifiers.iter().zip(places).enumerate() {
-            let (place, slot) = (usize::from(place), shape.modifiers[usize::from(place)]);
+        for (index, (modifier, span)) in self.modifiers.iter().enumerate() {
+            let place = usize::from(places[index]);
+            let slot = shape.modifiers[place];
             // Text keeps LLVM's order, so that what assembles here assembles there.
             let passed = shape.modifiers.get(place + 1..=latest).unwrap_or_default();
             if *span != Span::default() && passed.iter().any(|other| !other.is_unordered) {

@@ -4,7 +4,7 @@ use alloc::format;
 
 use arrayvec::ArrayVec;
 
-use super::statement::CAPACITY;
+use super::few::CAPACITY;
 use crate::syntax::Source;
 use crate::table::{Meaning, Rule, Shape, Test};
 use crate::{Access, Error, ErrorKind, Instruction, Register, Result, Span};

@@ -25,8 +25,8 @@ impl Statement {
                 return Err(Error::new(ErrorKind::InvalidOperand, span, message));
             }
             self.operands
-                .try_push((operand, span))
-                .map_err(|_| Error::new(ErrorKind::OperandCount, span, "too many operands"))?;
+                .push((operand, span))
+                .ok_or_else(|| Error::new(ErrorKind::OperandCount, span, "too many operands"))?;
             if !has_brackets || !cursor.eat(b',') {
                 break;
             }

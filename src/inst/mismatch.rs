@@ -35,14 +35,16 @@ impl Mismatch {
 }
 
 impl Statement {
-    fn tried(&self) -> impl Iterator<Item = (Form, &'static Shape)> {
-        self.candidates().map(|index| self.mnemonic.opcode.arch.form(index))
+    fn candidates(&self) -> impl Iterator<Item = (Form, &'static Shape)> {
+        let opcode = self.mnemonic.opcode;
+        let forms = opcode.forms().map(move |index| opcode.arch.form(index));
+        forms.filter(|(form, _)| form.is_for(self.partner_row(), self.mnemonic.suffix))
     }
 
     #[cold]
     pub(super) fn explain_mismatch(&self) -> Error {
         let mnemonic = self.mnemonic;
-        let attempts = self.tried().filter_map(|(form, shape)| {
+        let attempts = self.candidates().filter_map(|(form, shape)| {
             let mut bits = Bits::new(form.bits, shape.fixed);
             self.fit(shape, &mut bits).err().map(|mismatch| (mismatch, bits.value()))
         });
@@ -103,7 +105,7 @@ impl Statement {
     }
 
     fn count_error(&self) -> Error {
-        let mut counts: Vec<_> = self.tried().map(|(_, shape)| shape.slots.len()).collect();
+        let mut counts: Vec<_> = self.candidates().map(|(_, shape)| shape.slots.len()).collect();
         counts.sort_unstable();
         counts.dedup();
         let span = counts

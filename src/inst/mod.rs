@@ -5,6 +5,7 @@ mod arch;
 mod decode;
 mod effects;
 mod encode;
+mod few;
 mod instruction;
 mod legality;
 mod list;

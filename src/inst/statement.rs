@@ -3,12 +3,8 @@
 use alloc::vec::Vec;
 use core::fmt;
 
-use arrayvec::ArrayVec;
-
+use super::few::Few;
 use crate::{Instruction, Mnemonic, Modifier, Opcode, Operand, Span};
-
-/// The most operands, and the most modifiers, that an instruction can have.
-pub(super) const CAPACITY: usize = 16;
 
 /// An instruction as typed values: what text parses to, and what the encoder takes.
 ///
@@ -31,8 +27,8 @@ pub(super) const CAPACITY: usize = 16;
 pub struct Statement {
     pub(super) mnemonic: Mnemonic,
     pub(super) span: Span,
-    pub(super) operands: ArrayVec<(Operand, Span), CAPACITY>,
-    pub(super) modifiers: ArrayVec<(Modifier, Span), CAPACITY>,
+    pub(super) operands: Few<(Operand, Span)>,
+    pub(super) modifiers: Few<(Modifier, Span)>,
     /// The second half of a pair, and how many operands come before it.
     pub(super) partner: Option<(Opcode, u8)>,
     pub(super) spare: Option<(u128, Span)>,
@@ -48,8 +44,8 @@ impl Statement {
         Self {
             mnemonic: mnemonic.into(),
             span: Span::default(),
-            operands: ArrayVec::new(),
-            modifiers: ArrayVec::new(),
+            operands: Few::new((0.into(), Span::default())),
+            modifiers: Few::new((Modifier::flag(""), Span::default())),
             partner: None,
             spare: None,
             is_unchecked: false,
@@ -57,11 +53,21 @@ impl Statement {
         }
     }
 
+    /// Makes it a new statement, at less cost than [`Self::new`].
+    #[cfg(feature = "std")]
+    #[inline(always)]
+    pub(crate) fn reset(&mut self, mnemonic: Mnemonic) {
+        self.operands.clear();
+        self.modifiers.clear();
+        (self.mnemonic, self.partner, self.spare, self.is_unchecked) =
+            (mnemonic, None, None, false);
+    }
+
     /// Adds the next operand.
     #[must_use]
     #[inline]
     pub fn operand(mut self, operand: impl Into<Operand>) -> Self {
-        self.has_overflowed |= self.operands.try_push((operand.into(), Span::default())).is_err();
+        self.has_overflowed |= self.operands.push((operand.into(), Span::default())).is_none();
         self
     }
 
@@ -69,7 +75,7 @@ impl Statement {
     #[must_use]
     #[inline]
     pub fn modifier(mut self, modifier: Modifier) -> Self {
-        self.has_overflowed |= self.modifiers.try_push((modifier, Span::default())).is_err();
+        self.has_overflowed |= self.modifiers.push((modifier, Span::default())).is_none();
         self
     }
 
@@ -144,8 +150,8 @@ impl Instruction {
     pub fn to_statement(&self) -> Statement {
         let shape = self.shape();
         let mut statement = Statement::new(self.mnemonic()).spare(self.spare_bits());
-        statement.operands.extend(self.operands().map(|placed| (placed.operand, Span::default())));
-        statement.modifiers.extend(self.modifiers().map(|modifier| (modifier, Span::default())));
+        self.operands().for_each(|it| _ = statement.operands.push((it.operand, Span::default())));
+        self.modifiers().for_each(|it| _ = statement.modifiers.push((it, Span::default())));
         statement.partner = self.partner().map(|partner| (partner, shape.own_operands));
         statement.is_unchecked = self.breach(shape).is_some();
         statement

@@ -3,7 +3,7 @@
 use alloc::format;
 use core::fmt;
 
-use super::statement::CAPACITY;
+use super::few::CAPACITY;
 use crate::expr::{NoSymbols, Scope};
 use crate::syntax::Printing;
 use crate::table::{Joint, Kind, OperandSlot, Presence, Shape, Short};
@@ -229,8 +229,11 @@ impl Statement {
                     special = u32::MAX;
                 }
             }
-            if let [b',', b' ', b'0'..=u8::MAX] = ahead.bytes() {
+            let [first, second, third, _] = ahead.bytes();
+            if [first, second] == *b", " && third >= b'0' {
                 ahead.advance(2);
+            } else if first == b'\n' {
+                is_due = false;
             } else if ahead.eat(b',') {
                 ahead.peek();
             } else if ahead.at_end() {
@@ -294,8 +297,8 @@ impl Statement {
         };
         let span = cursor.span_from(start);
         self.operands
-            .try_push((operand, span))
-            .map_err(|_| Error::new(ErrorKind::OperandCount, span, "too many operands"))
+            .push((operand, span))
+            .ok_or_else(|| Error::new(ErrorKind::OperandCount, span, "too many operands"))
     }
 
     /// The slot of the next operand. `(sp)` may stand with no offset before it.
@@ -363,8 +366,8 @@ impl Statement {
         *cursor = ahead;
         let span = cursor.span_from(start);
         self.modifiers
-            .try_push((modifier, span))
-            .map_err(|_| Error::new(ErrorKind::InvalidModifier, span, "too many modifiers"))?;
+            .push((modifier, span))
+            .ok_or_else(|| Error::new(ErrorKind::InvalidModifier, span, "too many modifiers"))?;
         Ok(true)
     }
 

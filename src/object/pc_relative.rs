@@ -68,7 +68,7 @@ pub struct Tracker {
 }
 
 impl Tracker {
-    #[inline]
+    #[inline(always)]
     pub fn step(
         &mut self,
         offset: usize,

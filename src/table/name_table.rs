@@ -27,6 +27,20 @@ fn remainder(value: u32, count: usize, reciprocal: u64) -> usize {
     ((u128::from(reciprocal.wrapping_mul(value.into())) * count as u128) >> 64) as usize
 }
 
+/// Most names are compared in two or three words, which is quicker than a call of `memcmp`.
+#[inline(always)]
+fn starts_with(text: &[u8], name: &[u8]) -> bool {
+    let word =
+        |bytes: &[u8], at: usize| bytes[at..].first_chunk().map(|it| u64::from_ne_bytes(*it));
+    match name.len() {
+        length @ 8..=24 => {
+            let is_same = |at| word(text, at) == word(name, at);
+            is_same(0) & is_same(length / 2 - 4) & is_same(length - 8)
+        }
+        _ => text.starts_with(name),
+    }
+}
+
 impl NameTable {
     pub fn len(&self) -> usize {
         self.slots.len() / size_of::<u32>()
@@ -67,6 +81,6 @@ impl NameTable {
         let slot = phf_shared::displace(hash as u32, (hash >> 16) as u32, first, second);
         let index = word(self.slots, remainder(slot, self.len(), self.reciprocals[1]));
         let (length, text) = self.name_and_more(index);
-        (text.get(..length) == Some(name)).then_some(index)
+        (length == name.len() && starts_with(text, name)).then_some(index)
     }
 }

@@ -6,6 +6,8 @@ pub struct Short {
     /// Zero after the text.
     bytes: [u8; Self::CAPACITY],
     length: u8,
+    /// How many bits of a word the text leaves.
+    unused: u8,
 }
 
 impl Short {
@@ -15,13 +17,13 @@ impl Short {
     pub const fn new(text: &str) -> Self {
         let mut bytes = [0; Self::CAPACITY];
         bytes.split_at_mut(text.len()).0.copy_from_slice(text.as_bytes());
-        Self { bytes, length: text.len() as u8 }
+        Self::from_word(u64::from_le_bytes(bytes), text.len() as u8)
     }
 
     /// The first character is the lowest byte of `word`.
     #[inline(always)]
     pub(crate) const fn from_word(word: u64, length: u8) -> Self {
-        Self { bytes: word.to_le_bytes(), length }
+        Self { bytes: word.to_le_bytes(), length, unused: 64_u8.wrapping_sub(8 * length) }
     }
 
     #[inline(always)]
@@ -55,20 +57,15 @@ impl Short {
         Self::from_word(word, self.length + other.length)
     }
 
-    #[inline(always)]
-    fn unused_bits(self) -> u32 {
-        u64::BITS - 8 * u32::from(self.length)
-    }
-
     /// Whether `text` starts with it. It is not empty.
     #[inline(always)]
     pub(crate) fn starts(self, text: [u8; Self::CAPACITY]) -> bool {
-        (u64::from_le_bytes(text) ^ self.word()) << self.unused_bits() == 0
+        (u64::from_le_bytes(text) ^ self.word()) << self.unused == 0
     }
 
     /// Whether `text` ends with it. It is not empty.
     #[inline(always)]
     pub(crate) fn ends(self, text: [u8; Self::CAPACITY]) -> bool {
-        u64::from_le_bytes(text) >> self.unused_bits() == self.word()
+        u64::from_le_bytes(text) >> self.unused == self.word()
     }
 }

@@ -94,17 +94,16 @@ impl<'a> Cursor<'a> {
     /// Skips blanks and returns the next byte.
     #[inline(always)]
     pub fn peek(&mut self) -> u8 {
+        // A `match` would become a jump through a table, which is hard to predict.
+        const MAY_BE_SKIPPED: u64 = 1 << b' ' | 1 << b'\t' | 1 << b'\r' | 1 << b'/';
         loop {
             let byte = self.byte(0);
-            self.position += match byte {
-                b'0'.. => return byte,
-                b' ' | b'\t' | b'\r' => 1,
-                b'/' => match comment_length(self.rest()) {
-                    Some(length) => length,
-                    None => return byte,
-                },
-                _ => return byte,
-            };
+            if byte > b'/' || MAY_BE_SKIPPED >> byte & 1 == 0 {
+                return byte;
+            }
+            let length = if byte == b'/' { comment_length(self.rest()) } else { Some(1) };
+            let Some(length) = length else { return byte };
+            self.position += length;
         }
     }
 

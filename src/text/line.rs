@@ -23,7 +23,7 @@ pub(crate) trait Out: fmt::Write {
     #[inline(always)]
     fn ascii<const N: usize>(&mut self, text: &[u8; N]) -> fmt::Result {
         let mut bytes = [0; Short::CAPACITY];
-        bytes[..N].copy_from_slice(text);
+        put(&mut bytes, *text);
         self.short(Short::from_word(u64::from_le_bytes(bytes), N as u8))
     }
 
@@ -178,13 +178,20 @@ impl fmt::Write for Line {
 }
 
 /// A copy of constant size is a store or two, where one of the exact size would be a call.
+#[inline(always)]
+fn put<const N: usize>(room: &mut [u8], bytes: [u8; N]) {
+    if let Some(place) = room.first_chunk_mut() {
+        *place = bytes;
+    }
+}
+
 impl Out for Line {
     #[inline(always)]
     fn shorts<const N: usize>(&mut self, texts: [Short; N]) -> fmt::Result {
         self.append(WINDOW, |room| {
             let mut at = 0_u8;
             for text in texts {
-                room[at.into()..][..Short::CAPACITY].copy_from_slice(&text.padded());
+                put(&mut room[at.into()..], text.padded());
                 at += text.len() as u8;
             }
             at.into()
@@ -197,7 +204,7 @@ impl Out for Line {
         let (length, text) = names.name_and_more(index);
         match text.first_chunk::<32>().filter(|chunk| length <= chunk.len()) {
             Some(chunk) => self.append(chunk.len(), |room| {
-                room.copy_from_slice(chunk);
+                put(room, *chunk);
                 length
             }),
             None => self.push(&text[..length]),

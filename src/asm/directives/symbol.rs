@@ -44,9 +44,7 @@ impl Program<'_> {
             if symbol.is_captured {
                 id = self.symbols.supersede(old);
             }
-            for usage in self.usage.iter_mut().filter(|it| it.symbol == old) {
-                (usage.symbol, usage.reached) = (id, 0);
-            }
+            self.usage.restart(old, id);
         }
         let symbol = &mut self.symbols[id];
         (symbol.origin, symbol.is_variable) = (input.origin(span), false);

@@ -2,9 +2,10 @@
 
 use alloc::format;
 
-use crate::asm::program::{Program, Usage};
+use crate::asm::program::Program;
 use crate::asm::source::Input;
 use crate::asm::symbols::{Definition, SymbolId};
+use crate::asm::usage::Usage;
 use crate::asm::{Assembler, scan};
 use crate::object::{Setting, Target};
 use crate::{Arch, Error, ErrorKind, Result, Span};
@@ -30,11 +31,12 @@ impl Program<'_> {
         for (name, value) in target.predefined_symbols().chain(named) {
             self.preset(name, value, true);
         }
-        self.usage.clear();
+        self.usage = Usage::default();
         for &(file, name) in target.usage_symbols() {
             let symbol = self.preset(name, 0, true);
-            let file = self.arch.register_file(file);
-            self.usage.extend(file.map(|file| Usage { file, symbol, reached: 0 }));
+            if let Some(file) = self.arch.register_file(file) {
+                self.usage.add(file, symbol);
+            }
         }
         for (name, value) in &self.options.symbols {
             self.preset(name, *value, false);

@@ -11,7 +11,7 @@ use super::printer::{Plus, SectionPrinter};
 use super::survey;
 use crate::expr::{Deferred, Scope, Term};
 use crate::table::{RelocationPart, RelocationValue};
-use crate::text::{Cursor, Line};
+use crate::text::{Cursor, Line, Out};
 use crate::{Arch, Decoded, Instruction, Result, Span, Statement};
 
 /// The column after which addresses and bytes go.
@@ -60,7 +60,7 @@ impl SectionPrinter<'_, '_> {
     fn line(&mut self, decoded: &Decoded<'_>, operand: Option<&str>, label: &mut String) -> bool {
         let (out, options) = (&mut self.printer.out, self.printer.options);
         let (high, offset) = (&mut self.printer.high, decoded.offset);
-        out.push_str("\t");
+        _ = out.ascii(b"\t");
         let start = out.len();
         let mut is_text = false;
         if let Some(instruction) = &decoded.instruction {
@@ -86,7 +86,7 @@ impl SectionPrinter<'_, '_> {
         if options.addresses | options.bytes {
             self.comment(decoded, start);
         }
-        self.printer.out.push_str("\n");
+        _ = self.printer.out.ascii(b"\n");
         is_text
     }
 

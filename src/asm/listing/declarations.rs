@@ -8,14 +8,21 @@ use crate::object::{
     Binding, Place, Section, SectionFlags, SectionKind, Symbol, SymbolKind, Visibility,
 };
 
+/// The section that a source starts in.
+const FIRST: &str = ".text";
+
+/// Whether `section` has the name of the one that a source starts in, and is of another sort.
+pub fn clashes_with_first(section: &Section) -> bool {
+    let usual = Section::new(FIRST);
+    section.name == FIRST
+        && section.group.is_none()
+        && (section.kind, section.flags) != (usual.kind, usual.flags)
+}
+
 /// Opens `section`. `unique` tells it from an earlier one of the same name.
 pub fn section(section: &Section, names: &Names, unique: Option<usize>) -> String {
-    let usual = Section::new(".text");
-    if (&section.name, section.kind, section.flags) == (&usual.name, usual.kind, usual.flags)
-        && section.group.is_none()
-        && unique.is_none()
-    {
-        return "\t.text".into();
+    if section.name == FIRST && section.group.is_none() && unique.is_none() {
+        return format!("\t{FIRST}");
     }
     let letters = SectionFlags::LETTERS.iter().filter(|(_, flag)| section.flags.contains(*flag));
     let letters = letters.map(|&(letter, _)| letter).chain(section.group.map(|_| 'G'));

@@ -18,8 +18,8 @@ use crate::Arch;
 use crate::layout::Record;
 use crate::object::places::{Holds, Places, Spot};
 use crate::object::{
-    Binding, Kernel, Object, Place, Relocation, SectionFlags, SectionId, SectionKind, SymbolId,
-    SymbolKind,
+    Binding, Kernel, Object, Place, Relocation, Section, SectionFlags, SectionId, SectionKind,
+    SymbolId, SymbolKind,
 };
 
 /// What a part of a section is written as. What no part covers is data.
@@ -66,7 +66,8 @@ pub fn write(object: &Object, printer: &mut Printer<'_>) -> io::Result<()> {
     let mut contents: Vec<_> = plan.marks.into_iter().zip(plan.parts).map(Some).collect();
     let mut opened = HashSet::new();
     for (id, section) in order {
-        let unique = (!opened.insert((&section.name, section.group))).then_some(id.0);
+        let is_new = opened.insert((&section.name, section.group));
+        let unique = (!is_new || declarations::clashes_with_first(section)).then_some(id.0);
         printer.line(format_args!("\n{}", declarations::section(section, &plan.names, unique)));
         if let Some((marks, parts)) = contents[id.0].take() {
             write_section(printer.section(marks), parts, section.reserved)?;
@@ -154,6 +155,12 @@ impl<'a> Plan<'a> {
             if unknown != 0 {
                 let message =
                     format_args!("no letter gives the flags {unknown:#x}, which will be lost");
+                warnings.add(Some(&section.name), None, message);
+            }
+            let added = Section::new(&*section.name).flags.difference(section.flags).bits();
+            if added != 0 {
+                let message =
+                    format_args!("its name gives it the flags {added:#x}, which it lacks");
                 warnings.add(Some(&section.name), None, message);
             }
         }

@@ -156,6 +156,8 @@ impl<'a> Reader<'a> {
             return Err(fault("has an alignment that is not a power of two"));
         } else if entry.sh_addr(ENDIAN).checked_add(size).is_none() {
             return Err(fault("runs past the end of memory"));
+        } else if u32::try_from(entry.sh_entsize(ENDIAN)).is_err() {
+            return Err(fault("has entries of more than 4 GiB"));
         }
         let data =
             entry.data(ENDIAN, self.bytes).map_err(|_| fault("runs past the end of the file"));

@@ -1,4 +1,4 @@
-//! The macro behind [`isaform::define!`](https://docs.rs/isaform). Depend on `isaform`, not on this.
+//! The macro behind `isaform::define!`. Depend on `isaform`, not on this.
 //!
 //! It works in stages: [`load`] reads TOML with spans, the resolvers check it and lower it to
 //! [`emit::Data`], and [`expand`] writes the Rust. Every error goes to one [`report::Report`].

@@ -27,6 +27,7 @@ pub struct Fixup {
 
 /// Where a [`Fixup`] goes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum FixupPlace {
     /// It is the target, for [`Instruction::with_branch_offset`].
     Branch,

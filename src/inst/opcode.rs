@@ -67,7 +67,7 @@ impl Opcode {
         (self.arch.isa.files[usize::from(self.row().file)], self.row().line.into())
     }
 
-    #[inline]
+    #[inline(always)]
     fn row(self) -> Row {
         self.arch.isa.row(self.row)
     }

@@ -6,6 +6,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt;
 use core::ops::Range;
+use std::sync::OnceLock;
 
 use super::Origin;
 use crate::high_bits::HighBits;
@@ -39,7 +40,22 @@ pub struct Inst {
     /// Where it came from.
     pub origin: Origin,
     details: Option<Box<Details>>,
+    /// A bit for each [`Class`] of either half. Analyses ask for these many times.
+    classes: u32,
+    pub(super) groups: Groups,
 }
+
+/// The groups of the definitions that an instruction is in, once an analysis has worked them out.
+#[derive(Clone, Default)]
+pub(super) struct Groups(pub OnceLock<u128>);
+
+impl PartialEq for Groups {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Groups {}
 
 /// What few instructions have.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -105,6 +121,7 @@ impl Inst {
     /// An instruction that runs while the high bits of register numbers are `high`.
     pub fn with_high_bits(instruction: Instruction, high: HighBits) -> Self {
         let timing = instruction.timing();
+        let halves = [instruction.opcode()].into_iter().chain(instruction.partner());
         let mut inst = Self {
             instruction,
             uses: Box::default(),
@@ -113,6 +130,8 @@ impl Inst {
             latency: timing.latency,
             origin: Origin::default(),
             details: None,
+            classes: halves.flat_map(Opcode::classes).fold(0, |set, &it| set | 1 << it as u32),
+            groups: Groups::default(),
         };
         inst.set_high_bits(high);
         inst
@@ -186,7 +205,7 @@ impl Inst {
                 }
             }
         }
-        self.uses = uses.into();
+        (self.uses, self.groups) = (uses.into(), Groups::default());
     }
 
     /// Its encoding, which has the low bits of each register's number, and zero for a symbol.
@@ -205,8 +224,9 @@ impl Inst {
     }
 
     /// Whether it, or either half of a pair, is of this sort.
+    #[inline]
     pub fn is(&self, class: Class) -> bool {
-        self.opcode().is(class) || self.instruction.partner().is_some_and(|it| it.is(class))
+        self.classes >> class as u32 & 1 != 0
     }
 
     /// The word by which passes find it in any architecture.
@@ -263,7 +283,7 @@ impl Inst {
 
     /// The same instruction in another encoding, with no symbol.
     pub(super) fn resolve(&mut self, instruction: Instruction) {
-        self.instruction = instruction;
+        (self.instruction, self.groups) = (instruction, Groups::default());
         self.details_mut().symbol = None;
         self.details.take_if(|details| **details == Details::default());
     }
@@ -271,7 +291,7 @@ impl Inst {
     /// Makes a branch go to `label`. Its distance becomes what the assembler leaves for one.
     pub(super) fn set_target(&mut self, label: &str) {
         let last = self.instruction.operands().count() - 1;
-        self.instruction = self.instruction.with_operand(last, 0).unwrap_or(self.instruction);
+        self.resolve(self.instruction.with_operand(last, 0).unwrap_or(self.instruction));
         self.details_mut().symbol = Some(label.into());
     }
 

@@ -28,6 +28,7 @@ pub struct Module<I = Inst> {
 
 /// Blocks that are analysed together. The first is where it starts.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Function<I = Inst> {
     /// Empty for a flat list of instructions.
     pub name: String,
@@ -38,6 +39,7 @@ pub struct Function<I = Inst> {
 /// A run of items. When a pass gets it, no label follows an instruction, and only its last
 /// instruction can branch.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Block<I = Inst> {
     /// No other block of its function has this name. It is no label in assembly.
     pub name: String,

@@ -23,6 +23,7 @@ pub struct Origin {
 
 /// A place in code.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Address {
     /// The index of a section. In the text IR, of a run of instructions between directives.
     pub section: u32,

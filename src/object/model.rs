@@ -310,6 +310,7 @@ pub enum SymbolKind {
 
 /// Which objects see a symbol.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Binding {
     /// Only its own.
     Local,

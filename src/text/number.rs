@@ -10,6 +10,7 @@ const C_SUFFIXES: [&str; 6] = ["", "u", "l", "ul", "ll", "ull"];
 
 /// A number without a sign.
 #[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
 pub enum Number {
     /// Decimal, `0x` hexadecimal, `0b` binary, or octal after a leading zero.
     Integer(u64),

@@ -30,6 +30,10 @@ impl Classifier {
 
     /// One bit for each group that `inst` is in.
     pub fn groups_of(&mut self, inst: &Inst) -> u128 {
+        *inst.groups.0.get_or_init(|| self.classify(inst))
+    }
+
+    fn classify(&mut self, inst: &Inst) -> u128 {
         let instruction = inst.instruction();
         let halves = [instruction.opcode(), instruction.partner().unwrap_or(instruction.opcode())];
         let behaviours = halves.map(|opcode| instruction.behaviour_of(opcode));

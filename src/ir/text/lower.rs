@@ -2,8 +2,10 @@
 //! and the one encoder check it. `raise.rs` goes the other way.
 
 use alloc::format;
-use alloc::string::{String, ToString};
+use alloc::string::String;
 use alloc::vec::Vec;
+
+use compact_str::{CompactString, ToCompactString, format_compact};
 
 use super::attributes::{Meaning, takes};
 use super::value::Placed;
@@ -18,7 +20,7 @@ use crate::{Result, Span, Statement};
 
 /// An operand as assembly writes it.
 struct Written {
-    text: String,
+    text: CompactString,
     register: Option<Register>,
     span: Span,
 }
@@ -99,7 +101,7 @@ impl Op {
 
     fn encode(&self, sides: &[Side], meaning: &Meaning, symbols: &mut Symbols) -> Result<Inst> {
         let arch = sides[0].mnemonic.opcode().arch();
-        let mut line = Assembly::default();
+        let mut line = Assembly { text: String::with_capacity(96), pieces: Vec::with_capacity(8) };
         for (index, side) in sides.iter().enumerate() {
             if index > 0 {
                 line.push(" ", arch.isa.joiner.unwrap_or(super::JOINER), side.mnemonic.1);
@@ -132,11 +134,11 @@ fn check_directions(inst: &Inst, sides: &[Side]) -> Result<()> {
         results
             .chain(side.sources.iter().map(|it| (it, Access::Write, "written, so it is no source")))
     });
-    let slots: Vec<_> = inst.instruction().slots(inst.instruction().shape()).collect();
+    let slots = || inst.instruction().slots(inst.instruction().shape());
     // With operands left out, it is not known which is which.
-    let is_whole = written.clone().count() == slots.len();
+    let is_whole = written.clone().count() == slots().count();
     match written
-        .zip(slots)
+        .zip(slots())
         .find(|((it, wrong, _), slot)| it.register.is_some() && slot.access == *wrong)
     {
         Some(((it, _, why), _)) if is_whole => {
@@ -187,7 +189,7 @@ impl Side {
         let target = target.map(|Placed(name, span)| (Placed(quoted(&name).into(), span), false));
         if let Some((Placed(text, span), is_remark)) = meaning.operand.take().or(target) {
             match given {
-                None => self.sources.push(Written { text, register: None, span }),
+                None => self.sources.push(Written { text: text.into(), register: None, span }),
                 Some(_) if is_remark => {}
                 Some(_) => {
                     let message = "this stands for an operand, and the op has one already";
@@ -221,7 +223,7 @@ impl Side {
     }
 
     fn write(&self, line: &mut Assembly) {
-        line.push(" ", &self.mnemonic.to_string(), self.mnemonic.1);
+        line.push(" ", &self.mnemonic.to_compact_string(), self.mnemonic.1);
         let count = self.results.len() + self.sources.len();
         let shape = self.mnemonic.opcode().shapes().find(|shape| shape.slots.len() == count);
         for (index, operand) in self.results.iter().chain(&self.sources).enumerate() {
@@ -263,7 +265,7 @@ impl Written {
             Argument::Registers(range) => {
                 let register = range.resolve(arch, *span)?;
                 is_negated = range.is_negated;
-                (Some(register), register.to_string())
+                (Some(register), register.to_compact_string())
             }
             Argument::Other(scalar) => {
                 (RegisterClass::alone(arch, scalar.text()), scalar.assembly())
@@ -277,11 +279,11 @@ impl Written {
                 let message = || format!("`{text}` has no halves");
                 let whole =
                     whole.ok_or_else(|| Error::new(ErrorKind::InvalidModifier, at, message()))?;
-                text = whole.with_half(half).to_string();
+                text = whole.with_half(half).to_compact_string();
             }
         }
         for (_, name) in [(is_absolute, "abs"), (is_negated, "neg")].iter().filter(|it| it.0) {
-            text = format!("{name}({text})");
+            text = format_compact!("{name}({text})");
         }
         Ok(Some(Self { text, register, span: *span }))
     }
@@ -292,7 +294,6 @@ impl Written {
 }
 
 /// A line of assembly that knows where each of its pieces came from.
-#[derive(Default)]
 struct Assembly {
     text: String,
     /// Where each starts in `text`, and its place in the IR.

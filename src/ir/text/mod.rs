@@ -10,8 +10,9 @@ mod raise;
 mod registers;
 mod value;
 
-use alloc::string::String;
 use alloc::vec::Vec;
+
+use compact_str::CompactString;
 
 pub use converter::{ConvertError, Converter, ErrorCode};
 
@@ -68,7 +69,7 @@ pub struct Op {
 #[derive(Debug, Clone, PartialEq, Eq)]
 struct Call {
     results: Vec<Placed<Argument>>,
-    mnemonic: Placed<String>,
+    mnemonic: Placed<CompactString>,
     sources: Vec<Placed<Argument>>,
 }
 

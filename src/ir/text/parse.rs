@@ -4,6 +4,7 @@ use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 
+use compact_str::CompactString;
 use hashbrown::HashSet;
 
 use super::converter::ErrorCode;
@@ -124,7 +125,7 @@ impl<'a> Parser<'a> {
     fn module_name(&mut self) -> Result<String> {
         let raw =
             |cursor: &mut Cursor<'_>| cursor.take_while(|it| !b"{\n".contains(&it)).trim().into();
-        Ok(value::string(&mut self.cursor)?.unwrap_or_else(|| raw(&mut self.cursor)))
+        Ok(value::string(&mut self.cursor)?.map_or_else(|| raw(&mut self.cursor), String::from))
     }
 
     fn name(&mut self) -> Result<Placed<String>> {
@@ -272,7 +273,7 @@ impl<'a> Parser<'a> {
     }
 
     /// The results, and the string after them.
-    fn callee(&mut self) -> Result<(Vec<Placed<Argument>>, Placed<String>)> {
+    fn callee(&mut self) -> Result<(Vec<Placed<Argument>>, Placed<CompactString>)> {
         let mut start = self.cursor;
         let mut results = Vec::from([argument(self.words, &mut self.cursor)?]);
         while self.eat(",") {

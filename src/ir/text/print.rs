@@ -33,7 +33,7 @@ fn module<I>(module: &Module<I>, f: &mut fmt::Formatter<'_>, op: Print<I>) -> fm
         writeln!(f, "{MODULE} {}{{", name.unwrap_or_default())?;
     }
     for Function { name, blocks } in &module.functions {
-        let name = if name.is_empty() { Scalar::Bare(String::new()) } else { Scalar::new(name) };
+        let name = if name.is_empty() { Scalar::Bare("".into()) } else { Scalar::new(name) };
         writeln!(f, "{FUNCTION} @{name}() {{")?;
         blocks.iter().try_for_each(|it| block(it, f, op))?;
         f.write_str("}\n")?;

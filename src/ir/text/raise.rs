@@ -4,6 +4,8 @@ use alloc::format;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 
+use compact_str::CompactString;
+
 use super::attributes::Attributes;
 use super::lower::returning;
 use super::registers::ClassRange;
@@ -62,7 +64,7 @@ impl Raiser<'_> {
             let slots = slots.iter().enumerate();
             slots.map(|(index, slot)| self.argument(slot, is_result, index).into()).collect()
         });
-        Call { results, mnemonic: mnemonic.into(), sources }
+        Call { results, mnemonic: CompactString::from(mnemonic).into(), sources }
     }
 
     fn argument(&mut self, slot: &OperandSlot, is_result: bool, index: usize) -> Argument {

@@ -76,7 +76,7 @@ impl Argument {
         cursor.advance(1);
         cursor.take_while(|byte| is_word_byte(byte) || b"-, \t".contains(&byte));
         let text = format!("{})", &cursor.text()[start..cursor.position()]);
-        cursor.expect(b')').map(|()| Self::Other(Scalar::Bare(text)))
+        cursor.expect(b')').map(|()| Self::Other(Scalar::Bare(text.into())))
     }
 
     fn parse_registers(words: &'static Ir, cursor: &mut Cursor<'_>) -> Result<Option<Self>> {

@@ -1,10 +1,11 @@
 //! The values of attributes, and the words and strings that they are made of, in both directions.
 
 use alloc::format;
-use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 use core::fmt::{self, Write};
 use core::ops::Deref;
+
+use compact_str::{CompactString, ToCompactString};
 
 use crate::text::Cursor;
 use crate::{Error, ErrorKind, Result, Span};
@@ -40,8 +41,8 @@ impl<T> From<T> for Placed<T> {
 /// A number, a name or a string, spelt as it was written.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Scalar {
-    Bare(String),
-    Quoted(String),
+    Bare(CompactString),
+    Quoted(CompactString),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -54,7 +55,7 @@ pub enum Value {
 /// `key = value`
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Entry {
-    pub key: Placed<String>,
+    pub key: Placed<CompactString>,
     pub value: Value,
 }
 
@@ -110,6 +111,7 @@ pub fn list<'a, T>(
     loop {
         skip(cursor);
         if cursor.eat(close) {
+            items.shrink_to_fit();
             return Ok(items);
         }
         items.push(item(cursor)?);
@@ -147,12 +149,12 @@ impl fmt::Display for Quoted<'_> {
 }
 
 /// Takes a string, if one is next.
-pub fn string(cursor: &mut Cursor<'_>) -> Result<Option<String>> {
+pub fn string(cursor: &mut Cursor<'_>) -> Result<Option<CompactString>> {
     let start = cursor.start();
     if !cursor.eat(b'"') {
         return Ok(None);
     }
-    let mut text = String::new();
+    let mut text = CompactString::default();
     loop {
         text += cursor.take_while(|byte| !matches!(byte, b'"' | b'\\' | b'\n'));
         let escape = ESCAPES.iter().find(|it| it.1 == char::from(cursor.byte(1)));
@@ -177,9 +179,9 @@ pub fn string(cursor: &mut Cursor<'_>) -> Result<Option<String>> {
 
 impl Scalar {
     /// `text`, in quotes only if it needs them.
-    pub fn new(text: impl Into<String>) -> Self {
+    pub fn new(text: impl Into<CompactString>) -> Self {
         let text = text.into();
-        match word(&mut Cursor::new(&text)) == Some(&text) {
+        match word(&mut Cursor::new(&text)) == Some(&*text) {
             true => Self::Bare(text),
             false => Self::Quoted(text),
         }
@@ -212,9 +214,9 @@ impl Scalar {
     }
 
     /// As assembly writes it, where a leading zero would mean octal.
-    pub fn assembly(&self) -> String {
+    pub fn assembly(&self) -> CompactString {
         match self {
-            Self::Bare(text) if let Ok(number) = text.parse::<i64>() => number.to_string(),
+            Self::Bare(text) if let Ok(number) = text.parse::<i64>() => number.to_compact_string(),
             _ => self.text().into(),
         }
     }
@@ -232,11 +234,11 @@ impl fmt::Display for Scalar {
 impl Value {
     /// A number or a name.
     pub fn of(value: impl fmt::Display) -> Self {
-        Self::Scalar(Scalar::new(value.to_string()))
+        Self::Scalar(Scalar::new(value.to_compact_string()))
     }
 
     pub fn list(items: &[impl fmt::Display]) -> Self {
-        Self::List(items.iter().map(|item| Scalar::new(item.to_string())).collect())
+        Self::List(items.iter().map(|item| Scalar::new(item.to_compact_string())).collect())
     }
 
     pub fn scalar(&self) -> Option<&Scalar> {
@@ -272,7 +274,7 @@ impl fmt::Display for Value {
 }
 
 impl Entry {
-    pub fn new(key: impl Into<String>, value: Value) -> Self {
+    pub fn new(key: impl Into<CompactString>, value: Value) -> Self {
         Self { key: key.into().into(), value }
     }
 

@@ -22,3 +22,8 @@ pub(super) const RELRO_PADDING: &str = ".relro_padding";
 pub(super) fn encoder() -> Encoder<LittleEndian> {
     Encoder::new(ENDIAN, true, object::elf::EM_NONE)
 }
+
+/// Whether a source can ask for this alignment.
+fn is_alignment(bytes: u64) -> bool {
+    u32::try_from(bytes).is_ok_and(u32::is_power_of_two)
+}

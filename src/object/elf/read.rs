@@ -8,7 +8,7 @@ use core::fmt::Display;
 use object::read::elf::{FileHeader, Rela, SectionHeader, SectionTable, Sym};
 use object::{LittleEndian, SectionIndex, elf};
 
-use super::{ENDIAN, Header, POINTER, RELRO_PADDING, symbol};
+use super::{ENDIAN, Header, POINTER, RELRO_PADDING, is_alignment, symbol};
 use crate::object::places::AddressMap;
 use crate::object::target::Identity;
 use crate::object::{
@@ -152,8 +152,8 @@ impl<'a> Reader<'a> {
         let align = entry.sh_addralign(ENDIAN).max(1);
         if UNSUPPORTED.contains(&kind) {
             return Err(fault("holds relocations that are not in RELA form"));
-        } else if !align.is_power_of_two() {
-            return Err(fault("has an alignment that is not a power of two"));
+        } else if !is_alignment(align) {
+            return Err(fault("has an alignment that is not a power of two below 4 GiB"));
         } else if entry.sh_addr(ENDIAN).checked_add(size).is_none() {
             return Err(fault("runs past the end of memory"));
         } else if u32::try_from(entry.sh_entsize(ENDIAN)).is_err() {

@@ -52,7 +52,9 @@ pub fn decode(
     let place = match entry.st_shndx(ENDIAN) {
         elf::SHN_UNDEF => Place::Undefined,
         elf::SHN_ABS => Place::Absolute(value),
-        elf::SHN_COMMON | SHARED if !super::is_alignment(value) => return Err(unknown("alignment")),
+        elf::SHN_COMMON | SHARED if !super::is_alignment(value) => {
+            return Err(unknown("alignment"));
+        }
         elf::SHN_COMMON => Place::Common { align: value },
         SHARED => Place::Shared { align: value },
         _ => home.ok_or_else(|| unknown("section"))?,

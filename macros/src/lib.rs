@@ -1,7 +1,7 @@
 //! The macro behind `isaform::define!`. Depend on `isaform`, not on this.
 //!
-//! It works in stages: [`load`] reads TOML with spans, the resolvers check it and lower it to
-//! [`emit::Data`], and [`expand`] writes the Rust. Every error goes to one [`report::Report`].
+//! It works in stages: `load` reads TOML with spans, the resolvers check it and lower it to
+//! `emit::Data`, and `expand` writes the Rust. Every error goes to one `report::Report`.
 
 mod code_object;
 mod data_layout;

@@ -26,6 +26,7 @@ pub struct CodeObject {
     pub register_counts: RegisterCounts,
 }
 
+#[cfg(feature = "std")]
 impl CodeObject {
     /// Stands in where the definitions have none, so that raw code can still be assembled.
     pub(crate) const NONE: Self = Self {

@@ -3,7 +3,7 @@
 /// Its runs, and the largest value it holds.
 ///
 /// There are up to four runs, least significant first, of 16 bits each: the lowest bit's position
-/// in 7 bits, [`SCATTERED`], the width in 7 bits, and [`INVERTED`].
+/// in 7 bits, `SCATTERED`, the width in 7 bits, and `INVERTED`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Field(pub u64, pub u64);
 

@@ -8,7 +8,7 @@ pub struct NameTable {
     pub seed: u64,
     pub text: &'static str,
     pub displacements: &'static [(u32, u32)],
-    /// For [`remainder`], those of the numbers of displacements and of names.
+    /// For `remainder`, those of the numbers of displacements and of names.
     pub reciprocals: [u64; 2],
     /// The index of the name in each slot. This and `ends` hold little-endian `u32`s.
     pub slots: &'static [u8],

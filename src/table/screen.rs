@@ -8,7 +8,7 @@ pub struct Screen {
     pub probes: &'static [Probe],
     /// What holds whatever the fields are.
     pub signs: u8,
-    /// How many operands may have [`Screen::COUNTED`] before a rule could be broken.
+    /// How many operands may have `Screen::COUNTED` before a rule could be broken.
     pub free_reads: u8,
 }
 

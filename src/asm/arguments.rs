@@ -215,6 +215,12 @@ fn keyword<'t>(cursor: &mut Cursor<'t>) -> Option<(&'t str, Span)> {
     })
 }
 
+/// Whether `byte` is an operator that cannot also start a comment or a name.
+#[inline]
+fn is_plain_operator(byte: u8) -> bool {
+    matches!(byte, b'+' | b'-' | b'~' | b'*' | b'=' | b'|' | b'^' | b'&' | b'!' | b'<' | b'>')
+}
+
 /// Appends one argument to `text`, without the quotes of its strings.
 fn plain_argument(cursor: &mut Cursor<'_>, text: &mut String) -> Result<()> {
     let start = cursor.start();
@@ -228,10 +234,7 @@ fn plain_argument(cursor: &mut Cursor<'_>, text: &mut String) -> Result<()> {
         let is_operator = match rest {
             [b'/', b'*', ..] => return Err(cursor.expected("an argument")),
             [b'.', next, ..] => !Cursor::is_name_byte(*next),
-            _ => matches!(
-                rest[0],
-                b'+' | b'-' | b'~' | b'/' | b'*' | b'=' | b'|' | b'^' | b'&' | b'!' | b'<' | b'>'
-            ),
+            _ => rest[0] == b'/' || is_plain_operator(rest[0]),
         };
         if at > before && depth > 0 {
             text.push(' ');
@@ -247,7 +250,15 @@ fn plain_argument(cursor: &mut Cursor<'_>, text: &mut String) -> Result<()> {
         let quoted = scan::quoted_length(rest);
         match quoted {
             Some(length) => cursor.advance(length),
-            None if Cursor::is_name_byte(rest[0]) => _ = cursor.take_while(Cursor::is_name_byte),
+            None if Cursor::is_name_byte(rest[0]) => {
+                // Names and the operators between them go in one step.
+                let run = cursor.take_while(|it| Cursor::is_name_byte(it) | is_plain_operator(it));
+                is_joined = match run.as_bytes() {
+                    [.., before, b'.'] => is_plain_operator(*before),
+                    [_, .., last] => is_plain_operator(*last),
+                    _ => is_operator,
+                };
+            }
             None if rest[0] == b'"' => return scan::string(cursor).map(drop),
             None => cursor.advance(cursor.text().ceil_char_boundary(at + 1) - at),
         }

@@ -24,8 +24,8 @@ pub fn skip_comment(cursor: &mut Cursor<'_>) {
 #[inline(always)]
 pub fn next_statement(cursor: &mut Cursor<'_>) -> bool {
     match cursor.bytes() {
-        [b'\n', b'A'..=u8::MAX, _] => cursor.advance(1),
-        [b'\n', b'\t', b'A'..=u8::MAX] => cursor.advance(2),
+        [b'\n', b'A'..=u8::MAX | b'.', _] => cursor.advance(1),
+        [b'\n', b'\t', b'A'..=u8::MAX | b'.'] => cursor.advance(2),
         _ => return skip_to_statement(cursor),
     }
     true
@@ -33,6 +33,8 @@ pub fn next_statement(cursor: &mut Cursor<'_>) -> bool {
 
 fn skip_to_statement(cursor: &mut Cursor<'_>) -> bool {
     loop {
+        let is_blank = |byte: &&u8| matches!(byte, b'\n' | b' ' | b'\t');
+        cursor.advance(cursor.rest().iter().take_while(is_blank).count());
         match cursor.peek() {
             b'\n' if cursor.rest().is_empty() => return false,
             b'\n' | b'\x0c' => cursor.advance(1),

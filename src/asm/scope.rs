@@ -33,21 +33,9 @@ impl Scope for Program<'_> {
             _ => self.symbols.intern(name),
         };
         match self.symbols[id].definition {
-            Definition::Constant(value) => return Ok(Term::Constant(value)),
-            Definition::Pending(term) => {
-                match self
-                    .terms
-                    .evaluate(Term::Deferred(term), &mut self.symbols)
-                    .map(|it| it.constant())
-                {
-                    Ok(Some(value)) => return Ok(Term::Constant(value)),
-                    Err(Fault::TooLong) => return Err(Fault::TooLong.error(span, &self.symbols)),
-                    _ => {}
-                }
-            }
-            _ => {}
+            Definition::Constant(value) => Ok(Term::Constant(value)),
+            _ => self.unsettled(id, span),
         }
-        Ok(self.term_for(id))
     }
 
     fn defer(&mut self, operation: Operation, _: Span) -> Result<Term> {
@@ -127,6 +115,20 @@ impl Scope for Program<'_> {
 impl Program<'_> {
     pub fn term_for(&mut self, id: SymbolId) -> Term {
         Term::Deferred(Terms::symbol(id, &mut self.symbols))
+    }
+
+    /// The term for a symbol that was no constant when it was last looked at.
+    #[inline(never)]
+    fn unsettled(&mut self, id: SymbolId, span: Span) -> Result<Term> {
+        if let Definition::Pending(term) = self.symbols[id].definition {
+            let value = self.terms.evaluate(Term::Deferred(term), &mut self.symbols);
+            match value.map(|it| it.constant()) {
+                Ok(Some(value)) => return Ok(Term::Constant(value)),
+                Err(Fault::TooLong) => return Err(Fault::TooLong.error(span, &self.symbols)),
+                _ => {}
+            }
+        }
+        Ok(self.term_for(id))
     }
 
     /// Reads an expression. Unlike in an operand, a distance that is known already is a constant.

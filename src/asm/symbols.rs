@@ -2,7 +2,7 @@
 
 use alloc::string::String;
 use alloc::vec::Vec;
-use core::hash::BuildHasher;
+use core::hash::{BuildHasher, Hasher};
 use core::ops::{Index, IndexMut, Range};
 
 use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
@@ -11,6 +11,7 @@ use super::source::Site;
 use crate::Span;
 use crate::expr::{Deferred, Term};
 use crate::object::{Binding, SectionId, SymbolKind, Visibility};
+use crate::table::same_name;
 
 /// One definition of a name. Giving a new value to a name that is in use makes another.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -92,8 +93,17 @@ pub struct Symbols {
     pub aliases: Vec<(SymbolId, SymbolId)>,
 }
 
+#[inline]
 fn name_in<'a>(names: &'a str, symbol: &Symbol) -> &'a [u8] {
     &names.as_bytes()[symbol.name.start as usize..symbol.name.end as usize]
+}
+
+/// As `hash_one`, less the length that a slice would add.
+#[inline(always)]
+fn hash_of(hasher: &DefaultHashBuilder, name: &[u8]) -> u64 {
+    let mut hasher = hasher.build_hasher();
+    hasher.write(name);
+    hasher.finish()
 }
 
 impl Symbols {
@@ -116,23 +126,30 @@ impl Symbols {
         self[id].is_local() && (name.is_empty() || name.starts_with(".L"))
     }
 
-    #[inline]
+    #[inline(always)]
     fn find_hashed(&self, hash: u64, name: &str) -> Option<SymbolId> {
-        self.by_name.find(hash, |&id| name_in(&self.names, &self[id]) == name.as_bytes()).copied()
+        // `find` would call the comparison through a pointer.
+        for &id in self.by_name.iter_hash(hash) {
+            if same_name(name_in(&self.names, &self[id]), name.as_bytes()) {
+                return Some(id);
+            }
+        }
+        None
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, name: &str) -> Option<SymbolId> {
-        self.find_hashed(self.hasher.hash_one(name.as_bytes()), name)
+        self.find_hashed(hash_of(&self.hasher, name.as_bytes()), name)
     }
 
     /// The symbol of this name, which is undefined if it is new.
-    #[inline]
+    #[inline(always)]
     pub fn intern(&mut self, name: &str) -> SymbolId {
-        let hash = self.hasher.hash_one(name.as_bytes());
+        let hash = hash_of(&self.hasher, name.as_bytes());
         self.find_hashed(hash, name).unwrap_or_else(|| self.insert(hash, name))
     }
 
+    #[inline(never)]
     fn insert(&mut self, hash: u64, name: &str) -> SymbolId {
         let id = self.nameless(Definition::Undefined);
         let start = self.names.len() as u32;
@@ -140,7 +157,7 @@ impl Symbols {
         self[id].name = start..self.names.len() as u32;
         let Self { entries, names, by_name, hasher, .. } = self;
         by_name
-            .insert_unique(hash, id, |id| hasher.hash_one(name_in(names, &entries[id.0 as usize])));
+            .insert_unique(hash, id, |id| hash_of(hasher, name_in(names, &entries[id.0 as usize])));
         id
     }
 
@@ -166,7 +183,7 @@ impl Symbols {
     /// Moves the name of `old` to a copy, so that the terms that refer to `old` keep its value.
     pub fn supersede(&mut self, old: SymbolId) -> SymbolId {
         let new = self.push(Symbol { is_captured: false, ..self[old].clone() });
-        let hash = self.hasher.hash_one(name_in(&self.names, &self[old]));
+        let hash = hash_of(&self.hasher, name_in(&self.names, &self[old]));
         if let Some(slot) = self.by_name.find_mut(hash, |&id| id == old) {
             *slot = new;
         }

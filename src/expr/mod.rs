@@ -53,6 +53,7 @@ pub trait Scope {
     }
 
     /// Reads a term in a notation of the scope's own, such as `1b` or `"quoted name"`, if one is next.
+    /// Such a notation cannot start with a letter, nor be a plain integer.
     fn special(&mut self, _cursor: &mut Cursor<'_>) -> Result<Option<Term>> {
         Ok(None)
     }

@@ -51,7 +51,7 @@ pub enum Binary {
 
 impl Binary {
     /// The operator that starts with these two bytes, and its length.
-    #[inline]
+    #[inline(always)]
     pub(super) fn spelt(first: u8, second: u8) -> Option<(Self, usize)> {
         Some(match (first, second) {
             (b'|', b'|') => (Self::LogicalOr, 2),
@@ -79,6 +79,7 @@ impl Binary {
     }
 
     /// Not C's order: shifts bind like `*`, and the bitwise operators bind tighter than `+`.
+    #[inline]
     pub(super) fn precedence(self) -> u8 {
         match self {
             Self::LogicalOr => 1,
@@ -100,6 +101,7 @@ impl Binary {
     }
 
     /// The result for two constants; `None` for a division by zero or a shift outside 0 to 63.
+    #[inline]
     pub fn apply(self, a: i64, b: i64) -> Option<i64> {
         // A true comparison is all ones, though a true `&&` is 1.
         let comparison = |holds: bool| -i64::from(holds);

@@ -10,24 +10,26 @@ use crate::{Error, ErrorKind, Result};
 /// How deep parentheses, calls and unary operators may nest. It bounds the stack.
 const MAX_DEPTH: u32 = 200;
 
+/// The bytes that most often end an expression.
+const ENDS: [bool; 256] = {
+    let mut ends = [false; 256];
+    (ends[b',' as usize], ends[b'\n' as usize], ends[b':' as usize]) = (true, true, true);
+    (ends[b']' as usize], ends[b')' as usize]) = (true, true);
+    ends
+};
+
 /// Reads an expression.
 #[inline]
 pub fn parse(cursor: &mut Cursor<'_>, scope: &mut dyn Scope) -> Result<Term> {
     match lone_integer(cursor) {
         Some(value) => Ok(Term::Constant(value)),
-        None => Parser { cursor, scope, depth: 0 }.binary(0),
+        None => Parser { cursor, scope, depth: 0 }.binary(),
     }
 }
 
 /// Takes an integer that no operator follows, which is what most expressions are.
 #[inline(always)]
 pub(crate) fn lone_integer(cursor: &mut Cursor<'_>) -> Option<i64> {
-    const ENDS: [bool; 256] = {
-        let mut ends = [false; 256];
-        (ends[b',' as usize], ends[b'\n' as usize], ends[b':' as usize]) = (true, true, true);
-        (ends[b']' as usize], ends[b')' as usize]) = (true, true);
-        ends
-    };
     let is_alone = |[first, second]: [u8; 2]| {
         ENDS[usize::from(first)] || first == b' ' && second.is_ascii_lowercase()
     };
@@ -52,6 +54,30 @@ pub fn parse_constant(cursor: &mut Cursor<'_>, scope: &mut dyn Scope) -> Result<
     value
 }
 
+/// The operator that comes next.
+#[derive(Clone, Copy)]
+struct Next {
+    operator: Binary,
+    precedence: u8,
+    /// With the blanks before it.
+    length: usize,
+}
+
+#[inline(always)]
+fn next_operator(mut cursor: Cursor<'_>) -> Option<Next> {
+    let start = cursor.position();
+    let (operator, length) = match cursor.byte(0) {
+        b'+' => (Binary::Add, 1),
+        end if ENDS[usize::from(end)] => return None,
+        _ => Binary::spelt(cursor.peek(), cursor.byte(1))?,
+    };
+    Some(Next {
+        operator,
+        precedence: operator.precedence(),
+        length: cursor.position() - start + length,
+    })
+}
+
 struct Parser<'p, 'a> {
     cursor: &'p mut Cursor<'a>,
     scope: &'p mut dyn Scope,
@@ -59,45 +85,79 @@ struct Parser<'p, 'a> {
 }
 
 impl Parser<'_, '_> {
+    #[inline(never)]
     fn constant(&mut self) -> Result<i64> {
         let start = self.cursor.start();
-        match self.binary(0)? {
+        match self.binary()? {
             Term::Constant(value) => Ok(value),
             Term::Deferred(_) => Err(not_constant(self.cursor.span_from(start))),
         }
     }
 
-    /// Reads terms joined by operators that bind tighter than `weakest`.
-    fn binary(&mut self, weakest: u8) -> Result<Term> {
+    /// Reads terms joined by operators.
+    #[inline(always)]
+    fn binary(&mut self) -> Result<Term> {
         let start = self.cursor.start();
-        let mut left = self.primary()?;
-        loop {
-            let mut ahead = *self.cursor;
-            let operator = Binary::spelt(ahead.peek(), ahead.byte(1));
-            let Some((operator, length)) =
-                operator.filter(|(operator, _)| operator.precedence() > weakest)
-            else {
-                return Ok(left);
-            };
-            ahead.advance(length);
-            *self.cursor = ahead;
-            let right = self.binary(operator.precedence())?;
-            let span = self.cursor.span_from(start);
-            left = match (left, right) {
-                (Term::Constant(a), Term::Constant(b)) => {
-                    Term::Constant(operator.apply(a, b).ok_or_else(|| {
-                        Error::new(
-                            ErrorKind::OutOfRange,
-                            span,
-                            format!("cannot divide or shift by {b}"),
-                        )
-                    })?)
-                }
-                _ => self.scope.defer(Operation::Binary(operator, left, right), span)?,
-            };
+        let first = self.term()?;
+        match next_operator(*self.cursor) {
+            Some(next) => self.rest(start, first, next, 0),
+            None => Ok(first),
         }
     }
 
+    /// Goes on after `left`, which begins at `start`, for as long as operators are above `weakest`.
+    fn rest(&mut self, start: usize, mut left: Term, mut next: Next, weakest: u8) -> Result<Term> {
+        loop {
+            self.cursor.advance(next.length);
+            let (operator, right_start) = (next.operator, self.cursor.start());
+            let mut right = self.term()?;
+            let mut after = next_operator(*self.cursor);
+            if let Some(tighter) = after.filter(|it| it.precedence > next.precedence) {
+                right = self.rest(right_start, right, tighter, next.precedence)?;
+                after = next_operator(*self.cursor);
+            }
+            left = self.join(left, operator, right, start)?;
+            match after {
+                Some(after) if after.precedence > weakest => next = after,
+                _ => return Ok(left),
+            }
+        }
+    }
+
+    /// As [`Self::primary`], but quicker for the short integers and constants that most terms are.
+    #[inline(always)]
+    fn term(&mut self) -> Result<Term> {
+        let (first, mut ahead) = (self.cursor.byte(0), *self.cursor);
+        let value = if first.is_ascii_digit() {
+            ahead.short_integer(|[it, _]| !Cursor::is_name_byte(it)).map(u64::cast_signed)
+        } else if first.is_ascii_alphabetic() {
+            self.scope.constant(ahead.name_bytes())
+        } else {
+            None
+        };
+        match value {
+            Some(value) if !matches!({ ahead }.peek(), b'(' | b'@') => {
+                self.cursor.advance(ahead.position() - self.cursor.position());
+                Ok(Term::Constant(value))
+            }
+            _ => self.primary(),
+        }
+    }
+
+    /// Applies an operator whose text goes from `start` to here.
+    #[inline(always)]
+    fn join(&mut self, left: Term, operator: Binary, right: Term, start: usize) -> Result<Term> {
+        let (Term::Constant(a), Term::Constant(b)) = (left, right) else {
+            let operation = Operation::Binary(operator, left, right);
+            return self.scope.defer(operation, self.cursor.span_from(start));
+        };
+        operator.apply(a, b).map(Term::Constant).ok_or_else(|| {
+            let message = format!("cannot divide or shift by {b}");
+            Error::new(ErrorKind::OutOfRange, self.cursor.span_from(start), message)
+        })
+    }
+
+    #[inline(never)]
     fn primary(&mut self) -> Result<Term> {
         let start = self.cursor.start();
         let operator = match self.cursor.byte(0) {
@@ -126,13 +186,8 @@ impl Parser<'_, '_> {
     }
 
     fn atom(&mut self, start: usize) -> Result<Term> {
-        if self.cursor.byte(0).is_ascii_digit()
-            && let Some(value) = self.cursor.short_integer(|[next, _]| !Cursor::is_name_byte(next))
-        {
-            return Ok(Term::Constant(value.cast_signed()));
-        }
         if self.cursor.eat(b'(') {
-            let inner = self.nested(start, |parser| parser.binary(0))?;
+            let inner = self.nested(start, Self::binary)?;
             return self.cursor.expect(b')').map(|()| inner);
         }
         if let Some(term) = self.scope.special(self.cursor)? {
@@ -159,7 +214,7 @@ impl Parser<'_, '_> {
         self.cursor.expect(b'(')?;
         let mut arguments = Vec::new();
         while arguments.is_empty() || self.cursor.eat(b',') {
-            arguments.push(self.nested(start, |parser| parser.binary(0))?);
+            arguments.push(self.nested(start, Self::binary)?);
         }
         self.cursor.expect(b')')?;
         self.scope.call(name, &arguments, self.cursor.span_from(start))

@@ -100,15 +100,16 @@ impl Emitter {
         for (name, registers) in &self.names {
             _ = writeln!(out, ".set {}, {}", quoted(name), registers.index);
         }
+        let mut code = Line::new();
         for item in module.functions.iter().flat_map(Function::items) {
-            self.item(item, &mut out);
+            self.item(item, &mut code, &mut out);
         }
         Ok(out)
     }
 
-    fn item(&self, item: &Item, out: &mut String) {
+    fn item(&self, item: &Item, code: &mut Line, out: &mut String) {
         match item {
-            Item::Inst(inst) => self.inst(inst, out),
+            Item::Inst(inst) => self.inst(inst, code, out),
             Item::Label(label) => {
                 if label.alignment > 1 {
                     _ = writeln!(out, ".align {}", label.alignment);
@@ -126,23 +127,29 @@ impl Emitter {
         }
     }
 
-    fn inst(&self, inst: &Inst, out: &mut String) {
+    /// `code` is a buffer that is kept from one instruction for the next.
+    fn inst(&self, inst: &Inst, code: &mut Line, out: &mut String) {
         let instruction = *inst.instruction();
-        let is_respelt = self.style != Style::Llvm || !self.names.is_empty();
-        let mut code = if is_respelt { self.respelt(inst) } else { inst.to_string() };
+        code.clear();
+        match self.style == Style::Llvm && self.names.is_empty() {
+            true => inst.print(code),
+            false => code.push_str(&self.respelt(inst)),
+        }
         let mut remarks = Vec::new();
         if self.portable
             && inst.symbol().is_none()
             && !instruction.print(&mut Line::new(), None).portable
         {
             let data = Decoded { offset: 0, bytes: &instruction.to_bytes(), instruction: None };
-            remarks.push(core::mem::replace(&mut code, data.to_string()));
+            remarks.push(code.as_str().into());
+            code.clear();
+            _ = write!(code, "{data}");
         }
         remarks
             .extend(self.cycles.then(|| format!("issue={} latency={}", inst.issue, inst.latency)));
         remarks.extend(inst.comment().filter(|_| self.comments).map(String::from));
         let remarks = (!remarks.is_empty()).then(|| remarks.join(", "));
-        self.line(self.indent, &code, "//", remarks.as_deref(), out);
+        self.line(self.indent, code.as_str(), "//", remarks.as_deref(), out);
         *out += if self.blank_lines { "\n" } else { "" };
     }
 

@@ -269,6 +269,14 @@ impl Inst {
         HighBits(self.high.map(Option::unwrap_or_default)).resolve(&self.instruction, name, held)
     }
 
+    /// Appends its assembly to `line`.
+    pub(super) fn print(&self, line: &mut Line) {
+        self.instruction.print_with_notes(line, self.symbol(), |operand, held| {
+            let name = self.instruction.shape().slots[operand].name;
+            Some(self.real_register(name, held)).filter(|real| *real != held)
+        });
+    }
+
     /// The expression that stands for its branch target or its literal.
     pub fn symbol(&self) -> Option<&str> {
         self.details.as_ref()?.symbol.as_deref()
@@ -358,10 +366,7 @@ impl From<Instruction> for Inst {
 impl fmt::Display for Inst {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut line = Line::new();
-        self.instruction.print_with_notes(&mut line, self.symbol(), |operand, held| {
-            let name = self.instruction.shape().slots[operand].name;
-            Some(self.real_register(name, held)).filter(|real| *real != held)
-        });
+        self.print(&mut line);
         f.write_str(line.as_str())
     }
 }

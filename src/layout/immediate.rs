@@ -6,7 +6,7 @@ use core::fmt::{self, Display, Write};
 use super::reader::Reader;
 use super::{Layout, LayoutField, Style};
 use crate::expr::{self, NoSymbols, Scope};
-use crate::table::{Field, Notation, Template};
+use crate::table::{Field, ItemList, Notation, Template, TemplatePiece, TemplateToken};
 use crate::text::Cursor;
 use crate::{Error, ErrorKind, Result, Span};
 
@@ -118,6 +118,12 @@ impl Layout {
         scope: &mut dyn Scope,
     ) -> Result<Option<u64>> {
         let mut reader = Reader::new(*cursor, scope);
+        reader.cursor.peek();
+        let text = reader.cursor.rest();
+        // Spares a plain expression an attempt at each notation.
+        if !self.notations.iter().any(|it| it.may_start(text)) && reader.at_plain_term() {
+            return Ok(None);
+        }
         for notation in self.notations {
             if let Some(value) = notation.parse(self, &mut reader)? {
                 *cursor = reader.cursor;
@@ -194,6 +200,23 @@ impl Write for Discard {
 }
 
 impl Notation {
+    /// False only if its text cannot be what `text` starts with.
+    fn may_start(&self, text: &[u8]) -> bool {
+        let starts = |pieces: &[TemplatePiece]| match pieces.first().map(|it| &it.token) {
+            Some(TemplateToken::Text { text: own }) => {
+                own.as_bytes().first() == text.first() && text.starts_with(own.as_bytes())
+            }
+            _ => true,
+        };
+        let starts_list = |list: &ItemList| match list.prefix {
+            [] => list.items.iter().chain(list.other_items).any(|item| starts(item.pieces)),
+            prefix => starts(prefix),
+        };
+        self.union.is_some()
+            || self.list.as_ref().is_some_and(starts_list)
+            || self.forms.iter().any(|form| starts(form.pieces))
+    }
+
     fn parse(&'static self, layout: &Layout, reader: &mut Reader<'_, '_>) -> Result<Option<u64>> {
         if let Some(list) = &self.list
             && let Some(value) = list.parse(self.default, reader)?

@@ -80,6 +80,12 @@ impl<'a, 's> Reader<'a, 's> {
         ahead.name().is_some_and(|name| name.starts_with('.') || ahead.peek() == b'(')
     }
 
+    /// Whether what is next is no name, or else that of a constant.
+    pub fn at_plain_term(&self) -> bool {
+        let mut ahead = self.cursor;
+        ahead.name().is_none_or(|name| ahead.peek() != b'(' && self.scope.constant(name).is_some())
+    }
+
     pub fn expression(&mut self) -> Option<u64> {
         let start = self.cursor.start();
         let scope = &mut Constants { own: &|_| None, outer: self.scope };
@@ -121,7 +127,7 @@ impl<'a, 's> Reader<'a, 's> {
         let start = self.cursor.start();
         let mut ahead = self.cursor;
         let is_plain = match ahead.name() {
-            Some(name) if ahead.peek() != b'(' && self.scope.constant(name).is_some() => true,
+            Some(_) if self.at_plain_term() => true,
             None if ahead.at_number() => true,
             _ if self.furthest.start() > start => false,
             Some(name) if name.starts_with('.') => self.expected.is_empty(),

@@ -193,11 +193,18 @@ impl<'a> Cursor<'a> {
     /// Takes a name if one is next. It does not start with a digit.
     #[inline(always)]
     pub fn name(&mut self) -> Option<&'a str> {
-        const STRIDE: usize = 16;
         let first = self.peek();
-        if !Self::is_name_byte(first) || first.is_ascii_digit() {
-            return None;
+        if Self::is_name_byte(first) && !first.is_ascii_digit() {
+            Some(self.name_bytes())
+        } else {
+            None
         }
+    }
+
+    /// Takes all the bytes that can be part of a name. Skips nothing.
+    #[inline(always)]
+    pub(crate) fn name_bytes(&mut self) -> &'a str {
+        const STRIDE: usize = 16;
         let start = self.position;
         loop {
             let mut ends = self.bytes::<STRIDE>();
@@ -207,7 +214,7 @@ impl<'a> Cursor<'a> {
             let length = u128::from_le_bytes(ends).trailing_zeros() as usize / 8;
             self.position += length;
             if length < STRIDE {
-                return self.text.get(start..self.position);
+                return self.text.get(start..self.position).unwrap_or_default();
             }
         }
     }

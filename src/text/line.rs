@@ -8,7 +8,14 @@ use crate::table::{NameTable, Short};
 /// Somewhere to print, with short cuts for the few characters that most operands are made of.
 pub(crate) trait Out: fmt::Write {
     fn shorts<const N: usize>(&mut self, texts: [Short; N]) -> fmt::Result {
-        texts.iter().try_for_each(|text| self.write_str(text.as_str()))
+        // Joined first, since each write may be a call through a pointer.
+        let (mut joined, mut length) = ([[0; Short::CAPACITY]; N], 0);
+        let joined = joined.as_flattened_mut();
+        for text in texts {
+            put(&mut joined[length..], text.padded());
+            length += text.len();
+        }
+        self.write_str(str::from_utf8(&joined[..length]).map_err(|_| fmt::Error)?)
     }
 
     #[inline(always)]

@@ -80,9 +80,8 @@ fn pass_names() -> PossibleValuesParser {
 
 pub fn run(options: &Options) -> Outcome {
     let mut context = match options.source.read()? {
-        Content::Ir(converter, mut parsed)
-            if options.emit == Kind::Ir && options.passes.is_empty() =>
-        {
+        Content::Ir(converter, text) if options.emit == Kind::Ir && options.passes.is_empty() => {
+            let mut parsed = converter.parse(&text).map_err(refuse)?;
             report(&converter.fill_cycles(&mut parsed));
             return io::write(options.output.as_deref(), parsed.to_string().as_bytes());
         }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use isaform::asm::Assembler;
 use isaform::diagnostics::Diagnostics;
-use isaform::ir::{Converter, Module, Op, PassContext};
+use isaform::ir::{Converter, Module, PassContext};
 use isaform::object::{Object, Target};
 use isaform::text;
 
@@ -32,8 +32,8 @@ pub struct Source {
 pub enum Content {
     Assembly(PassContext),
     Object(PassContext),
-    /// Parsed, and not yet checked.
-    Ir(Converter, Module<Op>),
+    /// Not yet parsed.
+    Ir(Converter, String),
 }
 
 impl Content {
@@ -41,7 +41,7 @@ impl Content {
     pub fn into_context(self) -> Outcome<PassContext> {
         match self {
             Self::Assembly(context) | Self::Object(context) => Ok(context),
-            Self::Ir(converter, parsed) => converter.check(&parsed).map_err(refuse),
+            Self::Ir(converter, text) => converter.convert(&text).map_err(refuse),
         }
     }
 }
@@ -70,8 +70,7 @@ impl Source {
         }
         let converter =
             Converter::for_arch(self.target.resolve()?).file_name(name.to_string_lossy());
-        let parsed = converter.parse(&text).map_err(refuse)?;
-        Ok(Content::Ir(converter, parsed))
+        Ok(Content::Ir(converter, text.into_owned()))
     }
 
     fn read_assembly(&self, text: &str) -> Outcome<PassContext> {

@@ -2,8 +2,8 @@
 
 use alloc::vec;
 use alloc::vec::Vec;
-use core::mem;
 use core::ops::Range;
+use core::{iter, mem};
 
 use super::{Code, Site, set_of};
 use crate::Class;
@@ -18,6 +18,32 @@ const REGIONS: usize = 32;
 pub struct Edge {
     pub later: u32,
     pub cycles: u16,
+}
+
+/// The edges of a run, in one allocation: those that leave an instruction form a chain.
+pub struct Graph {
+    /// For each instruction, the place of its latest edge.
+    latest: Vec<Option<u32>>,
+    /// Each with the place of the one before it in its chain.
+    edges: Vec<(Edge, Option<u32>)>,
+}
+
+impl Graph {
+    /// The edges from the instruction at `index` to later ones.
+    pub fn edges(&self, index: usize) -> impl Iterator<Item = Edge> {
+        let at = |place: Option<u32>| Some(self.edges[place? as usize]);
+        iter::successors(at(self.latest[index]), move |it| at(it.1)).map(|(edge, _)| edge)
+    }
+
+    /// Edges are added in the order of where they end, so only the latest can be the same one.
+    fn link(&mut self, earlier: u32, edge: Edge) {
+        let latest = &mut self.latest[earlier as usize];
+        match latest.map(|place| &mut self.edges[place as usize].0) {
+            _ if earlier == edge.later => {}
+            Some(same) if same.later == edge.later => same.cycles = same.cycles.max(edge.cycles),
+            _ => self.edges.push((edge, latest.replace(self.edges.len() as u32))),
+        }
+    }
 }
 
 /// A register, a region of memory or the order of a counter.
@@ -53,16 +79,13 @@ impl<'a> Dependences<'a> {
         Self { code, memories, regions, counters, resources, touched: Vec::new(), registers }
     }
 
-    /// For each of `sites`, the edges to later ones, by their places in `sites`.
-    pub fn graph(&mut self, sites: &[Site<'_>]) -> Vec<Vec<Edge>> {
-        let (mut edges, mut accesses) = (vec![Vec::<Edge>::new(); sites.len()], Vec::new());
+    /// The edges between `sites`, by their places there.
+    pub fn graph(&mut self, sites: &[Site<'_>]) -> Graph {
+        let mut graph = Graph { latest: vec![None; sites.len()], edges: Vec::new() };
+        let mut accesses = Vec::new();
         for (later, site) in (0..).zip(sites) {
             self.accesses(site, &mut accesses);
-            let mut link = |earlier: u32, cycles: u16| match edges[earlier as usize].last_mut() {
-                _ if earlier == later => {}
-                Some(edge) if edge.later == later => edge.cycles = edge.cycles.max(cycles),
-                _ => edges[earlier as usize].push(Edge { later, cycles }),
-            };
+            let mut link = |earlier, cycles| graph.link(earlier, Edge { later, cycles });
             for (indices, is_read, is_write) in accesses.drain(..) {
                 for index in indices {
                     let resource = &mut self.resources[index];
@@ -86,7 +109,7 @@ impl<'a> Dependences<'a> {
         for index in mem::take(&mut self.touched) {
             self.resources[index] = Resource::default();
         }
-        edges
+        graph
     }
 
     /// Appends each range of resources that `site` touches, and whether it reads and writes them.

@@ -18,7 +18,7 @@ pub(super) use clock::Clock;
 pub use clock::Times;
 pub(super) use code::{Code, Site, SiteId};
 pub(super) use counts::{Counts, WaitForms};
-pub(super) use dependences::{Dependences, Edge};
+pub(super) use dependences::{Dependences, Graph};
 pub(super) use flow::{Facts, unite};
 pub(super) use hazards::{Breach, HazardAnalysis};
 pub(super) use in_flight::{Guard, InFlight};

@@ -7,7 +7,7 @@ use core::cmp::Reverse;
 use core::mem;
 
 use super::{Hazards, Waits};
-use crate::ir::analysis::{Clock, Code, Dependences, Edge, HazardAnalysis, Rules, Site};
+use crate::ir::analysis::{Clock, Code, Dependences, Graph, HazardAnalysis, Rules, Site};
 use crate::ir::analysis::{WaitAnalysis, hazard_model, wait_model};
 use crate::ir::{Function, Item, Pass, PassContext};
 use crate::{Arch, Class, Result};
@@ -116,12 +116,13 @@ fn reorder(code: &Code<'_>) -> Function {
 }
 
 /// The places in `sites`, in the order in which they are to issue.
-fn list_schedule(sites: &[Site<'_>], edges: &[Vec<Edge>], clock: &mut Clock) -> Vec<usize> {
+fn list_schedule(sites: &[Site<'_>], graph: &Graph, clock: &mut Clock) -> Vec<usize> {
     let (mut heights, mut blockers) = (vec![0_u64; sites.len()], vec![0_u32; sites.len()]);
     for (index, site) in sites.iter().enumerate().rev() {
-        let paths = edges[index].iter().map(|it| u64::from(it.cycles) + heights[it.later as usize]);
-        heights[index] = paths.fold(site.inst.latency.into(), u64::max);
-        edges[index].iter().for_each(|edge| blockers[edge.later as usize] += 1);
+        heights[index] = graph.edges(index).fold(site.inst.latency.into(), |height, edge| {
+            blockers[edge.later as usize] += 1;
+            height.max(u64::from(edge.cycles) + heights[edge.later as usize])
+        });
     }
     let entry = |index: usize, clock: &Clock| Reverse((clock.earliest(sites[index].inst), index));
     let roots = (0..sites.len()).filter(|&index| blockers[index] == 0);
@@ -137,7 +138,7 @@ fn list_schedule(sites: &[Site<'_>], edges: &[Vec<Edge>], clock: &mut Clock) -> 
         let Some((_, Reverse(index))) = ready.pop() else { return order };
         clock.issue(sites[index].inst);
         order.push(index);
-        for later in edges[index].iter().map(|edge| edge.later as usize) {
+        for later in graph.edges(index).map(|edge| edge.later as usize) {
             blockers[later] -= 1;
             stalled.extend((blockers[later] == 0).then(|| entry(later, clock)));
         }

@@ -109,15 +109,14 @@ impl Converter {
 
     /// Parses and checks `text`. Any warnings are in the context.
     pub fn convert(&self, text: &str) -> Result<PassContext, ConvertError> {
-        self.check(&self.parse(text)?)
+        self.read_lowered(text).map(|(module, warnings)| self.context(module, warnings))
     }
 
     /// Converts `text` for the processor of `context` and adds it to the module there: a flat list
     /// at the end of the last function, functions after it. It returns how many instructions it
     /// added, and adds nothing if it fails.
     pub fn populate(context: &mut PassContext, text: &str) -> Result<usize, ConvertError> {
-        let converter = Self::for_arch(context.arch());
-        let (more, warnings) = converter.lower(&converter.parse(text)?)?;
+        let (more, warnings) = Self::for_arch(context.arch()).read_lowered(text)?;
         let count = more.instructions().count();
         context.module_mut().append(more);
         context.warnings.extend(warnings.iter().cloned());
@@ -126,9 +125,24 @@ impl Converter {
 
     /// Reads `text` by the grammar alone.
     pub fn parse(&self, text: &str) -> Result<Module<Op>, ConvertError> {
+        self.read(text, Some)
+    }
+
+    /// Lowers each op as it is read, since ops take far more memory than instructions.
+    fn read_lowered(&self, text: &str) -> Result<(Module, Diagnostics), ConvertError> {
+        let mut lowering = Lowering::new(self.arch);
+        let module = self.read(text, |item| lowering.item(&item))?;
+        lowering.finish(module)
+    }
+
+    fn read<I>(
+        &self,
+        text: &str,
+        mut keep: impl FnMut(Item<Op>) -> Option<Item<I>>,
+    ) -> Result<Module<I>, ConvertError> {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
         let mut parser = Parser::new(vocabulary(self.arch), text);
-        let mut module = parser.module();
+        let mut module = parser.module(&mut keep);
         if let Err(error) = check_line_breaks(text, Span::default()) {
             parser.errors = [(ErrorCode::Parse, error)].into();
         }
@@ -143,11 +157,26 @@ impl Converter {
 
     /// Makes an instruction of each op, and cuts the blocks where control can enter or leave.
     pub fn check(&self, parsed: &Module<Op>) -> Result<PassContext, ConvertError> {
-        let (mut module, warnings) = self.lower(parsed)?;
+        let mut lowering = Lowering::new(self.arch);
+        let mut block = |block: &Block<Op>| Block {
+            name: block.name.clone(),
+            items: block.items.iter().filter_map(|item| lowering.item(item)).collect(),
+            successors: block.successors.clone(),
+        };
+        let functions = parsed.functions.iter().map(|function| Function {
+            name: function.name.clone(),
+            blocks: function.blocks.iter().map(&mut block).collect(),
+        });
+        let (name, sources) = (parsed.name.clone(), parsed.sources.clone());
+        let module = Module { name, functions: functions.collect(), sources };
+        lowering.finish(module).map(|(module, warnings)| self.context(module, warnings))
+    }
+
+    fn context(&self, mut module: Module, warnings: Diagnostics) -> PassContext {
         module.settle();
         let mut context = PassContext::with_module(self.arch, module);
         context.warnings = warnings;
-        Ok(context)
+        context
     }
 
     /// Gives the cycles of the tables to each op that has none of its own. An op that is no
@@ -170,50 +199,63 @@ impl Converter {
         }
         report(parsed, &faults, Severity::Warning)
     }
+}
 
-    fn lower(&self, parsed: &Module<Op>) -> Result<(Module, Diagnostics), ConvertError> {
-        let (mut symbols, mut errors, mut warnings) = (Symbols::default(), Vec::new(), Vec::new());
+/// Makes instructions of the ops of one module, in their order.
+struct Lowering {
+    arch: &'static Arch,
+    symbols: Symbols,
+    address: Address,
+    errors: Vec<Error>,
+    warnings: Vec<Error>,
+}
+
+impl Lowering {
+    fn new(arch: &'static Arch) -> Self {
+        let address = Address { section: 0, offset: 0 };
+        Self {
+            arch,
+            symbols: Symbols::default(),
+            address,
+            errors: Vec::new(),
+            warnings: Vec::new(),
+        }
+    }
+
+    /// `None` for an op that is no instruction.
+    fn item(&mut self, item: &Item<Op>) -> Option<Item> {
         // A directive or an alignment has a size that is not known here, so a new run starts.
-        let mut address = Address { section: 0, offset: 0 };
-        let mut item = |item: &Item<Op>| {
-            if matches!(item, Item::Directive(_) | Item::Label(Label { alignment: 2.., .. })) {
-                address = Address { section: address.section + 1, offset: 0 };
+        if matches!(item, Item::Directive(_) | Item::Label(Label { alignment: 2.., .. })) {
+            self.address = Address { section: self.address.section + 1, offset: 0 };
+        }
+        Some(match item {
+            Item::Inst(_) if self.errors.len() >= MAX_ERRORS => return None,
+            Item::Inst(op) => {
+                let inst = op.lower(self.arch, &mut self.symbols, &mut self.warnings);
+                let mut inst = inst.map_err(|error| self.errors.push(error)).ok()?;
+                inst.origin.address = Some(self.address);
+                self.address.offset += inst.instruction().len() as u32;
+                Item::Inst(inst)
             }
-            Some(match item {
-                Item::Inst(_) if errors.len() >= MAX_ERRORS => return None,
-                Item::Inst(op) => {
-                    let inst = op.lower(self.arch, &mut symbols, &mut warnings);
-                    let mut inst = inst.map_err(|error| errors.push(error)).ok()?;
-                    inst.origin.address = Some(address);
-                    address.offset += inst.instruction().len() as u32;
-                    Item::Inst(inst)
-                }
-                Item::Directive(directive) => {
-                    symbols.hear(&directive.text);
-                    Item::Directive(directive.clone())
-                }
-                Item::Label(label) => Item::Label(label.clone()),
-                Item::Comment(text) => Item::Comment(text.clone()),
-                Item::Fence => Item::Fence,
-            })
-        };
-        let mut block = |block: &Block<Op>| Block {
-            name: block.name.clone(),
-            items: block.items.iter().filter_map(&mut item).collect(),
-            successors: block.successors.clone(),
-        };
-        let functions = parsed.functions.iter().map(|function| Function {
-            name: function.name.clone(),
-            blocks: function.blocks.iter().map(&mut block).collect(),
-        });
-        let (name, sources) = (parsed.name.clone(), parsed.sources.clone());
-        let mut module = Module { name, functions: functions.collect(), sources };
-        if !errors.is_empty() {
-            let diagnostics = report(parsed, &errors, Severity::Error);
+            Item::Directive(directive) => {
+                self.symbols.hear(&directive.text);
+                Item::Directive(directive.clone())
+            }
+            Item::Label(label) => Item::Label(label.clone()),
+            Item::Comment(text) => Item::Comment(text.clone()),
+            Item::Fence => Item::Fence,
+        })
+    }
+
+    /// Takes the module that its items went into, and gives it back with the warnings.
+    fn finish(mut self, mut module: Module) -> Result<(Module, Diagnostics), ConvertError> {
+        if !self.errors.is_empty() {
+            let diagnostics = report(&module, &self.errors, Severity::Error);
             return Err(ConvertError { code: ErrorCode::Convert, diagnostics });
         }
-        label_targets(&mut module, &mut warnings);
-        Ok((module, report(parsed, &warnings, Severity::Warning)))
+        label_targets(&mut module, &mut self.warnings);
+        let warnings = report(&module, &self.warnings, Severity::Warning);
+        Ok((module, warnings))
     }
 }
 
@@ -241,7 +283,7 @@ fn label_targets(module: &mut Module, warnings: &mut Vec<Error>) {
     }
 }
 
-fn report(module: &Module<Op>, errors: &[Error], severity: Severity) -> Diagnostics {
+fn report<I>(module: &Module<I>, errors: &[Error], severity: Severity) -> Diagnostics {
     let place =
         |error: &Error| module.place(error.span().into(), Diagnostic { severity, ..error.into() });
     errors.iter().take(MAX_ERRORS).map(place).collect()

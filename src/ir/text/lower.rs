@@ -223,7 +223,8 @@ impl Side {
     }
 
     fn write(&self, line: &mut Assembly) {
-        line.push(" ", &self.mnemonic.to_compact_string(), self.mnemonic.1);
+        line.push(" ", self.mnemonic.opcode().name(), self.mnemonic.1);
+        line.text += self.mnemonic.suffix();
         let count = self.results.len() + self.sources.len();
         let shape = self.mnemonic.opcode().shapes().find(|shape| shape.slots.len() == count);
         for (index, operand) in self.results.iter().chain(&self.sources).enumerate() {

@@ -27,15 +27,23 @@ pub struct Parser<'a> {
 }
 
 /// A function while its lines are read.
-#[derive(Default)]
-struct Body {
-    blocks: Vec<Block<Op>>,
+struct Body<'k, I> {
+    keep: Keep<'k, I>,
+    blocks: Vec<Block<I>>,
     names: HashSet<String>,
     successors: Vec<Placed<String>>,
 }
 
-impl Body {
-    fn block(&mut self) -> &mut Block<Op> {
+/// What becomes of each item, as soon as it is read.
+type Keep<'k, I> = &'k mut dyn FnMut(Item<Op>) -> Option<Item<I>>;
+
+impl<I> Body<'_, I> {
+    fn push(&mut self, item: Item<Op>) {
+        let item = (self.keep)(item);
+        self.block().items.extend(item);
+    }
+
+    fn block(&mut self) -> &mut Block<I> {
         if self.blocks.is_empty() {
             self.names.insert(ENTRY.into());
             self.blocks.push(Block::new(ENTRY, Vec::new()));
@@ -68,14 +76,14 @@ impl<'a> Parser<'a> {
         }
     }
 
-    pub fn module(&mut self) -> Module<Op> {
+    pub fn module<I>(&mut self, keep: Keep<'_, I>) -> Module<I> {
         let mut module = Module::default();
-        let outcome = self.fill(&mut module);
+        let outcome = self.fill(&mut module, keep);
         self.errors.extend(outcome.err().map(|error| (ErrorCode::Parse, error)));
         module
     }
 
-    fn fill(&mut self, module: &mut Module<Op>) -> Result<()> {
+    fn fill<I>(&mut self, module: &mut Module<I>, keep: Keep<'_, I>) -> Result<()> {
         skip_lines(&mut self.cursor);
         if self.cursor.rest().is_empty() {
             return Err(Error::new(
@@ -89,7 +97,7 @@ impl<'a> Parser<'a> {
             module.name = self.cursor.eat(b'@').then(|| self.module_name()).transpose()?;
             self.open()?;
         } else if !self.is_at(FUNCTION) {
-            module.functions.push(Function { name: String::new(), blocks: self.body(true) });
+            module.functions.push(Function { name: String::new(), blocks: self.body(true, keep) });
         }
         while self.cursor.eat_name(FUNCTION) {
             self.cursor.expect(b'@')?;
@@ -97,7 +105,7 @@ impl<'a> Parser<'a> {
             self.cursor.expect(b'(')?;
             self.cursor.expect(b')')?;
             self.open()?;
-            module.functions.push(Function { name, blocks: self.body(false) });
+            module.functions.push(Function { name, blocks: self.body(false, keep) });
             self.close()?;
         }
         if is_wrapped {
@@ -135,8 +143,9 @@ impl<'a> Parser<'a> {
     }
 
     /// The blocks up to `}` or the end. A line with an error is left out.
-    fn body(&mut self, is_flat: bool) -> Vec<Block<Op>> {
-        let mut body = Body::default();
+    fn body<I>(&mut self, is_flat: bool, keep: Keep<'_, I>) -> Vec<Block<I>> {
+        let mut body =
+            Body { keep, blocks: Vec::new(), names: HashSet::new(), successors: Vec::new() };
         while !self.cursor.rest().is_empty()
             && self.cursor.peek() != b'}'
             && self.errors.len() < MAX_ERRORS
@@ -156,7 +165,7 @@ impl<'a> Parser<'a> {
         body.blocks
     }
 
-    fn statement(&mut self, body: &mut Body, is_flat: bool) -> Result<()> {
+    fn statement<I>(&mut self, body: &mut Body<'_, I>, is_flat: bool) -> Result<()> {
         let start = self.cursor.start();
         if self.cursor.eat(b'^') {
             let Placed(name, span) = self.name()?;
@@ -170,7 +179,7 @@ impl<'a> Parser<'a> {
                 body.blocks.push(Block::new(name, Vec::new()));
             }
             if is_flat || is_label {
-                body.block().items.push(Item::Label(label));
+                body.push(Item::Label(label));
             } else if label.alignment != 1 {
                 return Err(Error::new(ErrorKind::Syntax, span, "only a label can be aligned")
                     .with_help(format!(
@@ -184,13 +193,10 @@ impl<'a> Parser<'a> {
             Some(Scalar::Bare(name)) if name == SUCCESSORS => self.successors(body)?,
             Some(name) => {
                 let (label, _) = self.label(name.text().into(), start)?;
-                body.block().items.push(Item::Label(label));
+                body.push(Item::Label(label));
                 return Ok(());
             }
-            None => {
-                let item = self.op().and_then(item)?;
-                body.block().items.push(item);
-            }
+            None => body.push(self.op().and_then(item)?),
         }
         match at_line_end(&mut self.cursor) || self.cursor.byte(0) == b'}' {
             true => Ok(()),
@@ -235,7 +241,7 @@ impl<'a> Parser<'a> {
         Ok((label, is_label))
     }
 
-    fn successors(&mut self, body: &mut Body) -> Result<()> {
+    fn successors<I>(&mut self, body: &mut Body<'_, I>) -> Result<()> {
         while self.cursor.eat(b'^') {
             let name = self.name()?;
             body.block().successors.push(name.0.clone());

@@ -80,6 +80,7 @@ impl RecordField {
     }
 
     /// Its bits, counted from the start of the record. Empty if it is checked and not stored.
+    #[inline]
     pub fn bits(self) -> Range<u32> {
         let (low, width) = match self.key {
             Key::Row(index) | Key::Raw(index) => {
@@ -131,15 +132,18 @@ impl RecordField {
     }
 
     /// Whether it is `other`, or shares a bit with it.
+    #[inline]
     pub(super) fn meets(self, other: Self) -> bool {
-        let has = |field: Self, bit: u32| {
-            field.bits().contains(&bit) && field.mask() >> (bit - field.bits().start) & 1 != 0
-        };
-        self == other || self.bits().any(|bit| has(self, bit) && has(other, bit))
+        let (ours, theirs) = (self.bits(), other.bits());
+        let start = ours.start.max(theirs.start);
+        self.key == other.key
+            || start < ours.end.min(theirs.end)
+                && self.mask() >> (start - ours.start) & other.mask() >> (start - theirs.start) != 0
     }
 }
 
 impl PartialEq for RecordField {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         self.key == other.key && self.belongs_to(other.layout)
     }

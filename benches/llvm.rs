@@ -34,6 +34,29 @@ const MACROS: &str = r"
 .endm
 ";
 
+/// As a kernel generator writes: each register by a symbol, comments, and a macro now and then.
+fn generated_source(lines: usize) -> String {
+    let block = workload::block_with(lines, |file, first, count| {
+        let first = format!("{file}gprTile{}+{}", first / 32, first % 32);
+        match count {
+            1 => format!("{file}[{first}]"),
+            _ => format!("{file}[{first}:{first}+{}]", count - 1),
+        }
+    });
+    let mut text = String::from(MACROS);
+    for tile in 0..8 {
+        text += &format!(".set vgprTile{tile}, 32*{tile}\n.set sgprTile{tile}, 32*{tile}\n");
+    }
+    for (index, line) in block.lines().enumerate() {
+        if index % 32 == 0 {
+            text += &format!("/* step {index} */\nstep_{index}:\nload_tile vgprB, at=1024\n");
+        }
+        text += &format!("{line:50} // element {index}\n");
+    }
+    text
+}
+
+/// Every instruction has expressions in it, and nearly all come from a macro or a repetition.
 fn macro_source(bytes: usize) -> String {
     let mut text = String::from(MACROS);
     for step in 0.. {
@@ -121,7 +144,9 @@ fn main() {
         "llvm-objdump-22 -d --no-leading-addr theirs.o",
     );
     assemble("compiler output", &compiler_output(16));
-    assemble("macros", &macro_source(600_000));
-    assemble("macros", &macro_source(6_000_000));
+    assemble("a generated kernel", &generated_source(6_000));
+    assemble("a generated kernel", &generated_source(60_000));
+    assemble("nested macros", &macro_source(600_000));
+    assemble("nested macros", &macro_source(6_000_000));
     assemble("one line", "s_endpgm\n");
 }

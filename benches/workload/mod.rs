@@ -32,6 +32,14 @@ const MIX: &[(usize, &str)] = &[
 
 /// So many lines with no label, branch or wait. They are the same on each call.
 pub fn block(lines: usize) -> String {
+    block_with(lines, |file, first, count| match count {
+        1 => format!("{file}{first}"),
+        _ => format!("{file}[{first}:{}]", first + count - 1),
+    })
+}
+
+/// As [`block`]. `spell` gets the letter, the first number and the count of each register operand.
+pub fn block_with(lines: usize, spell: impl Fn(char, u32, u32) -> String) -> String {
     let templates: Vec<_> = MIX.iter().flat_map(|&(share, line)| vec![line; share]).collect();
     let (mut random, mut text) = (Rng::with_seed(1), String::new());
     for _ in 0..lines {
@@ -50,11 +58,8 @@ pub fn block(lines: usize) -> String {
                 }
             };
             let count = rest.next_if(char::is_ascii_digit).and_then(|it| it.to_digit(10));
-            let first = random.u32(..size);
-            _ = match count.map(|count| (first / count * count, count)) {
-                Some((first, count)) => write!(text, "{file}[{first}:{}]", first + count - 1),
-                None => write!(text, "{file}{first}"),
-            };
+            let count = count.unwrap_or(1);
+            text += &spell(file, random.u32(..size) / count * count, count);
         }
         text.push('\n');
     }

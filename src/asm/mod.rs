@@ -21,6 +21,7 @@ mod arguments;
 mod directives;
 mod finish;
 mod fixups;
+mod key;
 mod limits;
 pub(crate) mod listener;
 pub mod listing;

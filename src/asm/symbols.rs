@@ -2,16 +2,15 @@
 
 use alloc::string::String;
 use alloc::vec::Vec;
-use core::hash::{BuildHasher, Hasher};
 use core::ops::{Index, IndexMut, Range};
 
 use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 
+use super::key::Key;
 use super::source::Site;
 use crate::Span;
 use crate::expr::{Deferred, Term};
 use crate::object::{Binding, SectionId, SymbolKind, Visibility};
-use crate::table::same_name;
 
 /// One definition of a name. Giving a new value to a name that is in use makes another.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -84,7 +83,7 @@ struct Numbered {
 pub struct Symbols {
     entries: Vec<Symbol>,
     names: String,
-    by_name: HashTable<SymbolId>,
+    by_name: HashTable<(Key, SymbolId)>,
     hasher: DefaultHashBuilder,
     numbered: HashMap<u64, Numbered>,
     /// What `.size` has said, in order.
@@ -96,14 +95,6 @@ pub struct Symbols {
 #[inline]
 fn name_in<'a>(names: &'a str, symbol: &Symbol) -> &'a [u8] {
     &names.as_bytes()[symbol.name.start as usize..symbol.name.end as usize]
-}
-
-/// As `hash_one`, less the length that a slice would add.
-#[inline(always)]
-fn hash_of(hasher: &DefaultHashBuilder, name: &[u8]) -> u64 {
-    let mut hasher = hasher.build_hasher();
-    hasher.write(name);
-    hasher.finish()
 }
 
 impl Symbols {
@@ -127,37 +118,36 @@ impl Symbols {
     }
 
     #[inline(always)]
-    fn find_hashed(&self, hash: u64, name: &str) -> Option<SymbolId> {
-        // `find` would call the comparison through a pointer.
-        for &id in self.by_name.iter_hash(hash) {
-            if same_name(name_in(&self.names, &self[id]), name.as_bytes()) {
-                return Some(id);
-            }
-        }
-        None
-    }
-
-    #[inline(always)]
     pub fn find(&self, name: &str) -> Option<SymbolId> {
-        self.find_hashed(hash_of(&self.hasher, name.as_bytes()), name)
-    }
-
-    /// The symbol of this name, which is undefined if it is new.
-    #[inline(always)]
-    pub fn intern(&mut self, name: &str) -> SymbolId {
-        let hash = hash_of(&self.hasher, name.as_bytes());
-        self.find_hashed(hash, name).unwrap_or_else(|| self.insert(hash, name))
+        let key = Key::of(name.as_bytes());
+        let is_named =
+            |&(own, id): &(Key, _)| own == key && (key.is_whole() || self.is_named(id, name));
+        self.by_name.find(key.hash(&self.hasher, || name.as_bytes()), is_named).map(|&(_, id)| id)
     }
 
     #[inline(never)]
-    fn insert(&mut self, hash: u64, name: &str) -> SymbolId {
+    fn is_named(&self, id: SymbolId, name: &str) -> bool {
+        name_in(&self.names, &self[id]) == name.as_bytes()
+    }
+
+    /// The symbol of this name, which is undefined if it is new.
+    #[inline]
+    pub fn intern(&mut self, name: &str) -> SymbolId {
+        self.find(name).unwrap_or_else(|| self.insert(name))
+    }
+
+    #[inline(never)]
+    fn insert(&mut self, name: &str) -> SymbolId {
         let id = self.nameless(Definition::Undefined);
         let start = self.names.len() as u32;
         self.names.push_str(name);
         self[id].name = start..self.names.len() as u32;
         let Self { entries, names, by_name, hasher, .. } = self;
-        by_name
-            .insert_unique(hash, id, |id| hash_of(hasher, name_in(names, &entries[id.0 as usize])));
+        let hash = |&(key, id): &(Key, SymbolId)| {
+            key.hash(hasher, || name_in(names, &entries[id.0 as usize]))
+        };
+        let entry = (Key::of(name.as_bytes()), id);
+        by_name.insert_unique(hash(&entry), entry, hash);
         id
     }
 
@@ -183,8 +173,9 @@ impl Symbols {
     /// Moves the name of `old` to a copy, so that the terms that refer to `old` keep its value.
     pub fn supersede(&mut self, old: SymbolId) -> SymbolId {
         let new = self.push(Symbol { is_captured: false, ..self[old].clone() });
-        let hash = hash_of(&self.hasher, name_in(&self.names, &self[old]));
-        if let Some(slot) = self.by_name.find_mut(hash, |&id| id == old) {
+        let name = name_in(&self.names, &self[old]);
+        let hash = Key::of(name).hash(&self.hasher, || name);
+        if let Some((_, slot)) = self.by_name.find_mut(hash, |&(_, id)| id == old) {
             *slot = new;
         }
         (self[old].is_unlisted, self[old].binding) = (true, None);

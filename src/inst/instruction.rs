@@ -194,7 +194,8 @@ impl Instruction {
     ) -> impl Iterator<Item = (&'static str, crate::Register)> + use<> {
         let source = self.source(self.shape);
         self.slots(self.shape).filter_map(move |slot| {
-            Some((slot.name, slot.selected(source.bits)?.register(&source)?))
+            let other = || slot.selected(source.bits)?.register(&source);
+            Some((slot.name, slot.plain_register(source.bits).or_else(other)?))
         })
     }
 

@@ -33,8 +33,6 @@ pub use isa::{Isa, WordMeaning};
 pub use layout::*;
 pub use modifier::{ModifierSlot, ModifierStyle, Pattern, Spelling, Usage};
 pub use name_table::NameTable;
-#[cfg(feature = "std")]
-pub(crate) use name_table::same_name;
 pub use operand::{
     Branch, Choice, Codes, Constants, FloatFormat, Joint, Kind, Meaning, Number, OperandSlot,
     Presence, RegisterRun, Sign,

@@ -29,7 +29,7 @@ fn remainder(value: u32, count: usize, reciprocal: u64) -> usize {
 
 /// Most names are compared in three words, which is quicker than a call of `memcmp`.
 #[inline(always)]
-pub(crate) fn same_name(a: &[u8], b: &[u8]) -> bool {
+fn same_name(a: &[u8], b: &[u8]) -> bool {
     /// Compares the first, the middle and the last `N` bytes.
     #[inline(always)]
     fn same_parts<const N: usize>(a: &[u8], b: &[u8]) -> bool {

@@ -34,6 +34,18 @@ fn a_constant_defined_later_is_a_literal_and_not_a_distance() {
 }
 
 #[test]
+fn symbols_that_differ_in_one_byte_or_in_length_stay_apart() {
+    let with_b = |length, at| format!("{}b{}", "x".repeat(at), "x".repeat(length - at - 1));
+    let names = (1..=21).flat_map(|length| {
+        (0..length).map(move |at| with_b(length, at)).chain(["x".repeat(length)])
+    });
+    let names: Vec<_> = names.zip(0_u8..=255).collect();
+    let sets = names.iter().map(|(name, value)| format!(".set {name}, {value}\n"));
+    let uses = names.iter().map(|(name, _)| format!(".byte {name}\n"));
+    assert_eq!(raw(&sets.chain(uses).collect::<String>()), Vec::from_iter(0..252));
+}
+
+#[test]
 fn code_is_aligned_after_a_stray_byte() {
     assert_eq!(raw(".byte 1\n.p2align 3"), [&[1, 0, 0, 0], &*code(&["s_nop 0"])].concat());
 }

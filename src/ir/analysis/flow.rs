@@ -68,4 +68,20 @@ impl Code<'_> {
         }
         notes.into_iter().flatten().collect()
     }
+
+    /// Whether [`Self::solve`] would return nothing. It stops at the first note.
+    pub fn notes_nothing<F: Facts, N>(
+        &self,
+        start: &F,
+        mut step: impl FnMut(&mut F, &Site<'_>, &mut Vec<N>),
+    ) -> bool {
+        let mut is_clean = true;
+        self.solve(start, |facts, site, notes| {
+            if is_clean {
+                step(facts, site, notes);
+                is_clean = notes.is_empty();
+            }
+        });
+        is_clean
+    }
 }

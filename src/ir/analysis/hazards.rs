@@ -133,14 +133,25 @@ impl<'a> HazardAnalysis<'a> {
 
     /// Each instruction that comes too soon, once those before it have been mended.
     pub fn breaches(&self) -> Vec<Breach> {
+        self.code.solve(&self.start(), |windows, site, found| self.visit(windows, site, found))
+    }
+
+    pub fn is_clean(&self) -> bool {
+        self.code
+            .notes_nothing(&self.start(), |windows, site, found| self.visit(windows, site, found))
+    }
+
+    fn start(&self) -> Windows {
         let at_start = self.rows.iter().enumerate().filter(|(_, hazard)| hazard.at_start);
         let start = at_start.map(|(row, it)| self.window(row, SiteId::OUTSIDE, it.after[0].1));
-        self.code.solve(&Windows(start.collect()), |windows, site, breaches| {
-            if !windows.0.is_empty() {
-                self.step(windows, site, breaches);
-            }
-            self.open(windows, site);
-        })
+        Windows(start.collect())
+    }
+
+    fn visit(&self, windows: &mut Windows, site: &Site<'_>, breaches: &mut Vec<Breach>) {
+        if !windows.0.is_empty() {
+            self.step(windows, site, breaches);
+        }
+        self.open(windows, site);
     }
 
     /// The instructions that pad `breach`. There are none if a wait mends it.

@@ -83,13 +83,19 @@ impl<'a> WaitAnalysis<'a> {
 
     /// The waits that the function lacks, each as weak as it can be once the others are there.
     pub fn needs(&self) -> Vec<Need> {
-        self.code.solve(&self.start(), |state, site, needs| {
-            if let Some(counts) = self.forms.read(site.inst) {
-                state.wait(self.model, &counts);
-            }
-            self.prepare(state, site, |need| needs.push(need));
-            self.issue(state, site);
-        })
+        self.code.solve(&self.start(), |state, site, needs| self.visit(state, site, needs))
+    }
+
+    pub fn is_clean(&self) -> bool {
+        self.code.notes_nothing(&self.start(), |state, site, needs| self.visit(state, site, needs))
+    }
+
+    fn visit(&self, state: &mut InFlight, site: &Site<'_>, needs: &mut Vec<Need>) {
+        if let Some(counts) = self.forms.read(site.inst) {
+            state.wait(self.model, &counts);
+        }
+        self.prepare(state, site, |need| needs.push(need));
+        self.issue(state, site);
     }
 
     /// A kernel starts with nothing pending. A caller may leave any result on its way.

@@ -46,13 +46,12 @@ impl Pass for Schedule {
             return Ok(());
         }
         let mut reordered = reorder(&code);
-        if wait_model(arch)
-            .is_ok_and(|it| WaitAnalysis::new(&code, it, Rules::Certain).needs().is_empty())
+        if wait_model(arch).is_ok_and(|it| WaitAnalysis::new(&code, it, Rules::Certain).is_clean())
         {
             Waits::insert(arch, &mut reordered, Rules::Certain)?;
         }
         if let Ok(model) = hazard_model(arch)
-            && HazardAnalysis::new(&code, model, Rules::Certain)?.breaches().is_empty()
+            && HazardAnalysis::new(&code, model, Rules::Certain)?.is_clean()
         {
             Hazards::insert(arch, &mut reordered, Rules::Certain)?;
         }

@@ -26,6 +26,9 @@ impl Pass for StripWaits {
 
     fn run(&self, function: &mut Function, context: &mut PassContext) -> Result<()> {
         let model = wait_model(context.arch())?;
+        if !function.instructions().any(|inst| inst.is(Class::Wait)) {
+            return Ok(());
+        }
         let code = Code::new(context.arch(), function);
         let mut stripper = Stripper::new(&code, model);
         // Keeping one wait changes what `waits` would insert, and so which others are covered.

@@ -111,7 +111,6 @@ pub fn list<'a, T>(
     loop {
         skip(cursor);
         if cursor.eat(close) {
-            items.shrink_to_fit();
             return Ok(items);
         }
         items.push(item(cursor)?);

@@ -1,10 +1,12 @@
 //! Bytes to instructions.
 
 use alloc::format;
+use alloc::vec::Vec;
 use core::fmt;
 use core::iter::FusedIterator;
 
 use crate::table::{Kind, Meaning, Shape};
+use crate::text::Hex;
 use crate::{Arch, Error, ErrorKind, Instruction, Result, Span};
 
 /// Decodes a stream of machine code. It stays in step over what it cannot decode.
@@ -38,15 +40,25 @@ impl Arch {
     pub fn decode_exactly<'a>(&'static self, bytes: &'a [u8]) -> Result<Decoded<'a>> {
         let decoded = self.decode_or_length(bytes);
         let length = decoded.map_or_else(|length| length, |instruction| instruction.len());
-        match bytes.len().checked_sub(length) {
-            Some(0) => Ok(Decoded { offset: 0, bytes, instruction: decoded.ok() }),
+        let error = match bytes.len().checked_sub(length) {
+            Some(0) => return Ok(Decoded { offset: 0, bytes, instruction: decoded.ok() }),
             Some(extra) => {
                 let message =
                     format!("the instruction ends after {length} bytes, and {extra} more follow");
-                Err(Error::new(ErrorKind::InvalidEncoding, Span::new(length, bytes.len()), message))
+                Error::new(ErrorKind::InvalidEncoding, Span::new(length, bytes.len()), message)
             }
-            None => Err(self.decode_error(length, bytes.len())),
-        }
+            None => self.decode_error(length, bytes.len()),
+        };
+        // Listings show words, whose bytes are the other way round.
+        let words = bytes.chunks(self.word_size());
+        let turned: Vec<_> = words.flat_map(|word| word.iter().rev().copied()).collect();
+        Err(match self.decode_or_length(&turned) {
+            Ok(instruction) if instruction.len() == bytes.len() => error.with_help(format!(
+                "bytes go in memory order, so if these are words, write `{}`",
+                Hex(turned)
+            )),
+            _ => error,
+        })
     }
 
     /// Decodes all of `bytes`.

@@ -232,3 +232,12 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn words_given_for_bytes_are_pointed_out() {
+    let arch = isaform::gfx1100::ARCH;
+    let words = isaform::text::parse_hex("CC0F0001 18020702").unwrap();
+    let error = arch.decode_exactly(&words).unwrap_err();
+    assert!(error.help().unwrap().ends_with("write `01000fcc02070218`"), "{error}");
+    assert_eq!(arch.decode_exactly(&[0, 0, 0x80, 0xbf, 0]).unwrap_err().help(), None);
+}

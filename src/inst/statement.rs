@@ -32,7 +32,7 @@ pub struct Statement {
     /// The second half of a pair, and how many operands come before it.
     pub(super) partner: Option<(Opcode, u8)>,
     pub(super) spare: Option<(u128, Span)>,
-    pub(super) is_unchecked: bool,
+    pub(crate) is_unchecked: bool,
     /// Whether the builder was given more than fits, which the encoder then reports.
     pub(super) has_overflowed: bool,
 }

@@ -163,7 +163,9 @@ impl Inst {
             if registers().any(|register| register.index >> low_bits != 0) {
                 named.extend(registers());
             }
-            if let Some(beyond) = named.iter().find(|it| it.indices().end > file.count().into()) {
+            // Machine code can hold a range that starts in the file and ends outside it.
+            let is_waived = |it: &Register| statement.is_unchecked && it.index < file.count();
+            if let Some(beyond) = named.iter().find(|it| overruns(it) && !is_waived(it)) {
                 let last = file.at(file.count() - 1);
                 return Err(error(format!("`{beyond}` goes past the last register, `{last}`")));
             }
@@ -320,6 +322,11 @@ impl Inst {
         self
     }
 
+    /// Whether it breaks a rule, or its high bits take a range past the last register.
+    pub(super) fn needs_unchecked(&self) -> bool {
+        self.instruction.check().is_err() || self.uses.iter().any(|it| overruns(&it.register))
+    }
+
     /// Whether the next instruction in the code can run after it.
     pub fn falls_through(&self) -> bool {
         let is_jump = self.is(Class::Branch) && !self.is(Class::Conditional);
@@ -330,6 +337,10 @@ impl Inst {
     pub(super) fn details_mut(&mut self) -> &mut Details {
         self.details.get_or_insert_default()
     }
+}
+
+fn overruns(register: &Register) -> bool {
+    register.indices().end > register.file.count().into()
 }
 
 /// The high bits under which the operands of `instruction` mean the registers `named`.

@@ -354,3 +354,16 @@ fn llvm_reads_what_is_emitted() {
         }
     }
 }
+
+#[test]
+fn a_range_that_high_bits_take_past_the_last_register_comes_back_unchecked() {
+    let code = crate::objects::code(&["s_set_vgpr_msb 0xff", "ds_load_b128 v[254:257], v0"]);
+    let text = Module::from_code(ARCH, &code).to_string();
+    assert!(text.contains("v[1022:1025]") && text.contains("unchecked = true"), "{text}");
+    let converter = Converter::for_arch(ARCH);
+    assert_eq!(converter.convert(&text).unwrap().module().to_string(), text);
+    for wrong in [text.replace("unchecked = true", ""), text.replace("1022:1025", "1024:1027")] {
+        let error = converter.convert(&wrong).unwrap_err().to_string();
+        assert!(error.contains("goes past the last register"), "{error}");
+    }
+}

@@ -238,7 +238,7 @@ impl Attributes {
             let bits = Value::of(format_args!("{:#x}", instruction.spare_bits()));
             self.table(ASSEMBLY.into()).push(Entry::new(spare, bits));
         }
-        if instruction.check().is_err() {
+        if inst.needs_unchecked() {
             self.table(ASSEMBLY.into()).push(Entry::new(unchecked, Value::of(true)));
         }
         if !inst.tokens().is_empty() {

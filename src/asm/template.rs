@@ -1,7 +1,6 @@
 //! The body of a macro, cut up once so that each call only copies pieces.
 
 use alloc::string::String;
-use alloc::vec;
 use alloc::vec::Vec;
 use core::ops::Range;
 
@@ -10,8 +9,8 @@ use hashbrown::HashMap;
 use super::source::{Anchor, Input};
 use crate::text::Cursor;
 
-/// What each piece counts as, in bytes of text, besides its own. It covers a counter's digits.
-const PIECE_COST: usize = 4;
+/// What each piece counts as, in bytes of text, besides its own.
+const PIECE_COST: usize = 1;
 
 /// A text that is no file, and where its parts came from.
 #[derive(Debug, Default)]
@@ -56,8 +55,6 @@ pub struct Template {
     text: String,
     /// Each with its origin.
     pieces: Vec<(Piece, u32)>,
-    /// How often each argument is used.
-    uses: Vec<usize>,
 }
 
 impl Template {
@@ -67,9 +64,8 @@ impl Template {
         parameters: impl IntoIterator<Item = &'a str>,
         is_alternate: bool,
     ) -> Self {
-        let parameters: HashMap<_, u32> = parameters.into_iter().zip(0..).collect();
-        let count = parameters.values().max().map_or(0, |&last| last as usize + 1);
-        let mut template = Self { uses: vec![0; count], ..Self::default() };
+        let parameters: HashMap<_, _> = parameters.into_iter().zip(0..).collect();
+        let mut template = Self::default();
         let mut cursor = body.cursor;
         let mut copied = cursor.position();
         let starts_piece = |&byte: &u8| byte == b'\\' || is_alternate && Cursor::is_name_byte(byte);
@@ -84,7 +80,6 @@ impl Template {
                     cursor.advance(usize::from(rest[0] == b'\\'));
                     let name = cursor.take_while(Cursor::is_name_byte);
                     let Some(&index) = parameters.get(name) else { continue };
-                    template.uses[index as usize] += 1;
                     (
                         Some(Piece::Argument(index)),
                         usize::from(is_alternate && cursor.byte(0) == b'&'),
@@ -114,9 +109,12 @@ impl Template {
 
     /// About the size of an expansion, before it is made.
     pub fn cost<'a>(&self, argument: impl Fn(usize) -> &'a str) -> usize {
-        let own = self.text.len() + self.pieces.len() * PIECE_COST;
-        self.uses.iter().enumerate().fold(own, |cost, (index, uses)| {
-            cost.saturating_add(uses.saturating_mul(argument(index).len()))
+        self.pieces.iter().fold(self.text.len(), |cost, (piece, _)| {
+            cost.saturating_add(match *piece {
+                Piece::Text(_) => PIECE_COST,
+                Piece::Argument(index) => PIECE_COST + argument(index as usize).len(),
+                Piece::AllCalls | Piece::OwnCalls => size_of::<u64>(),
+            })
         })
     }
 

@@ -92,12 +92,12 @@ mod ir {
     #[divan::bench(args = passes::NAMES, consts = BLOCKS)]
     fn pass<const N: usize>(bencher: Bencher, name: &str) {
         // Its input is what the passes before it leave. The first needs waits to strip.
-        let before = passes::NAMES.iter().take_while(|&&other| other != name);
-        let before: Vec<_> =
-            if name == passes::NAMES[0] { vec![&"waits"] } else { before.collect() };
+        let before = match passes::NAMES.iter().position(|&it| it == name).unwrap() {
+            0 => &["waits"],
+            place => &passes::NAMES[..place],
+        };
         let mut context = block(N);
-        let earlier =
-            PassManager::from_iter(before.into_iter().filter_map(|it| passes::by_name(it)));
+        let earlier = PassManager::from_iter(before.iter().filter_map(|it| passes::by_name(it)));
         earlier.run(&mut context).unwrap();
         let manager = PassManager::from_iter(passes::by_name(name));
         let bencher = bencher.counter(ItemsCount::new(N)).with_inputs(|| context.clone());

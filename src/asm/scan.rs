@@ -33,8 +33,6 @@ pub fn next_statement(cursor: &mut Cursor<'_>) -> bool {
 
 fn skip_to_statement(cursor: &mut Cursor<'_>) -> bool {
     loop {
-        let is_blank = |byte: &&u8| matches!(byte, b'\n' | b' ' | b'\t');
-        cursor.advance(cursor.rest().iter().take_while(is_blank).count());
         match cursor.peek() {
             b'\n' if cursor.rest().is_empty() => return false,
             b'\n' | b'\x0c' => cursor.advance(1),

@@ -27,22 +27,17 @@ fn remainder(value: u32, count: usize, reciprocal: u64) -> usize {
     ((u128::from(reciprocal.wrapping_mul(value.into())) * count as u128) >> 64) as usize
 }
 
-/// Most names are compared in three words, which is quicker than a call of `memcmp`.
+/// Most names are compared in two or three words, which is quicker than a call of `memcmp`.
 #[inline(always)]
-fn same_name(a: &[u8], b: &[u8]) -> bool {
-    /// Compares the first, the middle and the last `N` bytes.
-    #[inline(always)]
-    fn same_parts<const N: usize>(a: &[u8], b: &[u8]) -> bool {
-        let is_same = |at: usize| a[at..].first_chunk::<N>() == b[at..].first_chunk::<N>();
-        is_same(0) & is_same((a.len() - N) / 2) & is_same(a.len() - N)
-    }
-
-    match a.len() {
-        length if length != b.len() => false,
-        1..=3 => same_parts::<1>(a, b),
-        4..=7 => same_parts::<4>(a, b),
-        8..=24 => same_parts::<8>(a, b),
-        _ => a == b,
+fn starts_with(text: &[u8], name: &[u8]) -> bool {
+    let word =
+        |bytes: &[u8], at: usize| bytes[at..].first_chunk().map(|it| u64::from_ne_bytes(*it));
+    match name.len() {
+        length @ 8..=24 => {
+            let is_same = |at| word(text, at) == word(name, at);
+            is_same(0) & is_same(length / 2 - 4) & is_same(length - 8)
+        }
+        _ => text.starts_with(name),
     }
 }
 
@@ -86,6 +81,6 @@ impl NameTable {
         let slot = phf_shared::displace(hash as u32, (hash >> 16) as u32, first, second);
         let index = word(self.slots, remainder(slot, self.len(), self.reciprocals[1]));
         let (length, text) = self.name_and_more(index);
-        same_name(&text[..length], name).then_some(index)
+        (length == name.len() && starts_with(text, name)).then_some(index)
     }
 }

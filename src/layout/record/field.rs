@@ -136,7 +136,7 @@ impl RecordField {
     pub(super) fn meets(self, other: Self) -> bool {
         let (ours, theirs) = (self.bits(), other.bits());
         let start = ours.start.max(theirs.start);
-        self.key == other.key
+        self == other
             || start < ours.end.min(theirs.end)
                 && self.mask() >> (start - ours.start) & other.mask() >> (start - theirs.start) != 0
     }

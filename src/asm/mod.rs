@@ -79,6 +79,8 @@ type Reader = dyn Fn(&str, &str) -> io::Result<(String, Vec<u8>)> + Send + Sync;
 #[derive(Clone, Default)]
 pub struct Assembler {
     target: Option<Target>,
+    default_target: Option<Target>,
+    system: Option<String>,
     mode: Option<String>,
     symbols: Vec<(String, i64)>,
     reader: Option<Arc<Reader>>,
@@ -95,6 +97,19 @@ impl Assembler {
     #[must_use]
     pub fn target(self, target: Target) -> Self {
         Self { target: Some(target), ..self }
+    }
+
+    /// Assembles for `target` unless the source names another, which then gets its code object
+    /// version.
+    #[must_use]
+    pub fn default_target(self, target: Target) -> Self {
+        Self { default_target: Some(target), ..self }
+    }
+
+    /// Refuses a source that names another operating system than this, such as `amdhsa`.
+    #[must_use]
+    pub fn system(self, system: impl Into<String>) -> Self {
+        Self { system: Some(system.into()), ..self }
     }
 
     /// Starts in this mode of the processor, such as `wave64`.
@@ -133,6 +148,15 @@ impl Assembler {
         read: impl Fn(&str) -> io::Result<Vec<u8>> + Send + Sync + 'static,
     ) -> Self {
         let reader = move |name: &str, _: &str| Ok((name.to_owned(), read(name)?));
+        Self { reader: Some(Arc::new(reader)), ..self }
+    }
+
+    /// Calls `tell` with the name of each file that `.include` or `.incbin` reads. It must come
+    /// after the setting that lets them read.
+    #[must_use]
+    pub fn on_include(self, tell: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        let Some(read) = self.reader.clone() else { return self };
+        let reader = move |name: &str, from: &str| read(name, from).inspect(|file| tell(&file.0));
         Self { reader: Some(Arc::new(reader)), ..self }
     }
 

@@ -17,6 +17,7 @@ mod layout_vocabulary;
 mod limits;
 mod listings;
 mod llvm;
+mod llvm_options;
 mod machine;
 mod metadata;
 mod neutrality;

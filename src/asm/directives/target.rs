@@ -15,7 +15,7 @@ pub fn initial_target(options: &Assembler) -> Result<Target> {
     let none =
         || Error::new(ErrorKind::UnknownName, Span::default(), "this build has no architecture");
     let default = || Target::new(Arch::default_arch().ok_or_else(none)?);
-    options.target.map_or_else(default, Ok)
+    options.target.or(options.default_target).map_or_else(default, Ok)
 }
 
 impl Program<'_> {
@@ -67,6 +67,7 @@ impl Program<'_> {
         let span = input.cursor.span_from(start);
         let current = self.object.target;
         let merged = Target::parse(&id).and_then(|named| {
+            self.check_system(named)?;
             let named = if current.version() == 0 {
                 named
             } else {
@@ -84,6 +85,16 @@ impl Program<'_> {
             self.predefine();
         }
         Ok(())
+    }
+
+    fn check_system(&self, named: Target) -> Result<()> {
+        match &self.options.system {
+            Some(asked) if asked != named.system() => {
+                let message = format!("this does not agree with the options' system, `{asked}`");
+                Err(Error::new(ErrorKind::Repeated, Span::default(), message))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// `named` with the features that are settled already, if the two agree.

@@ -4,12 +4,14 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 use isaform::asm::{Assembler, Format};
+use isaform::diagnostics::{Diagnostics, Severity};
 use isaform::expr::{self, NoSymbols};
 use isaform::object::Target;
 use isaform::text::{self, Cursor};
 
-use crate::batch::Batch;
+use crate::batch::{Batch, Job};
 use crate::io::{Failure, Outcome};
+use crate::llvm_options::LlvmOptions;
 use crate::target::WAVE64;
 
 #[derive(clap::Args)]
@@ -35,6 +37,8 @@ pub struct Options {
     /// How much text macros and repetitions may make [default: 128, and 64 times the sources]
     #[arg(long, value_name = "MIB")]
     max_expansion: Option<usize>,
+    #[command(flatten)]
+    llvm: LlvmOptions,
 }
 
 /// A kind of output, by the extension of its files.
@@ -65,14 +69,14 @@ pub fn run(options: &Options) -> Outcome {
         Kind::O => (Format::Relocatable, "o"),
         Kind::Co => (Format::Loadable, "co"),
     };
-    let assembler = options.assembler();
-    options.batch.run(extension, |job| {
+    let assembler = options.assembler()?;
+    options.batch()?.run(extension, |job| {
         let (name, bytes) = (job.input.name().to_string_lossy(), job.input.bytes()?);
         let assembled = assembler.emit(&name, &text::decode(&bytes), format).map_err(|errors| {
             job.report(&errors);
             Failure::Reported
         })?;
-        job.report(&assembled.warnings);
+        options.warn(job, assembled.warnings)?;
         job.write(&assembled.output)
     })
 }
@@ -81,6 +85,8 @@ impl Options {
     fn kind(&self) -> Outcome<Kind> {
         match (self.emit, self.batch.output.as_deref().and_then(Path::extension)) {
             (Some(kind), _) => Ok(kind),
+            _ if self.llvm.wants_object() => Ok(Kind::O),
+            _ if self.llvm.is_clang() => Ok(Kind::Co),
             (None, None) => Ok(Kind::O),
             (None, Some(extension)) => {
                 Kind::from_str(&extension.to_string_lossy(), true).map_err(|_| {
@@ -92,19 +98,49 @@ impl Options {
         }
     }
 
-    fn assembler(&self) -> Assembler {
-        let mut assembler = Assembler::new().include_from(&self.folders);
-        if let Some(target) = self.arch {
-            assembler = assembler.target(target);
+    /// The inputs and outputs. Where none is named, clang has names of its own.
+    fn batch(&self) -> Outcome<Batch> {
+        let mut batch = self.batch.clone();
+        batch.files.iter().try_for_each(|file| self.llvm.check_language(file))?;
+        if !self.llvm.is_clang() || batch.out_dir.is_some() {
+            return Ok(batch);
         }
+        let are_named = batch.files.iter().any(|file| file != "-");
+        match (self.llvm.wants_object(), &batch.output) {
+            (false, _) if batch.files.len() > 1 => {
+                let advice = "assemble each source with `-c`, and join them with `isaform link`";
+                return Err(Failure::Usage(format!("`asm` links one source; {advice}")));
+            }
+            (false, None) => batch.output = Some("a.out".into()),
+            (true, None) if are_named => batch.out_dir = Some(".".into()),
+            _ => {}
+        }
+        Ok(batch)
+    }
+
+    fn warn(&self, job: &Job, mut remarks: Diagnostics) -> Outcome {
+        if self.llvm.no_warn {
+            remarks =
+                remarks.iter().filter(|it| it.severity != Severity::Warning).cloned().collect();
+        }
+        job.report(&remarks);
+        if self.llvm.fatal_warnings && remarks.iter().any(|it| it.severity == Severity::Warning) {
+            return Err(Failure::in_file(job.input.name(), "`--fatal-warnings` allows no warning"));
+        }
+        Ok(())
+    }
+
+    fn assembler(&self) -> Outcome<Assembler> {
+        let mut assembler = self.llvm.assembler(self.arch)?.include_from(&self.folders);
         if self.wave64 {
             assembler = assembler.mode(WAVE64);
         }
         if let Some(mebibytes) = self.max_expansion {
             assembler = assembler.max_expansion(mebibytes.saturating_mul(1 << 20));
         }
-        self.defsym
-            .iter()
-            .fold(assembler, |assembler, (name, value)| assembler.define(name, *value))
+        for (name, value) in &self.defsym {
+            assembler = assembler.define(name, *value);
+        }
+        Ok(assembler)
     }
 }

@@ -13,17 +13,17 @@ use isaform::diagnostics::{Diagnostics, SourceFile};
 use crate::io::{self, Failure, Input, Outcome};
 
 /// The inputs of a command, and where its outputs go.
-#[derive(clap::Args)]
+#[derive(clap::Args, Clone)]
 pub struct Batch {
     /// The inputs; standard input if there is none, or for `-`
     #[arg(value_name = "FILE")]
-    files: Vec<PathBuf>,
+    pub files: Vec<PathBuf>,
     /// The output for one input; standard output if it is missing or `-`
     #[arg(short, long, value_name = "OUT", conflicts_with = "out_dir")]
     pub output: Option<PathBuf>,
     /// The folder for the outputs, each named after its input
     #[arg(long, value_name = "DIR")]
-    out_dir: Option<PathBuf>,
+    pub out_dir: Option<PathBuf>,
     /// How many files to work on at once [default: one for each core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,

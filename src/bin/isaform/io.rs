@@ -43,8 +43,13 @@ pub fn exit_code(outcome: Outcome) -> ExitCode {
         Err(Failure::Input(message)) => (message, 1),
         Err(Failure::Usage(message)) => (message, 2),
     };
-    _ = writeln!(io::stderr(), "error: {message}");
+    remark("error", message);
     code.into()
+}
+
+/// Shows a message that has no place in a source, on standard error.
+pub fn remark(severity: &str, message: impl Display) {
+    _ = writeln!(io::stderr(), "{severity}: {message}");
 }
 
 /// A file, or standard input.

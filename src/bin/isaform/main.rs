@@ -11,6 +11,7 @@ mod imm;
 mod io;
 mod ir;
 mod list;
+mod llvm_options;
 mod load;
 mod ptx;
 mod record;
@@ -43,7 +44,7 @@ enum Command {
     Decode(codec::Options),
     /// Turns a source into a code object, or into raw code
     #[command(after_help = "Example:\n  isaform asm kernel.s -o kernel.co")]
-    Asm(asm::Options),
+    Asm(Box<asm::Options>),
     /// Turns a code object, or raw code, into a source that assembles back
     #[command(after_help = "Example:\n  isaform disasm kernel.co -o kernel.s")]
     Disasm(disasm::Options),
@@ -82,7 +83,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    io::exit_code(run(Arguments::try_parse().unwrap_or_else(|error| error.exit())))
+    io::exit_code(run(Arguments::parse_from(llvm_options::respell(std::env::args_os()))))
 }
 
 fn run(arguments: Arguments) -> io::Outcome {

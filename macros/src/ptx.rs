@@ -12,23 +12,26 @@ use crate::load::Folder;
 use crate::report::{Name, Report};
 
 mirror! {
-    struct PtxTable { aligned_since: u8, mnemonics: ValueNames, rules: Vec<PtxRule> }
+    struct PtxTable { aligned_since: u8, constants: Vec<(String, u32)>, mnemonics: ValueNames, rules: Vec<PtxRule> }
 
     struct PtxRule {
         mnemonic: String,
         modifiers: Vec<PtxSlot>,
         refuses: Vec<String>,
+        attributes: Vec<String>,
         operands: Vec<bool>,
         required_operands: usize,
     }
 
-    struct PtxSlot { name: String, layout: Shared<Layout>, mask: u64, required: bool, rank: usize }
+    struct PtxSlot { name: String, layout: Shared<Layout>, mask: u64, required: bool }
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct PtxDef {
     aligned_since: u8,
+    #[serde(default)]
+    constants: IndexMap<String, u32>,
     statements: IndexMap<String, StatementDef>,
 }
 
@@ -38,6 +41,8 @@ struct StatementDef {
     modifiers: Vec<Name>,
     #[serde(default)]
     refuses: Vec<String>,
+    #[serde(default)]
+    attributes: Vec<String>,
     operands: Spanned<Vec<OperandDef>>,
 }
 
@@ -58,12 +63,13 @@ pub fn expand(
     pool: &mut Pool,
     report: &mut Report,
 ) -> TokenStream {
-    let Some(PtxDef { aligned_since, statements }) = folder.value("ptx", report) else {
+    let Some(PtxDef { aligned_since, constants, statements }) = folder.value("ptx", report) else {
         return TokenStream::new();
     };
     let rules = statements.iter().map(|(name, statement)| rule(name, statement, layouts, report));
     let table = pool.expression(&PtxTable {
         aligned_since,
+        constants: constants.into_iter().collect(),
         mnemonics: ValueNames::new(statements.keys().map(String::as_str).zip(0..)),
         rules: rules.collect(),
     });
@@ -79,9 +85,9 @@ fn rule(
     use OperandDef::{Address, OptionalAddress, Value};
 
     let mut modifiers = Vec::new();
-    for (rank, group) in statement.modifiers.iter().enumerate() {
+    for group in &statement.modifiers {
         for text in group.get_ref().split_whitespace() {
-            match slot(text, rank, layouts) {
+            match slot(text, layouts) {
                 Some(slot) => modifiers.push(slot),
                 None => {
                     report.error(group.span(), format!("`{text}` is no layout, nor a field of one"))
@@ -99,12 +105,13 @@ fn rule(
         mnemonic: mnemonic.into(),
         modifiers,
         refuses: statement.refuses.clone(),
+        attributes: statement.attributes.clone(),
         operands: operands.iter().map(|it| matches!(it, Address | OptionalAddress)).collect(),
         required_operands,
     }
 }
 
-fn slot(text: &str, rank: usize, layouts: &Layouts) -> Option<PtxSlot> {
+fn slot(text: &str, layouts: &Layouts) -> Option<PtxSlot> {
     let name = text.trim_end_matches('?');
     let (layout, mask) = match name.split_once('.') {
         Some((layout, field)) => {
@@ -113,5 +120,5 @@ fn slot(text: &str, rank: usize, layouts: &Layouts) -> Option<PtxSlot> {
         }
         None => (layouts.get(name)?, u64::MAX),
     };
-    Some(PtxSlot { name: name.into(), layout: layout.clone(), mask, required: name == text, rank })
+    Some(PtxSlot { name: name.into(), layout: layout.clone(), mask, required: name == text })
 }

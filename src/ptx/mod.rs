@@ -8,11 +8,12 @@
 //! assert_eq!(statement.values::<Type>().last(), Some(".f32".parse()?));
 //! assert!(matches!(statement.operands()[1], Operand::Register(it) if it.number() == 2));
 //!
-//! let errors = ptx::reprint("mov.b32 %r1, 0;\ncvt.ftz.rzi.s32.f32 %r1, %f2;\n").unwrap_err();
-//! assert_eq!(errors[0].message(), "`.rzi` must come before `.ftz`");
+//! let errors = ptx::reprint("mov.b32 %r1, 0;\ncvt.rni.rzi.s32.f32 %r1, %f2;\n").unwrap_err();
+//! assert_eq!(errors[0].message(), "`.rzi` is one too many after `.rni`");
 //! # Ok::<(), isaform::Error>(())
 //! ```
 
+mod constant;
 mod file;
 mod modifier;
 mod operand;

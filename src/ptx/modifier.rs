@@ -1,10 +1,13 @@
 //! The modifiers after a mnemonic: which slot of its rule each one fills.
 
+use alloc::borrow::Cow;
 use alloc::format;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
-use core::{fmt, ptr};
+use core::{fmt, iter, ptr};
 
+use super::operand::Observer;
+use super::skip_space;
 use crate::layout::{Layout, Style};
 use crate::table::{PtxRule, PtxSlot};
 use crate::text::Cursor;
@@ -55,12 +58,11 @@ impl fmt::Debug for Modifier {
 }
 
 impl PtxSlot {
-    /// The modifier at `cursor`, if it fits here, and the place after it.
-    fn read<'a>(&'static self, mut cursor: Cursor<'a>) -> Option<(Modifier, Cursor<'a>)> {
-        let start = cursor.position();
-        let bits = self.layout.parse_part(Style::Ptx, self.mask, &mut cursor)?;
-        let is_one_word = !cursor.text()[start..cursor.position()].contains([' ', '\t', '/']);
-        (is_one_word && cursor.byte(0) != b':').then_some((Modifier { slot: self, bits }, cursor))
+    /// The modifier that is all of `text`, if it fits here.
+    fn read(&'static self, text: &str) -> Option<Modifier> {
+        let cursor = &mut Cursor::new(text);
+        let bits = self.layout.parse_part(Style::Ptx, self.mask, cursor)?;
+        cursor.rest().is_empty().then_some(Modifier { slot: self, bits })
     }
 
     /// The first modifier that fits here.
@@ -71,68 +73,89 @@ impl PtxSlot {
     }
 }
 
+/// A dot and a name, or two of them that make one modifier.
+struct Word<'a> {
+    text: Cow<'a, str>,
+    span: Span,
+}
+
+impl<'a> Word<'a> {
+    fn read(cursor: &mut Cursor<'a>) -> Option<Self> {
+        let mut ahead = *cursor;
+        (skip_space(&mut ahead) == b'.').then_some(())?;
+        let start = ahead.position();
+        ahead.advance(1);
+        ahead.take_while(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b':'));
+        *cursor = ahead;
+        let span = cursor.span_from(start);
+        Some(Self { text: cursor.text()[span.range()].into(), span })
+    }
+}
+
 impl PtxRule {
     /// Reads the modifiers that follow the mnemonic, which starts at `start`.
     pub(super) fn parse_modifiers(
         &self,
         start: usize,
         cursor: &mut Cursor<'_>,
+        observer: Observer<'_>,
     ) -> Result<Vec<Modifier>> {
+        let mut words: Vec<_> = iter::from_fn(|| Word::read(cursor)).collect();
         let mut found: Vec<Modifier> = Vec::new();
         let is_filled = |found: &[Modifier], slot| found.iter().any(|it| ptr::eq(it.slot, slot));
-        while cursor.byte(0) == b'.' {
-            let rank = found.last().map_or(0, |last| last.slot.rank);
-            let open =
-                self.modifiers.iter().filter(|&it| it.rank >= rank && !is_filled(&found, it));
-            let next = open.into_iter().find_map(|slot| slot.read(*cursor)).filter(|(_, after)| {
-                !self.refuses.contains(&&cursor.text()[cursor.position()..after.position()])
-            });
-            let (modifier, after) = next.ok_or_else(|| self.explain(*cursor, &found))?;
-            found.push(modifier);
-            *cursor = after;
-        }
-        match self.modifiers.iter().find(|&slot| slot.required && !is_filled(&found, slot)) {
-            Some(slot) => {
-                let (mnemonic, name) = (self.mnemonic, slot.name);
-                let message = format!(
-                    "`{mnemonic}` lacks its `{name}` modifier, such as `{}`",
-                    slot.example()
-                );
-                Err(Error::new(ErrorKind::InvalidModifier, cursor.span_from(start), message))
+        while let Some(word) = words.get(found.len()) {
+            let next = self.fitting(&word.text).find(|it| !is_filled(&found, it.slot));
+            match next {
+                Some(modifier) => found.push(modifier),
+                None if self.join(&mut words, found.len()) => found.clear(),
+                None => return Err(self.explain(&words[found.len()], &found)),
             }
-            None => Ok(found),
         }
+        if let Some(slot) = self.modifiers.iter().find(|&it| it.required && !is_filled(&found, it))
+        {
+            let (mnemonic, name, example) = (self.mnemonic, slot.name, slot.example());
+            let message = format!("`{mnemonic}` lacks its `{name}` modifier, such as `{example}`");
+            return Err(Error::new(ErrorKind::InvalidModifier, cursor.span_from(start), message));
+        }
+        // The halves of a joined modifier stay where they were written.
+        for (word, modifier) in words.iter().zip(&found) {
+            if matches!(word.text, Cow::Borrowed(_)) {
+                observer(word.span, modifier);
+            }
+        }
+        Ok(found)
     }
 
-    /// Why the modifier at `cursor` cannot follow `found`.
+    /// What `text` is in each slot that it fits.
+    fn fitting(&self, text: &str) -> impl Iterator<Item = Modifier> {
+        let slots = if self.refuses.contains(&text) { &[] } else { self.modifiers };
+        slots.iter().filter_map(move |slot| slot.read(text))
+    }
+
+    /// Adds to the word at `index` another that completes it. Even the halves of one modifier, such
+    /// as `.mmio.relaxed`, may stand apart and in any order.
     #[cold]
-    fn explain(&self, cursor: Cursor<'_>, found: &[Modifier]) -> Error {
-        let fitting = self.modifiers.iter().rev().find_map(|slot| slot.read(cursor));
-        let end = fitting.map_or_else(
-            || {
-                let mut end = cursor;
-                end.advance(1);
-                end.take_while(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b':'));
-                end
-            },
-            |(_, after)| after,
-        );
-        let span = Span::new(cursor.position(), end.position());
-        let word = &cursor.text()[span.range()];
-        let slot = fitting.filter(|_| !self.refuses.contains(&word)).map(|(it, _)| it.slot);
-        let rival = slot.and_then(|slot| found.iter().find(|it| ptr::eq(it.slot, slot)));
-        let later = slot.and_then(|slot| found.iter().find(|it| it.slot.rank > slot.rank));
-        let (kind, message) = match (rival, later) {
-            (Some(rival), _) => {
-                (ErrorKind::Repeated, format!("`{word}` is one too many after `{rival}`"))
+    fn join(&self, words: &mut Vec<Word<'_>>, index: usize) -> bool {
+        let joined = words.iter().map(|other| format!("{}{}", words[index].text, other.text));
+        let whole = joined.enumerate().find(|(_, text)| self.fitting(text).next().is_some());
+        let Some((other, text)) = whole else { return false };
+        words[index].text = text.into();
+        words.remove(other);
+        true
+    }
+
+    /// Why `word` cannot follow `found`.
+    #[cold]
+    fn explain(&self, Word { text, span }: &Word<'_>, found: &[Modifier]) -> Error {
+        let slot = self.fitting(text).last().map(|it| it.slot);
+        let (kind, message) = match slot
+            .and_then(|slot| found.iter().find(|it| ptr::eq(it.slot, slot)))
+        {
+            Some(rival) => {
+                (ErrorKind::Repeated, format!("`{text}` is one too many after `{rival}`"))
             }
-            (None, Some(later)) => {
-                (ErrorKind::InvalidModifier, format!("`{word}` must come before `{later}`"))
-            }
-            (None, None) => {
-                (ErrorKind::InvalidModifier, format!("`{}` takes no `{word}`", self.mnemonic))
-            }
+            None => (ErrorKind::InvalidModifier, format!("`{}` takes no `{text}`", self.mnemonic)),
         };
-        Error::new(kind, span, message)
+        Error::new(kind, *span, message)
     }
 }

@@ -5,8 +5,8 @@ use alloc::string::ToString;
 use alloc::vec::Vec;
 use core::fmt::{self, Display};
 
-use super::{Addend, Hex, Offset, Register, in_word, skip_space};
-use crate::expr::{self, NoSymbols};
+use super::constant::{Constant, invalid};
+use super::{Addend, Hex, Offset, Register, TABLE, in_word, skip_space};
 use crate::text::Cursor;
 use crate::{Error, ErrorKind, Result, Span};
 
@@ -38,6 +38,14 @@ pub enum Operand<'a> {
     Vector(Vec<Self>),
     /// `[%rd1+8]`, or `[%rd1, {%r1, %r2}]` with the coordinates in a tensor.
     Memory(Box<Address<'a>>, Vec<Self>),
+    /// A constant that is more than a number, as it is written: `1+2`.
+    Expression(&'a str),
+    /// A name and a constant: `table+4`.
+    Sum(Box<[Self; 2]>),
+    /// `table[3]` or `table[%r1+1]`. The index, its offset too, counts elements.
+    Element(Symbol<'a>, Box<Address<'a>>),
+    /// An address and its attribute: `[%rd1].unified`.
+    Attributed(Box<Self>, &'static str),
 }
 
 /// The name of a variable, a parameter, a call prototype or a register that a program declares.
@@ -57,7 +65,7 @@ pub struct Symbol<'a>(&'a str);
 /// ```
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Address<'a> {
-    /// A register, a symbol or a number.
+    /// A register, a symbol or a constant. With an offset too wide for `offset`, it is their sum.
     pub base: Operand<'a>,
     /// In bytes.
     pub offset: i32,
@@ -134,14 +142,41 @@ impl<'a> Address<'a> {
     }
 
     fn read(cursor: &mut Cursor<'a>, observer: Observer<'_>) -> Result<Self> {
-        let base = Operand::read_word(cursor, observer)?;
+        skip_space(cursor);
+        let base = match Self::numbered_base(*cursor) {
+            Some(end) => {
+                let base = Operand::number(&cursor.text()[cursor.position()..end.position()]);
+                *cursor = end;
+                base
+            }
+            None => Operand::read_word(cursor, observer)?,
+        };
         let start = cursor.position();
-        if !matches!({ *cursor }.peek(), b'+' | b'-') {
+        if !matches!(skip_space(&mut { *cursor }), b'+' | b'-') {
             return Ok(Self { base, offset: 0 });
         }
-        let address = Self { base, offset: offset(cursor)? };
+        let mut ahead = *cursor;
+        let offset = match offset(cursor) {
+            Err(error) if error.kind() == ErrorKind::OutOfRange && eat(&mut ahead, b'+') => {
+                let base = Operand::Sum([base, Operand::read_constant(&mut ahead)?].into());
+                return Ok(Self { base, offset: 0 });
+            }
+            offset => offset?,
+        };
+        let address = Self { base, offset };
         observer(cursor.span_from(start), &address.typed_offset());
         Ok(address)
+    }
+
+    /// The place after the first number of a constant that is that number plus the rest: `16+4`.
+    fn numbered_base(mut cursor: Cursor<'a>) -> Option<Cursor<'a>> {
+        (cursor.at_number() || cursor.peek() == b'-').then_some(())?;
+        let whole = Constant::read(&mut { cursor }).ok()?.integer().ok()?;
+        let base = Constant::read_number(&mut cursor)?.integer().ok()?;
+        let rest = offset(&mut { cursor }).ok()?;
+        (matches!(skip_space(&mut { cursor }), b'+' | b'-')
+            && base.wrapping_add(rest.into()) == whole)
+            .then_some(cursor)
     }
 
     fn typed_offset(&self) -> Offset {
@@ -157,7 +192,8 @@ impl<'a> Address<'a> {
 
 fn offset(cursor: &mut Cursor<'_>) -> Result<i32> {
     let start = cursor.start();
-    let offset = expr::parse_constant(cursor, &mut NoSymbols)?.try_into();
+    let offset = Constant::read(cursor)?.integer().map_err(|it| invalid(cursor, start, it))?;
+    let offset = offset.try_into();
     let message = "an offset is a signed number of 32 bits";
     offset.map_err(|_| Error::new(ErrorKind::OutOfRange, cursor.span_from(start), message))
 }
@@ -187,7 +223,9 @@ impl<'a> Operand<'a> {
                 message,
             ));
         }
-        if eat(cursor, b'!') {
+        let mut ahead = *cursor;
+        if eat(&mut ahead, b'!') && Constant::read(&mut { *cursor }).is_err() {
+            *cursor = ahead;
             Ok(Self::Not(Self::read_word(cursor, observer)?.into()))
         } else if eat(cursor, b'{') {
             let first = Self::read(cursor, depth + 1, observer)?;
@@ -198,10 +236,19 @@ impl<'a> Operand<'a> {
             Ok(Self::Memory(address.into(), rest))
         } else {
             let first = Self::read_word(cursor, observer)?;
-            if !eat(cursor, b'|') {
-                return Ok(first);
+            if eat(cursor, b'|') {
+                Ok(Self::Pair([first, Self::read_word(cursor, observer)?].into()))
+            } else if eat(cursor, b'+') {
+                Ok(Self::Sum([first, Self::read_constant(cursor)?].into()))
+            } else if let Self::Symbol(array) = first
+                && eat(cursor, b'[')
+            {
+                let index = Address::read(cursor, observer)?;
+                let element = eat(cursor, b']').then(|| Self::Element(array, index.into()));
+                element.ok_or_else(|| expected(cursor, "`]`"))
+            } else {
+                Ok(first)
             }
-            Ok(Self::Pair([first, Self::read_word(cursor, observer)?].into()))
         }
     }
 
@@ -225,40 +272,47 @@ impl<'a> Operand<'a> {
     fn read_word(cursor: &mut Cursor<'a>, observer: Observer<'_>) -> Result<Self> {
         skip_space(cursor);
         let start = cursor.position();
-        let operand = match Symbol::read(cursor) {
-            Some(name) => spelt(name.0).map_or(Self::Symbol(name), Self::Register),
-            None => {
-                let text = number(cursor)?;
-                let hex = || spelt(text).map(Self::Hex);
-                spelt(text).map(Self::Integer).or_else(hex).unwrap_or(Self::Literal(text))
+        let mut ahead = *cursor;
+        // A constant's name is a symbol like any other, unless an operator follows it.
+        let name = Symbol::read(&mut ahead).filter(|name| {
+            let mut end = *cursor;
+            TABLE.constants.iter().all(|it| it.0 != name.0)
+                || Constant::read(&mut end).is_ok() && end.position() == ahead.position()
+        });
+        let operand = match name {
+            Some(name) => {
+                *cursor = ahead;
+                spelt(name.0).map_or(Self::Symbol(name), Self::Register)
             }
+            None if b",;]}\0".contains(&skip_space(cursor)) => {
+                return Err(expected(cursor, "an operand"));
+            }
+            None => Self::read_constant(cursor)?,
         };
         observer(cursor.span_from(start), &operand);
         Ok(operand)
+    }
+
+    fn read_constant(cursor: &mut Cursor<'a>) -> Result<Self> {
+        skip_space(cursor);
+        let (start, mut number) = (cursor.position(), *cursor);
+        Constant::read(cursor)?;
+        let text = &cursor.text()[start..cursor.position()];
+        match Constant::read_number(&mut number) {
+            Some(_) if number.position() == cursor.position() => Ok(Self::number(text)),
+            _ => Ok(Self::Expression(text)),
+        }
+    }
+
+    fn number(text: &'a str) -> Self {
+        let hex = || spelt(text).map(Self::Hex);
+        spelt(text).map(Self::Integer).or_else(hex).unwrap_or(Self::Literal(text))
     }
 }
 
 /// The value that prints as `text`. Another spelling, such as `%r01`, is another name.
 fn spelt<T: core::str::FromStr + Display>(text: &str) -> Option<T> {
     text.parse().ok().filter(|value: &T| value.to_string() == text)
-}
-
-fn number<'a>(cursor: &mut Cursor<'a>) -> Result<&'a str> {
-    let start = cursor.position();
-    cursor.eat(b'-');
-    if !cursor.at_number() {
-        return Err(expected(cursor, "an operand"));
-    }
-    let digits = cursor.take_while(in_word);
-    let is_decimal =
-        |digits: &str| digits.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
-    if digits.strip_suffix(['e', 'E']).is_some_and(is_decimal)
-        && matches!(cursor.byte(0), b'+' | b'-')
-    {
-        cursor.advance(1);
-        cursor.take_while(in_word);
-    }
-    Ok(&cursor.text()[start..cursor.position()])
 }
 
 pub(super) fn separated(items: &[Operand<'_>]) -> impl Display {
@@ -277,10 +331,13 @@ impl Display for Operand<'_> {
             Self::Register(register) => register.fmt(f),
             Self::Integer(integer) => integer.fmt(f),
             Self::Hex(hex) => hex.fmt(f),
-            Self::Literal(text) => f.write_str(text),
+            Self::Literal(text) | Self::Expression(text) => f.write_str(text),
             Self::Symbol(symbol) => symbol.fmt(f),
             Self::Not(operand) => write!(f, "!{operand}"),
             Self::Pair(pair) => write!(f, "{}|{}", pair[0], pair[1]),
+            Self::Sum(terms) => write!(f, "{}+{}", terms[0], terms[1]),
+            Self::Element(array, index) => write!(f, "{array}[{index}]"),
+            Self::Attributed(address, attribute) => write!(f, "{address}{attribute}"),
             Self::Vector(items) => write!(f, "{{{}}}", separated(items)),
             Self::Memory(address, rest) if rest.is_empty() => write!(f, "[{address}]"),
             Self::Memory(address, rest) => write!(f, "[{address}, {}]", separated(rest)),

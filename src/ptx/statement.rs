@@ -49,14 +49,20 @@ impl<'a> Statement<'a> {
     ) -> Result<Self> {
         let (start, mnemonic) = (cursor.position(), rule.mnemonic);
         cursor.advance(mnemonic.len());
-        let modifiers = rule.parse_modifiers(start, cursor)?;
+        let modifiers = rule.parse_modifiers(start, cursor, observer)?;
         let mut statement = Self { mnemonic, modifiers, operands: Vec::new() };
-        observer(cursor.span_from(start), &statement.opcode());
         loop {
             skip_space(cursor);
             let start = cursor.position();
-            let operand = Operand::read(cursor, 0, observer)?;
-            let is_address = matches!(operand, Operand::Memory(..));
+            let mut operand = Operand::read(cursor, 0, observer)?;
+            let is_address = matches!(operand, Operand::Memory(..) | Operand::Element(..));
+            let mut ahead = *cursor;
+            skip_space(&mut ahead);
+            if let Some(attribute) =
+                rule.attributes.iter().find(|it| is_address && ahead.eat_name(it))
+            {
+                (*cursor, operand) = (ahead, Operand::Attributed(operand.into(), attribute));
+            }
             let (kind, fault) = match rule.operands.get(statement.operands.len()) {
                 None => (ErrorKind::OperandCount, "takes no further operand"),
                 Some(true) if !is_address => (ErrorKind::InvalidOperand, "takes an address here"),
@@ -113,17 +119,12 @@ impl<'a> Statement<'a> {
             T::from_value(value).ok()
         })
     }
-
-    fn opcode(&self) -> impl fmt::Display {
-        fmt::from_fn(|f| {
-            f.write_str(self.mnemonic)?;
-            self.modifiers.iter().try_for_each(|modifier| write!(f, "{modifier}"))
-        })
-    }
 }
 
 impl fmt::Display for Statement<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {};", self.opcode(), separated(&self.operands))
+        f.write_str(self.mnemonic)?;
+        self.modifiers.iter().try_for_each(|modifier| write!(f, "{modifier}"))?;
+        write!(f, " {};", separated(&self.operands))
     }
 }

@@ -5,6 +5,8 @@ use super::{Layout, ValueNames};
 #[derive(Debug)]
 pub struct PtxTable {
     pub aligned_since: u8,
+    /// The names that a constant expression may use.
+    pub constants: &'static [(&'static str, u32)],
     /// Each mnemonic, to the index of its rule.
     pub mnemonics: ValueNames,
     pub rules: &'static [PtxRule],
@@ -15,6 +17,8 @@ pub struct PtxRule {
     pub mnemonic: &'static str,
     pub modifiers: &'static [PtxSlot],
     pub refuses: &'static [&'static str],
+    /// What may follow an address.
+    pub attributes: &'static [&'static str],
     /// Whether each operand is an address.
     pub operands: &'static [bool],
     pub required_operands: usize,
@@ -27,6 +31,4 @@ pub struct PtxSlot {
     pub layout: &'static Layout,
     pub mask: u64,
     pub required: bool,
-    /// Modifiers come in order of rank.
-    pub rank: usize,
 }

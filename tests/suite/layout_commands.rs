@@ -71,7 +71,7 @@ fn record_converts_both_ways() {
 fn ptx_prints_the_file_or_every_fault() {
     let good = "\tld.global.u32 \t%r1, [%rd1+8];\r\n\tret;";
     assert_eq!(output("ptx", good), good);
-    let (status, out, errors) = run("ptx -", "ret;\nld.rn.u8 a, [b];\nst.u8.v2 [b], a;\n");
+    let (status, out, errors) = run("ptx -", "ret;\nld.rn.u8 a, [b];\nst.u8.v3 [b], a;\n");
     assert_eq!((status, out.as_str()), (1, ""));
     assert!(errors.contains("<stdin>:2:3") && errors.contains("<stdin>:3:6"), "{errors}");
     assert!(run("ptx", "\x7fELF\0\0").2.contains("binary"));

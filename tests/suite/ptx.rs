@@ -84,6 +84,72 @@ fn statements_become_typed_values() {
 }
 
 #[test]
+fn modifiers_have_no_order() {
+    let values = |modifiers: &str| {
+        let text = format!("ld{modifiers} %r1, [%rd1];");
+        assert_eq!(ptx::reprint(&text).as_ref(), Ok(&text));
+        let load = Statement::parse(&text).unwrap();
+        assert_eq!(Statement::parse(&load.to_string()).as_ref(), Ok(&load));
+        (load.value::<Sem>(), load.value::<Scope>(), load.value::<Space>(), load.value::<Access>())
+    };
+    for (usual, other) in [
+        (".acquire.gpu.global.b32", ".global.acquire.gpu.b32"),
+        (".global.cg.b32", ".cg.global.b32"),
+        (".global.nc.L2::128B.s16", " .s16/* c */.L2::128B\n.nc .global"),
+        (".mmio.relaxed.sys.global.u32", ".relaxed.sys.global.mmio.u32"),
+    ] {
+        assert_eq!(values(usual), values(other));
+    }
+    let conversion = Statement::parse("cvt.f32.ftz.f64.rn %f1, %fd1;").unwrap();
+    let types: Vec<_> = conversion.values::<ptx::Type>().map(|it| it.to_string()).collect();
+    assert_eq!((types.concat(), conversion.value::<ptx::Cvt>().bits()), (".f32.f64".into(), 0x15));
+}
+
+/// `ptxas` 13.4 accepts each of these.
+#[test]
+fn operands_may_be_elements_sums_and_expressions() {
+    for text in [
+        "ld.global.u32 %r1, g[3];",
+        "ld.global.u32 %r1, g[%r2+1];",
+        "ld.global.L2::cache_hint.u32 %r1, [%rd1+4].unified, %rd2;",
+        "ld.global.u32 %r1, [%rd1+0x100000000];",
+        "ld.local.u32 %r1, [2*4];",
+        "ld.local.u32 %r1, [16+4];",
+        "st.global.u32 g[1+2], 1+2;",
+        "st.global.u64 [%rd1], g+0;",
+        "st.global.v2.u32 [%rd1], {WARP_SZ*2, !0};",
+        "st.global.u32 [%rd1], (.s64)~0 > 7 % 2 ? 1 : -(2);",
+        "st.global.f32 [%rd1], -1.5e-3*2.;",
+    ] {
+        assert_eq!(ptx::reprint(text).as_deref(), Ok(text));
+        assert_eq!(Statement::parse(text).unwrap().to_string(), text);
+    }
+    let index = Address { base: Operand::Integer(3), offset: 0 }.into();
+    assert_eq!(Operand::parse("g[3]"), Ok(Operand::Element(Symbol::parse("g").unwrap(), index)));
+    assert_eq!(Operand::parse("1|2"), Ok(Operand::Expression("1|2")));
+    assert!(Operand::parse(&"(".repeat(100_000)).is_err());
+}
+
+/// The values are those of `ptxas` 13.4.
+#[test]
+fn an_offset_is_computed_as_in_c() {
+    for (text, offset) in [
+        ("1+1<<2", 8),
+        ("1|2+1", 3),
+        ("(2>1)*4", 4),
+        ("010+0b11+4U", 15),
+        ("WARP_SZ/2", 16),
+        ("-8>>1", -4),
+        ("-8U>>60", 15),
+        ("-7 % 5", 4),
+        ("0?1:1.5<2.", 1),
+    ] {
+        assert_eq!(Address::parse(&format!("%rd1+{text}")).unwrap().offset, offset, "{text}");
+    }
+    assert_eq!(Address::parse("4+4<<1").unwrap().base, Operand::Expression("4+4<<1"));
+}
+
+#[test]
 fn a_file_comes_back_but_for_a_zero_offset() {
     let source = "// ld.bogus größer\r\n.file 1 \"a;ld.bogus\"\r\n/* x\r\nst.bogus */\r\n\
         .entry k() { ld.u8 a,[b];\r\nst: @!%p1 st.shared::cta.v2.f32\t[ %r1+4 ],\r\n {%f1,-1.5e-3} ;\r\n\
@@ -95,19 +161,25 @@ fn a_file_comes_back_but_for_a_zero_offset() {
 #[test]
 fn each_bad_statement_is_reported_at_its_fault() {
     let cases = [
-        ("cvt.ftz.rn.f32.f64 %f1, %fd1;", InvalidModifier, ".rn"),
+        ("cvt.ftz.rn.f32.f64.ftz %f1, %fd1;", Repeated, ".ftz"),
         ("cvt.rn.rz.f32.f64 %f1, %fd1;", Repeated, ".rz"),
         ("cvt.rn.f32 %f1, %fd1;", InvalidModifier, "cvt.rn.f32"),
         ("@%p1 ld.acq_rel.gpu.u32 %r1, [%rd1];", InvalidModifier, ".acq_rel"),
         ("L: ld.release.gpu.u32 %r1, [%rd1];", InvalidModifier, ".release"),
-        ("ld.global.volatile.u32 %r1, [%rd1];", InvalidModifier, ".volatile"),
+        ("ld.mmio.global.u32 %r1, [%rd1];", InvalidModifier, ".mmio"),
         ("ld.shared::warp.u32 %r1, [%rd1];", InvalidModifier, ".shared::warp"),
         ("{ ld.v3.u32 %r1, [%rd1]; }", InvalidModifier, ".v3"),
         ("ld. u32 %r1, [%rd1];", InvalidModifier, "."),
         ("ld %r1, [%rd1];", InvalidModifier, "ld"),
         ("mov.b32 a, b; st.u33 [%rd1], %r1;", InvalidModifier, ".u33"),
         ("setp.f32 %p1, %f1, %f2;", InvalidModifier, "setp.f32"),
-        ("prmt.f4e.b32 %r1, %r2, %r3, %r4;", InvalidModifier, ".b32"),
+        ("st.u32 [%rd1].unified, %r1;", Syntax, ".unified"),
+        ("st.u32 [%rd1], g[3];", InvalidOperand, "g[3]"),
+        ("st.u32 [%rd1], 2+1/0;", InvalidOperand, "1/0"),
+        ("st.u32 [%rd1], 1+2.0;", InvalidOperand, "1+2.0"),
+        ("st.u32 [%rd1], 1abc;", InvalidOperand, "1abc"),
+        ("st.u32 [%rd1], 4+%r1;", Syntax, "%"),
+        ("ld.u32 %r1, g[1][2];", Syntax, "["),
         ("st.u32 %r1, [%rd1];", InvalidOperand, "%r1"),
         ("prmt.b32 a, b, c, d, e;", OperandCount, "e"),
         ("ld.u32 %r1, [%rd1;", Syntax, ";"),

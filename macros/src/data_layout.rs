@@ -21,6 +21,7 @@ mirror! {
         flags: String,
         flags_need: Option<usize>,
         has_head: bool,
+        reserved_names: Option<Vec<String>>,
         parameters: Vec<LayoutParameter>,
         more: Option<LayoutParameter>,
         key: Option<usize>,
@@ -90,12 +91,19 @@ struct TokenDef {
     flags: String,
     flags_need: Option<Name>,
     head: Option<Name>,
+    named: Option<NamedDef>,
     parameters: Vec<Name>,
     more: Option<Name>,
     key: Option<Name>,
     pinned: Option<PinnedDef>,
     ignored: bool,
     dlti: Option<DltiEntry>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct NamedDef {
+    reserved: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -149,6 +157,7 @@ impl TableDef {
             flags: token.flags.clone(),
             flags_need: token.flags_need.as_ref().and_then(&mut index),
             has_head: token.head.is_some(),
+            reserved_names: token.named.as_ref().map(|named| named.reserved.clone()),
             key: token.key.as_ref().and_then(&mut index),
             pinned: token.pinned.as_ref().and_then(|&PinnedDef { key, ref parameter, value }| {
                 Some(PinnedParameter { key, parameter: index(parameter)?, value })

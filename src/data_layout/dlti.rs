@@ -36,7 +36,8 @@ impl Token {
         let dlti = self.rule.dlti.as_ref()?;
         let key = self.key().unwrap_or_default();
         let has_flags = self.word().is_none() && !self.letters().is_empty();
-        if has_flags || !dlti.only.is_empty() && !dlti.only.contains(&key) {
+        if has_flags || self.name().is_some() || !dlti.only.is_empty() && !dlti.only.contains(&key)
+        {
             return None;
         }
         let values =

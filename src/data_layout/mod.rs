@@ -18,6 +18,7 @@ mod dlti;
 mod query;
 mod token;
 
+use alloc::collections::BTreeSet;
 use alloc::format;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
@@ -29,7 +30,7 @@ pub use query::{Alignment, Type};
 pub use token::Token;
 
 use crate::defs::data_layout::TABLE;
-use crate::{Error, Result, Span};
+use crate::{Error, ErrorKind, Result, Span};
 
 /// A data layout, which keeps every token as it was written.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -40,11 +41,18 @@ pub struct DataLayout {
 }
 
 fn parse_tokens(text: &str) -> Result<Vec<Token>> {
-    let mut start = 0;
+    let (mut start, mut names) = (0, BTreeSet::new());
     let tokens = text.split('-').filter(|_| !text.is_empty()).map(|token| {
         let span = Span::new(start, start + token.len());
         start = span.end() + 1;
-        token.parse().map_err(|error: Error| error.at(span))
+        let token: Token = token.parse().map_err(|error: Error| error.at(span))?;
+        match token.name() {
+            Some(name) if !names.insert(name.to_string()) => {
+                let message = format!("bad token `{token}`: an earlier token has this name");
+                Err(Error::new(ErrorKind::Repeated, span, message))
+            }
+            _ => Ok(token),
+        }
     });
     tokens.collect()
 }
@@ -62,7 +70,7 @@ impl DataLayout {
 
     /// Each effective token, and whether it is a default.
     fn rows(&self) -> impl Iterator<Item = (&Token, bool)> {
-        let mut seen = alloc::collections::BTreeSet::new();
+        let mut seen = BTreeSet::new();
         let mut rows: Vec<_> = (self.tokens.iter().enumerate().rev())
             .filter(|(_, token)| token.adds_up() || seen.insert((token.kind(), token.key())))
             .map(|(index, token)| (token, index < self.defaults))

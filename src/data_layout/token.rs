@@ -15,6 +15,7 @@ use crate::{Error, ErrorKind, Result, Span};
 pub struct Token {
     pub(super) rule: &'static LayoutTokenKind,
     letters: String,
+    name: Option<String>,
     values: Vec<Value>,
 }
 
@@ -36,6 +37,11 @@ impl Token {
     /// What stands between its prefix and its numbers: a mangling mode, or a pointer's flags.
     pub fn letters(&self) -> &str {
         &self.letters
+    }
+
+    /// The name that it gives its address space: the `global` of `p1(global):64:64`.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
     }
 
     /// Each parameter's name and value. Sizes and alignments are in bits.
@@ -70,7 +76,8 @@ impl Token {
             _ => format!("flags={}", self.letters),
         });
         let parameters = self.parameters().map(|(label, value)| format!("{label}={value}"));
-        letters.into_iter().chain(parameters).collect::<Vec<String>>().join(" ")
+        let name = self.name().map(|name| format!("name={name}"));
+        letters.into_iter().chain(name).chain(parameters).collect::<Vec<String>>().join(" ")
     }
 
     fn read(text: &str) -> Result<Self, Fault> {
@@ -90,9 +97,22 @@ impl Token {
             }
         };
         let letters = rest[..rest.len() - after_letters.len()].into();
-        let mut token = Self { rule, letters, values: Vec::new() };
-
         let mut parts = after_letters.split(':');
+        let head = parts.next().unwrap_or_default();
+        let (head, name) = match (head.split_once('('), rule.reserved_names) {
+            (Some((head, rest)), Some(reserved)) => {
+                let name =
+                    rest.strip_suffix(')').filter(|it| !it.is_empty()).ok_or_else(malformed)?;
+                if reserved.contains(&name) {
+                    return Err((ErrorKind::Repeated, format!("the name `{name}` is reserved")));
+                }
+                (head, Some(name.into()))
+            }
+            _ => (head, None),
+        };
+        let mut token = Self { rule, letters, name, values: Vec::new() };
+
+        let mut parts = [head].into_iter().chain(parts);
         if !rule.has_head && parts.next() != Some("") {
             return Err(malformed());
         }
@@ -183,6 +203,10 @@ impl LayoutTokenKind {
             ParameterDefault::Required => format!("{}<{}>", self.colon(index), it.label),
             _ => format!("[{}<{}>]", self.colon(index), it.label),
         });
+        let mut parameters: Vec<_> = parameters.collect();
+        if self.reserved_names.is_some() {
+            parameters.insert(self.has_head.into(), "[(<name>)]".into());
+        }
         let more = self.more.iter().map(|it| format!("[:<{}>]...", it.label));
         [self.prefix.into()]
             .into_iter()
@@ -211,17 +235,18 @@ impl FromStr for Token {
 impl fmt::Display for Token {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}{}", self.rule.prefix, self.letters)?;
-        let mut written = self.values.iter().enumerate().filter(|(_, value)| value.digits > 0);
-        written.try_for_each(|(index, value)| {
-            let digits = &mut itoa::Buffer::new();
-            let digits = digits.format(value.number);
-            write!(
-                f,
-                "{}{}{digits}",
-                self.rule.colon(index),
-                "0".repeat(value.digits - digits.len())
-            )
-        })
+        for (index, value) in self.values.iter().enumerate() {
+            let colon = self.rule.colon(index);
+            if let Some(name) = self.name().filter(|_| index == self.rule.has_head.into()) {
+                write!(f, "({name})")?;
+            }
+            if value.digits > 0 {
+                let digits = &mut itoa::Buffer::new();
+                let digits = digits.format(value.number);
+                write!(f, "{colon}{}{digits}", "0".repeat(value.digits - digits.len()))?;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -233,7 +258,8 @@ impl fmt::Debug for Token {
 
 impl PartialEq for Token {
     fn eq(&self, other: &Self) -> bool {
-        (self.kind(), &self.letters, &self.values) == (other.kind(), &other.letters, &other.values)
+        (self.kind(), &self.letters, &self.name, &self.values)
+            == (other.kind(), &other.letters, &other.name, &other.values)
     }
 }
 

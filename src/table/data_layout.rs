@@ -20,6 +20,8 @@ pub struct LayoutTokenKind {
     pub flags_need: Option<usize>,
     /// Whether the first parameter has no colon before it.
     pub has_head: bool,
+    /// If `(name)` may come before the first colon, the names that it cannot be.
+    pub reserved_names: Option<&'static [&'static str]>,
     pub parameters: &'static [LayoutParameter],
     /// Any number of these may follow, and tokens of this kind add up.
     pub more: Option<LayoutParameter>,

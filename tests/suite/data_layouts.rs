@@ -29,7 +29,18 @@ const REFUSED: &str = "ee e1 E:1 x m m: m:z m:ee S S0 S12 S24 S65536 i i8 i8:16 
     i16:32:16 i16:16:16:16 i16777216:8 i99999999999:8 i16:65536 i16:+16 i16::16 f16:0 v0:8 ve a a:0:0 \
     a1:8 a:4 a:8:16:32 p p:0:8 p:32 p:32:0 p:32:32:16 p:32:32:32:64 p:32:32:32:0 p:32:32::16 \
     p:32:32:32:32:1 p16777216:32:32 pu:32:32 pe0:32:32 pn1:32:32 n n0 n8: n8:0 n:8 ni ni: ni:0 ni1 \
-    ni:1:0 F Fi Fi0 Fi12 Fx8 Fn8:8 P P16777216 A1:2 é";
+    ni:1:0 F Fi Fi0 Fi12 Fx8 Fn8:8 P P16777216 A1:2 é p():8:8 p1(A):8:8 p(G):8:8 p(P):8:8 \
+    p1(x:8:8 p1x):8:8 p(x)1:8:8 pu(x):8:8 p1(a:b):8:8 p(x) P1(x) ni:1(x) i(x)8:8";
+
+const NAMED: [&str; 5] = [
+    "p(x):64:64",
+    "pu01(a b):32:32",
+    "p1(AB):8:8-p1(é):16:16",
+    "p1((x)):8:8",
+    "p1(x)(y):8:8-p2(x):8:8",
+];
+/// Even a token that a later one replaces keeps its name from others.
+const NAMED_TWICE: &str = "p1(x):8:8-p1(y):8:8-p2(x):8:8";
 
 #[test]
 fn strings_come_back_as_written() {
@@ -50,6 +61,17 @@ fn the_failing_token_is_named() {
     }
     let message = "i8".parse::<DataLayout>().unwrap_err().to_string();
     assert_eq!(message, "bad token `i8`: expected `i<size>:<abi>[:<preferred>]`");
+}
+
+#[test]
+fn an_address_space_may_have_a_name() {
+    NAMED.into_iter().for_each(|text| assert_eq!(layout(text).to_string(), text));
+    let named = layout("p3(local):32:32");
+    assert_eq!((named.tokens()[0].name(), named.pointer_bits(3)), (Some("local"), 32));
+    assert!(named.to_table().contains("name=local space=3"));
+    assert_eq!(warnings("p(x):32:32"), ["unhandled data layout token: p(x):32:32"]);
+    let error = NAMED_TWICE.parse::<DataLayout>().unwrap_err();
+    assert_eq!(&NAMED_TWICE[error.span().range()], "p2(x):8:8");
 }
 
 #[test]
@@ -129,6 +151,7 @@ fn mlir_and_llvm_agree_with_us() {
         compare_import(&text);
         compare_queries(&text);
     }
+    NAMED.into_iter().for_each(compare_queries);
 }
 
 fn compare_import(text: &str) {
@@ -190,7 +213,7 @@ fn compare_queries(text: &str) {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn llvm_refuses_what_we_refuse() {
-    for token in REFUSED.split(' ') {
+    for token in REFUSED.split(' ').chain([NAMED_TWICE]) {
         assert!(!try_tool("opt-22", &["-S"], module(token)).status.success(), "{token}");
     }
 }

@@ -7,6 +7,7 @@ use super::limits::MAX_MESSAGES;
 use super::program::{Flow, Program};
 use super::source::{CallKind, Input, Site};
 use crate::diagnostics::{Diagnostic, Severity};
+use crate::text::is_objdump_output;
 use crate::{Error, ErrorKind, Span};
 
 /// How many calls are shown at each end of a long chain.
@@ -125,6 +126,10 @@ pub fn not_a_source(text: &str) -> Option<Diagnostic> {
     } else if start.iter().any(is_binary) {
         let advice = "`isaform disasm --raw` turns machine code into a source";
         Some(error("this is binary data, not assembly text").with_help(advice))
+    } else if is_objdump_output(text) {
+        let advice =
+            "`isaform disasm` turns the code object into a source, with all that this lacks";
+        Some(error("this is what `llvm-objdump` prints, not assembly text").with_help(advice))
     } else {
         None
     }

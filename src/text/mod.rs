@@ -1,13 +1,15 @@
 //! Reading and writing the characters of assembly text.
 
 mod cursor;
+mod file;
 mod hex;
 mod line;
 mod nearest;
 mod number;
 
 pub use cursor::Cursor;
-pub use hex::{Hex, parse_hex};
+pub use file::{check_line_breaks, is_objdump_output};
+pub use hex::{Hex, parse_hex, parse_words};
 pub use line::Line;
 pub(crate) use line::{Out, small_number};
 pub(crate) use nearest::nearest;

@@ -23,6 +23,8 @@ mod metadata;
 mod neutrality;
 mod objects;
 mod ordinary_files;
+#[cfg(unix)]
+mod outputs;
 mod passes;
 mod pipeline;
 mod programs;

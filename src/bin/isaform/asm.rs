@@ -12,6 +12,7 @@ use isaform::text::{self, Cursor};
 use crate::batch::{Batch, Job};
 use crate::io::{Failure, Outcome};
 use crate::llvm_options::LlvmOptions;
+use crate::output;
 use crate::target::WAVE64;
 
 #[derive(clap::Args)]
@@ -61,6 +62,11 @@ pub fn parse_definition(text: &str) -> isaform::Result<(String, i64)> {
     cursor.expect(b'=')?;
     let value = expr::parse_constant(&mut cursor, &mut NoSymbols)?;
     cursor.expect_end_of_text().map(|()| (name.into(), value))
+}
+
+/// Lets a source include files, none of which can then be an output.
+pub fn include_from(assembler: Assembler, folders: &[PathBuf]) -> Assembler {
+    assembler.include_from(folders).on_include(|name| output::protect(name.as_ref(), name.as_ref()))
 }
 
 pub fn run(options: &Options) -> Outcome {
@@ -131,7 +137,7 @@ impl Options {
     }
 
     fn assembler(&self) -> Outcome<Assembler> {
-        let mut assembler = self.llvm.assembler(self.arch)?.include_from(&self.folders);
+        let mut assembler = include_from(self.llvm.assembler(self.arch)?, &self.folders);
         if self.wave64 {
             assembler = assembler.mode(WAVE64);
         }

@@ -11,6 +11,7 @@ use indicatif::ProgressBar;
 use isaform::diagnostics::{Diagnostics, SourceFile};
 
 use crate::io::{self, Failure, Input, Outcome};
+use crate::{interrupt, output};
 
 /// The inputs of a command, and where its outputs go.
 #[derive(clap::Args, Clone)]
@@ -87,6 +88,10 @@ impl Batch {
         convert: impl Fn(&Job) -> Outcome + Sync,
     ) -> Outcome {
         let outputs = self.outputs(folder, extension)?;
+        // A job could otherwise overwrite an input that a later job has yet to read.
+        self.files.iter().for_each(|file| output::protect(file, file));
+        outputs.iter().try_for_each(|(_, path)| output::refuse_input(path))?;
+        interrupt::prepare();
         fs::create_dir_all(folder).map_err(|error| Failure::in_file(folder, error))?;
         // It draws only on a terminal.
         let progress = ProgressBar::new(outputs.len() as u64);

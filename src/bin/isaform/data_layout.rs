@@ -1,7 +1,5 @@
 //! `data-layout`: a data-layout string as LLVM, MLIR or a person reads it.
 
-use std::io::{Write, stderr};
-
 use isaform::data_layout::{DataLayout, Warning};
 use isaform::diagnostics::SourceFile;
 
@@ -34,7 +32,7 @@ pub fn run(options: &Options) -> Outcome {
     for warning in dlti.warnings() {
         // Only DLTI loses a token, but a duplicate is a trap whoever reads the string.
         if options.to == Form::Dlti || !matches!(warning, Warning::Unhandled(_)) {
-            _ = writeln!(stderr(), "warning: {warning}");
+            io::remark("warning", warning);
         }
     }
     let output = match options.to {

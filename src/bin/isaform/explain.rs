@@ -8,6 +8,7 @@ use isaform::{ARCHITECTURES, Access};
 use serde_json::{Value, json};
 
 use crate::batch::wants_colour;
+use crate::hex::HexOptions;
 use crate::io::{self, Failure, Outcome};
 use crate::target::TargetOptions;
 
@@ -18,6 +19,8 @@ pub struct Options {
     /// Write JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    hex: HexOptions,
     /// A mnemonic, an instruction, or hex bytes in memory order
     #[arg(required = true, allow_negative_numbers = true)]
     what: Vec<String>,
@@ -31,7 +34,14 @@ pub fn run(options: &Options) -> Outcome {
     let usual = TargetOptions { wave64: false, ..target }.resolve()?;
     let mut candidates = [usual].into_iter().chain(ARCHITECTURES.iter().copied());
     target.arch = target.arch.or(candidates.find(|arch| arch.mnemonic(mnemonic).is_some()));
-    let explanation = Explanation::new(target.resolve()?, &what);
+    let (arch, hex) = (target.resolve()?, options.hex);
+    if let Some(doubt) = hex.doubt(arch, &what) {
+        io::remark("note", doubt);
+    }
+    let explanation = match hex.words {
+        true => hex.read(arch, &what).and_then(|it| Explanation::new(arch, &Hex(it).to_string())),
+        false => Explanation::new(arch, &what),
+    };
     let explanation = explanation.map_err(|error| Failure::Input(error.to_string()))?;
     let text = match options.json {
         true => format!("{:#}\n", to_json(&explanation)),

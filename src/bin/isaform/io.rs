@@ -6,6 +6,14 @@ use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use isaform::diagnostics::SourceFile;
+use isaform::text;
+
+use crate::{batch, output};
+
+const STDIN: &str = "/dev/stdin";
+const STDOUT: &str = "/dev/stdout";
+
 /// Why a command stopped.
 pub enum Failure {
     /// Bad input, not yet reported.
@@ -69,7 +77,9 @@ impl Input {
         self.path().unwrap_or(Path::new("<stdin>"))
     }
 
+    /// Reads it all. From then on it cannot be an output.
     pub fn bytes(&self) -> Outcome<Vec<u8>> {
+        output::protect(self.path().unwrap_or(Path::new(STDIN)), self.name());
         let mut bytes = Vec::new();
         match self.path() {
             Some(path) => fs::read(path),
@@ -79,7 +89,16 @@ impl Input {
     }
 
     pub fn text(&self) -> Outcome<String> {
-        Ok(isaform::text::decode(&self.bytes()?).into_owned())
+        let text = text::decode(&self.bytes()?).into_owned();
+        self.check_line_breaks(&text).map(|()| text)
+    }
+
+    pub fn check_line_breaks(&self, text: &str) -> Outcome {
+        text::check_line_breaks(text).map_err(|error| {
+            // With the lines as they were meant, the message quotes only one.
+            let lines = text.replace("\r\n", " \n").replace('\r', "\n");
+            batch::refuse(&SourceFile::new(self.name().display().to_string(), lines), &[error])
+        })
     }
 }
 
@@ -88,6 +107,7 @@ pub fn answer_lines<'a, T: Display, E: Display>(
     lines: impl IntoIterator<Item = &'a str>,
     mut answer: impl FnMut(&'a str) -> Result<T, E>,
 ) -> Outcome {
+    output::refuse_input(Path::new(STDOUT))?;
     let mut out = BufWriter::new(io::stdout().lock());
     let mut outcome = Ok(());
     for line in lines {
@@ -113,25 +133,11 @@ pub fn stream<T>(
     path: Option<&Path>,
     fill: impl FnOnce(&mut dyn Write) -> io::Result<T>,
 ) -> Outcome<T> {
-    match path.filter(|path| *path != Path::new("-")) {
-        Some(path) => replace(path, fill).map_err(|error| Failure::in_file(path, error)),
-        None => Ok(fill(&mut io::stdout().lock())?),
-    }
-}
-
-fn replace<T>(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<T>) -> io::Result<T> {
-    let existing = fs::metadata(path).ok();
-    // A device or a pipe, such as /dev/null, must be written to and not replaced.
-    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
-        return fill(&mut fs::File::create(path)?);
-    }
-    let target = if existing.is_some() { fs::canonicalize(path)? } else { path.to_owned() };
-    let folder = target.parent().unwrap_or(Path::new("."));
-    let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-    let result = fill(&mut file)?;
-    if let Some(metadata) = existing {
-        file.as_file().set_permissions(metadata.permissions())?;
-    }
-    file.persist(target)?;
-    Ok(result)
+    let path = path.filter(|path| *path != Path::new("-"));
+    output::refuse_input(path.unwrap_or(Path::new(STDOUT)))?;
+    let Some(path) = path else { return Ok(fill(&mut io::stdout().lock())?) };
+    output::write(path, fill).map_err(|error| match error.kind() {
+        io::ErrorKind::BrokenPipe => Failure::ClosedPipe,
+        _ => Failure::in_file(path, error),
+    })
 }

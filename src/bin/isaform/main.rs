@@ -7,12 +7,15 @@ mod codec;
 mod data_layout;
 mod disasm;
 mod explain;
+mod hex;
 mod imm;
+mod interrupt;
 mod io;
 mod ir;
 mod list;
 mod llvm_options;
 mod load;
+mod output;
 mod ptx;
 mod record;
 mod target;
@@ -41,7 +44,7 @@ enum Command {
     Encode(codec::Options),
     /// Turns each line's hex bytes into an instruction
     #[command(after_help = "Example:\n  echo 0000b0bf | isaform decode")]
-    Decode(codec::Options),
+    Decode(codec::DecodeOptions),
     /// Turns a source into a code object, or into raw code
     #[command(after_help = "Example:\n  isaform asm kernel.s -o kernel.co")]
     Asm(Box<asm::Options>),

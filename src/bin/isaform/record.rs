@@ -2,10 +2,11 @@
 
 use isaform::diagnostics::SourceFile;
 use isaform::layout::{Record, RecordLayout};
-use isaform::text::{self, Hex};
+use isaform::text::Hex;
 use isaform::{Arch, Result};
 
 use crate::batch::refuse;
+use crate::hex::HexOptions;
 use crate::io::{self, Failure, Input, Outcome};
 use crate::target::TargetOptions;
 
@@ -19,6 +20,8 @@ pub struct Options {
     /// Write the names that the fields first had
     #[arg(long)]
     original_names: bool,
+    #[command(flatten)]
+    hex: HexOptions,
     #[command(flatten)]
     target: TargetOptions,
     #[command(flatten)]
@@ -40,7 +43,12 @@ pub fn run(options: &Options) -> Outcome {
         Failure::Usage(format!("{arch} has no record `{name}`; it has {}", known.join(", ")))
     })?;
     let source = SourceFile::new(options.input.name().display().to_string(), options.input.text()?);
-    let record = read(arch, layout, source.text()).map_err(|error| refuse(&source, &[error]))?;
+    let (hex, text) = (options.hex, source.text());
+    let record = read(arch, layout, hex, text).map_err(|error| refuse(&source, &[error]))?;
+    // Dumps of data group their bytes as words are grouped, so only a debugger's `0x` tells.
+    if text.contains("0x") && hex.as_words(arch, text).is_some() {
+        io::remark("note", "hex is read as bytes in memory order; `--words` reads words");
+    }
     let output = match options.to {
         Form::Text if options.original_names => record.dump("").with_original_names().to_string(),
         Form::Text => record.to_string(),
@@ -49,9 +57,14 @@ pub fn run(options: &Options) -> Outcome {
     io::write(None, output.as_bytes())
 }
 
-fn read(arch: &Arch, layout: &'static RecordLayout, input: &str) -> Result<Record> {
+fn read(
+    arch: &Arch,
+    layout: &'static RecordLayout,
+    hex: HexOptions,
+    input: &str,
+) -> Result<Record> {
     let as_text = || layout.builder(arch.version(), arch.mode().as_slice()).parse(input);
-    match text::parse_hex(input) {
+    match hex.read(arch, input) {
         Ok(bytes) if bytes.is_empty() => as_text(),
         Ok(bytes) => Record::from_bytes(layout, &bytes),
         // No field starts with a digit or a bracket, so those were meant as bytes.

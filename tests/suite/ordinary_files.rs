@@ -158,6 +158,7 @@ fn a_lone_carriage_return_hides_no_line() {
         }
     }
     assert!(refusal(&["encode"], "s_nop 0\r\n// c\rs_endpgm\n").contains("<stdin>:2:5"));
+    assert!(refusal(&["ir"], "\"st.s_nop\"(0)\n// c\r\"st.s_endpgm\"()").contains("<stdin>:2:5"));
     assert_eq!(output(&["encode"], "s_nop 1\r\r\n\rs_nop 1\r"), "010080bf\n".repeat(2));
 }
 
@@ -169,6 +170,19 @@ fn ptx_keeps_bytes_that_are_not_utf_8() {
     };
     assert_eq!(isaform(&["ptx"], file("+0")).stdout, file(""));
     assert!(refusal(&["ptx"], b"ld.u32 %r1, [\xe9];").contains("<stdin>:1:14"));
+}
+
+#[test]
+fn ir_warns_of_bytes_that_it_cannot_keep() {
+    let warning = |arguments: &[&str], input: &[u8]| {
+        let output = isaform(arguments, input);
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stderr).unwrap()
+    };
+    let directive = b"\"st.asm_directive\"(\"TEXTBLOCK\", \".ascii \\\"\xe9\\\"\")";
+    assert!(warning(&["ir"], directive).contains("not UTF-8"));
+    assert!(warning(&["ir", "--emit", "ir"], directive).contains("not UTF-8"));
+    assert!(warning(&["ir"], b"s_nop 0\ns_nop 1 // \xe9").ends_with("its line 2\n"));
 }
 
 #[test]

@@ -25,17 +25,25 @@ pub struct DecodeOptions {
 
 pub fn encode(options: &Options) -> Outcome {
     let arch = options.target.resolve()?;
-    answer(&options.read()?, |line| Ok(Hex(arch.parse(line)?.to_bytes()).to_string()))
+    answer(&options.read()?, |line, _| Ok(Hex(arch.parse(line)?.to_bytes()).to_string()))
 }
 
 pub fn decode(DecodeOptions { common, hex }: &DecodeOptions) -> Outcome {
     let (arch, text) = (common.target.resolve()?, common.read()?);
-    let outcome =
-        answer(&text, |line| Ok(arch.decode_exactly(&hex.read(arch, line)?)?.to_string()));
     // One note is enough, since a file is all bytes or all words.
-    let mut lines = text.lines().zip(1..).filter(|_| !hex.words);
-    if let Some((doubt, line)) = lines.find_map(|(it, line)| Some((hex.doubt(arch, it)?, line))) {
-        io::remark("note", format!("{}:{line}: {doubt}", common.input.name().display()));
+    let mut note = None;
+    let outcome = answer(&text, |line, number| {
+        let decoded = hex.read(arch, line).and_then(|bytes| {
+            arch.decode_exactly(&bytes).map(|it| (it.instruction, it.to_string()))
+        });
+        if note.is_none() {
+            let read = decoded.as_ref().ok().and_then(|it| it.0);
+            note = hex.doubt(arch, line, read).map(|doubt| (number, doubt));
+        }
+        decoded.map(|(_, text)| text)
+    });
+    if let Some((number, doubt)) = note {
+        io::remark("note", format!("{}:{number}: {doubt}", common.input.name().display()));
     }
     outcome
 }
@@ -52,10 +60,12 @@ impl Options {
     }
 }
 
-/// A blank line or a comment gets a blank answer, so that line numbers still agree.
-fn answer(text: &str, answer: impl Fn(&str) -> Result<String>) -> Outcome {
-    io::answer_lines(text.lines(), |line| match Cursor::new(line).at_end() {
-        true => Ok(String::new()),
-        false => answer(line),
+/// Calls `answer` with each line and its number. A blank line or a comment gets a blank answer, so
+/// that line numbers still agree.
+fn answer(text: &str, mut answer: impl FnMut(&str, usize) -> Result<String>) -> Outcome {
+    let mut number = 0;
+    io::answer_lines(text.lines(), |line| {
+        number += 1;
+        if Cursor::new(line).at_end() { Ok(String::new()) } else { answer(line, number) }
     })
 }

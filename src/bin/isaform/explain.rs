@@ -35,13 +35,15 @@ pub fn run(options: &Options) -> Outcome {
     let mut candidates = [usual].into_iter().chain(ARCHITECTURES.iter().copied());
     target.arch = target.arch.or(candidates.find(|arch| arch.mnemonic(mnemonic).is_some()));
     let (arch, hex) = (target.resolve()?, options.hex);
-    if let Some(doubt) = hex.doubt(arch, &what) {
-        io::remark("note", doubt);
-    }
     let explanation = match hex.words {
         true => hex.read(arch, &what).and_then(|it| Explanation::new(arch, &Hex(it).to_string())),
         false => Explanation::new(arch, &what),
     };
+    if let Some(doubt) =
+        hex.doubt(arch, &what, explanation.as_ref().ok().and_then(|it| it.instruction))
+    {
+        io::remark("note", doubt);
+    }
     let explanation = explanation.map_err(|error| Failure::Input(error.to_string()))?;
     let text = match options.json {
         true => format!("{:#}\n", to_json(&explanation)),

@@ -23,20 +23,23 @@ impl HexOptions {
         text::parse_hex(text).ok().is_none_or(is_other).then_some(words)
     }
 
-    /// What to tell of one instruction's hex, if it may well have been meant as words.
-    pub fn doubt(self, arch: &'static Arch, text: &str) -> Option<String> {
-        let is_plain = |bytes: Vec<u8>| only(arch, &bytes).is_some_and(|it| it.spare_bits() == 0);
-        if !is_spelt_as_words(text) && text::parse_hex(text).is_ok_and(is_plain) {
+    /// What to tell of one instruction's hex, if it may well have been meant as words. `read`
+    /// is what it was taken for.
+    pub fn doubt(
+        self,
+        arch: &'static Arch,
+        text: &str,
+        read: Option<Instruction>,
+    ) -> Option<String> {
+        let is_plain = |it: Instruction| it.spare_bits() == 0 && it.check().is_ok();
+        if self.words || !is_spelt_as_words(text) && read.is_some_and(is_plain) {
             return None;
         }
-        let other = only(arch, &self.as_words(arch, text)?)?;
+        let words = self.as_words(arch, text)?;
+        let other =
+            arch.decode_exactly(&words).ok()?.instruction.filter(|it| it.check().is_ok())?;
         Some(format!("hex is read as bytes in memory order; with `--words` this is `{other}`"))
     }
-}
-
-/// The legal instruction that is all of `bytes`.
-fn only(arch: &'static Arch, bytes: &[u8]) -> Option<Instruction> {
-    arch.decode(bytes).ok().filter(|it| it.len() == bytes.len() && it.check().is_ok())
 }
 
 /// Listings and debuggers use capitals, `0x` or a blank between words, and `encode` never does.

@@ -79,11 +79,15 @@ fn pass_names() -> PossibleValuesParser {
 }
 
 pub fn run(options: &Options) -> Outcome {
-    let mut context = match options.source.read()? {
+    let content = options.source.read()?;
+    if let Content::Ir(_, text) = &content {
+        options.source.input.check_line_breaks(text)?;
+    }
+    let mut context = match content {
         Content::Ir(converter, text) if options.emit == Kind::Ir && options.passes.is_empty() => {
             let mut parsed = converter.parse(&text).map_err(refuse)?;
             report(&converter.fill_cycles(&mut parsed));
-            return io::write(options.output.as_deref(), parsed.to_string().as_bytes());
+            return options.write(&parsed.to_string());
         }
         Content::Object(_) if !options.timeline => {
             let advice = "this is a code object; `isaform disasm` makes a source of it";
@@ -104,7 +108,19 @@ pub fn run(options: &Options) -> Outcome {
         Kind::Ir => context.module().to_string(),
         Kind::Asm => options.assembly.emitter(arch)?.emit(context.module()).map_err(refuse)?,
     };
-    io::write(options.output.as_deref(), text.as_bytes())
+    options.write(&text)
+}
+
+impl Options {
+    fn write(&self, text: &str) -> Outcome {
+        if let Some(at) = text.find(char::REPLACEMENT_CHARACTER) {
+            let (input, line) =
+                (self.source.input.name().display(), text[..at].split('\n').count());
+            let loss = format!("are U+FFFD in the output, first in its line {line}");
+            io::remark("warning", format!("{input}: bytes that are not UTF-8 {loss}"));
+        }
+        io::write(self.output.as_deref(), text.as_bytes())
+    }
 }
 
 fn timelines(context: &PassContext) -> String {

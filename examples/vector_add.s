@@ -10,8 +10,13 @@
 	.p2align 8
 	.type vector_add,@function
 vector_add:
-	// s[0:1] points at the arguments, ttmp9 is the group's number, and v0 the item's within it.
 	s_setreg_imm32_b32 hwreg(HW_REG_WAVE_MODE, 25, 1), 1	// the replay mode that LLVM's kernels start in
+	// Every kernel of this processor must go on with these three.
+	s_mov_b64 s[64:65], 0
+	v_nop
+	global_prefetch_b8 v0, s[64:65] scope:SCOPE_SE
+
+	// s[0:1] points at the arguments, ttmp9 is the group's number, and v0 the item's within it.
 	s_load_b128 s[4:7], s[0:1], 0x0		// a, b
 	s_load_b96 s[8:10], s[0:1], 0x10	// c, count
 	v_lshl_or_b32 v0, ttmp9, 8, v0
@@ -62,7 +67,7 @@ amdhsa.kernels:
     .max_flat_workgroup_size: 256
     .reqd_workgroup_size: [256, 1, 1]
     .wavefront_size: 32
-    .sgpr_count: 11
+    .sgpr_count: 66
     .vgpr_count: 3
 ...
 	.end_amdgpu_metadata

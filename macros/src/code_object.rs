@@ -7,6 +7,9 @@ use toml::Spanned;
 use crate::emit::{Shared, mirror};
 use crate::field::Field;
 use crate::load::{Folder, Section};
+use crate::object_contents::{
+    Dwarf, FunctionInfo, FunctionInfoDef, MetadataSchema, MetadataSchemaDef,
+};
 use crate::report::{Name, Report};
 
 /// A target keeps its settings in an array of this length.
@@ -19,6 +22,7 @@ mirror! {
         systems: Vec<System>,
         processor_flags: Field,
         processors: Vec<ObjectProcessor>,
+        namings: Vec<Naming>,
         relocations: Vec<Relocation>,
         kernels: Kernels,
         padding: u32,
@@ -28,7 +32,26 @@ mirror! {
         version_symbols: [String; 3],
         usage_symbols: Vec<(String, String)>,
         register_counts: RegisterCounts,
+        instruction_prefetch: Option<InstructionPrefetch>,
+        metadata_schema: Option<MetadataSchema>,
+        function_info: Option<FunctionInfo>,
+        dwarf: Option<Dwarf>,
     }
+
+    struct Naming {
+        edition: String,
+        architecture: String,
+        environment: String,
+        features: Vec<(String, Vec<String>)>,
+    }
+
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct InstructionPrefetch { line: u16, most: u16 }
+
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Prologue { instructions: Vec<String>, after: Option<String> }
 
     struct RegisterCounts {
         extra: u8,
@@ -54,6 +77,7 @@ mirror! {
         align: u64,
         mode_field: String,
         modes: Vec<String>,
+        prologue: Option<Prologue>,
     }
 
     struct Relocation {
@@ -90,6 +114,21 @@ struct CodeObjectDef {
     systems: Section<SystemDef>,
     relocations: Section<RelocationDef>,
     processors: Section<ProcessorDef>,
+    #[serde(default)]
+    editions: Section<NamingDef>,
+    instruction_prefetch: Option<InstructionPrefetch>,
+    metadata_schema: Option<MetadataSchemaDef>,
+    function_info: Option<FunctionInfoDef>,
+    dwarf: Option<Spanned<Dwarf>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct NamingDef {
+    architecture: String,
+    environment: String,
+    #[serde(default)]
+    features: Section<Vec<Name>>,
 }
 
 #[derive(Deserialize)]
@@ -116,6 +155,7 @@ struct KernelsDef {
     entry: String,
     align: Spanned<u64>,
     mode: ModeDef,
+    prologue: Option<Prologue>,
 }
 
 #[derive(Deserialize)]
@@ -162,7 +202,11 @@ struct ProcessorDef {
     features: Vec<Name>,
 }
 
-pub fn resolve(folder: &mut Folder, report: &mut Report) -> Option<Shared<CodeObject>> {
+pub fn resolve(
+    folder: &mut Folder,
+    editions: &[&Name],
+    report: &mut Report,
+) -> Option<Shared<CodeObject>> {
     let def: CodeObjectDef = folder.value("code_object", report)?;
     for size in [&def.page_size, &def.kernels.align] {
         if !size.get_ref().is_power_of_two() {
@@ -177,6 +221,13 @@ pub fn resolve(folder: &mut Folder, report: &mut Report) -> Option<Shared<CodeOb
     let systems = def.systems.iter().map(|(name, it)| system(name, it, &def, report)).collect();
     let processors = def.processors.iter().map(|(name, it)| processor(name, it, &def, report));
     let processors = processors.collect();
+    let namings = def.editions.iter().map(|(name, it)| naming(name, it, editions, &def, report));
+    let namings = namings.collect();
+    let has_no_unit =
+        |it: &&Spanned<Dwarf>| it.get_ref().code_unit == 0 || it.get_ref().stack_unit == 0;
+    if let Some(dwarf) = def.dwarf.as_ref().filter(has_no_unit) {
+        report.error(dwarf.span(), "a unit cannot be 0");
+    }
     let relocations = def.relocations.into_iter().map(|(name, it)| relocation(name, it, report));
     let relocations = relocations.collect();
     let parts: Vec<_> = def.triple.get_ref().split('-').map(String::from).collect();
@@ -184,7 +235,7 @@ pub fn resolve(folder: &mut Folder, report: &mut Report) -> Option<Shared<CodeOb
     let Some(triple) = parts.try_into().ok().filter(is_known) else {
         return report.fail(def.triple.span(), "a triple has three parts, and ends in a system");
     };
-    let KernelsDef { descriptor, header, suffix, entry, align, mode } = def.kernels;
+    let KernelsDef { descriptor, header, suffix, entry, align, mode, prologue } = def.kernels;
     let (align, mode_field, modes) = (align.into_inner(), mode.field, mode.values);
     Some(Shared::new(CodeObject {
         machine: def.machine,
@@ -192,8 +243,9 @@ pub fn resolve(folder: &mut Folder, report: &mut Report) -> Option<Shared<CodeOb
         systems,
         processor_flags: def.processor_flags,
         processors,
+        namings,
         relocations,
-        kernels: Kernels { descriptor, header, suffix, entry, align, mode_field, modes },
+        kernels: Kernels { descriptor, header, suffix, entry, align, mode_field, modes, prologue },
         padding: def.padding,
         page_size: def.page_size.into_inner(),
         metadata_owner: def.metadata.owner,
@@ -205,6 +257,10 @@ pub fn resolve(folder: &mut Folder, report: &mut Report) -> Option<Shared<CodeOb
             extra_if_used: def.register_counts.extra_if_used,
             accumulator_align: def.register_counts.accumulator_align,
         },
+        instruction_prefetch: def.instruction_prefetch,
+        metadata_schema: def.metadata_schema.map(|it| it.resolve(report)),
+        function_info: def.function_info.map(FunctionInfoDef::resolve),
+        dwarf: def.dwarf.map(Spanned::into_inner),
     }))
 }
 
@@ -256,13 +312,41 @@ fn processor(
     if !parent.processor_flags.holds(def.number.into()) {
         report.error(name.span(), "its number does not fit `processor_flags`");
     }
-    for feature in &def.features {
+    let features = features(&def.features, parent, report);
+    ObjectProcessor { name: name.to_string(), number: def.number, features }
+}
+
+fn features(names: &[Name], parent: &CodeObjectDef, report: &mut Report) -> Vec<String> {
+    for feature in names {
         if !parent.systems.values().any(|system| system.feature_flags.contains_key(feature)) {
             report.error(feature.span(), format!("no system has flags for `{feature}`"));
         }
     }
-    let features = def.features.iter().map(Name::to_string).collect();
-    ObjectProcessor { name: name.to_string(), number: def.number, features }
+    names.iter().map(Name::to_string).collect()
+}
+
+fn naming(
+    name: &Name,
+    def: &NamingDef,
+    editions: &[&Name],
+    parent: &CodeObjectDef,
+    report: &mut Report,
+) -> Naming {
+    if !editions.contains(&name) {
+        report.error(name.span(), format!("no edition is named `{name}`"));
+    }
+    let features = def.features.iter().map(|(processor, names)| {
+        if !parent.processors.contains_key(processor) {
+            report.error(processor.span(), format!("no processor is named `{processor}`"));
+        }
+        (processor.to_string(), features(names, parent, report))
+    });
+    Naming {
+        edition: name.to_string(),
+        architecture: def.architecture.clone(),
+        environment: def.environment.clone(),
+        features: features.collect(),
+    }
 }
 
 fn relocation(name: Name, def: RelocationDef, report: &mut Report) -> Relocation {

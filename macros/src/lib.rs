@@ -13,6 +13,7 @@ mod isa;
 mod layout;
 mod load;
 mod name_table;
+mod object_contents;
 mod ptx;
 mod report;
 

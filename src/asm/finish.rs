@@ -9,7 +9,7 @@ use super::program::{Flow, Program};
 use super::source::Site;
 use super::symbols::{Definition, SymbolId};
 use super::terms::Fault;
-use crate::diagnostics::{Diagnostic, Severity};
+use crate::diagnostics::Diagnostic;
 use crate::expr::Term;
 use crate::object::{self, Binding, Object, Place, Relocation, Section, SectionId, SymbolKind};
 use crate::{Error, ErrorKind, Result, Span};
@@ -19,50 +19,38 @@ impl Program<'_> {
         if self.flow == Flow::Abort {
             return;
         }
+        let mut references = self.write_debug_sections();
+        references.extend(self.write_function_infos());
         self.define_section_symbols();
         self.terms.close();
         self.sections.raw = raw_section(&self.object).ok().flatten();
         self.settle_variables();
         self.finish_records();
         let sizes = self.sizes();
-        let mut references = Vec::new();
         for fixup in mem::take(&mut self.fixups) {
-            if self.flow != Flow::Abort && !self.is_dropped(fixup.at.section) {
-                match self.resolve(&fixup) {
-                    Ok(reference) => references.extend(reference),
-                    Err(error) => self.report(fixup.site, Diagnostic::from(&error)),
+            if self.flow == Flow::Abort || self.is_dropped(fixup.at.section) {
+                continue;
+            }
+            match self.resolve(&fixup) {
+                Ok(reference) => references.extend(reference),
+                Err(error) if self.debug.is_given && self.object[fixup.at.section].is_debug() => {
+                    self.drop_debug(fixup.site, &error);
                 }
+                Err(error) => self.report(fixup.site, Diagnostic::from(&error)),
             }
         }
         if self.errors == 0 {
+            self.review_raw_output();
+            references.retain(|reference| !self.is_dropped(reference.at.section));
             self.complete_object(&sizes, &references);
-            self.check_registers();
+            self.review_kernels();
+            self.review_metadata();
         }
     }
 
-    /// Warns of each kernel that names registers which its descriptor does not ask for.
-    fn check_registers(&mut self) {
-        let mut warnings = Vec::new();
-        for kernel in self.object.kernels() {
-            let descriptor = self.symbols.find(&self.object[kernel.symbol()].name);
-            let origin = descriptor.map(|id| self.symbols[id].origin).unwrap_or_default();
-            warnings.extend(
-                kernel
-                    .excess_registers()
-                    .iter()
-                    .map(|excess| (origin, format!("the kernel `{}` {excess}", kernel.name()))),
-            );
-        }
-        for (origin, message) in warnings {
-            let site = Site { origin, ..Site::default() };
-            self.report(site, Diagnostic::new(Severity::Warning, message));
-        }
-    }
-
-    /// Debug sections refer to tables that are not written, so they would only mislead.
+    /// Debug sections refer to each other, so after a fault in one, all would only mislead.
     fn is_dropped(&self, section: SectionId) -> bool {
-        let section = &self.object[section];
-        self.drops_debug && section.name.starts_with(".debug_") && !section.is_loaded()
+        self.debug.is_dropped && self.object[section].is_debug()
     }
 
     /// The name of a section stands for its start, unless a symbol has that name.
@@ -167,8 +155,8 @@ impl Program<'_> {
 
         let mut sections = sections.iter();
         self.object.sections.retain(|_| sections.next().is_some_and(Option::is_some));
-        for metadata in &self.metadata {
-            self.object.add_metadata(metadata);
+        for block in &self.metadata {
+            self.object.add_metadata(&block.metadata);
         }
     }
 

@@ -8,8 +8,8 @@ use super::source::{Input, Site};
 use super::symbols::{Definition, Position, SymbolId};
 use super::terms::{self, Fault, Value};
 use crate::expr::{Deferred, Term};
-use crate::object::Binding;
-use crate::object::RelocationKind;
+use crate::object::dwarf::leb128;
+use crate::object::{Binding, RelocationKind, Visibility};
 use crate::table::RelocationValue;
 use crate::{Error, ErrorKind, Result, Span};
 
@@ -55,14 +55,6 @@ pub fn check_fits(value: i64, size: usize, span: Span) -> Result<()> {
         return Ok(());
     }
     Err(Error::new(ErrorKind::OutOfRange, span, format!("{value} does not fit in {bits} bits")))
-}
-
-/// `value` in LEB128, in at least `least` bytes.
-pub fn leb128(value: i64, is_signed: bool, least: usize) -> impl ExactSizeIterator<Item = u8> {
-    let wide = if is_signed { i128::from(value) } else { value.cast_unsigned().into() };
-    let bits = 128 - (wide ^ (wide >> 127)).leading_zeros() as usize + usize::from(is_signed);
-    let length = bits.div_ceil(7).max(least);
-    (0..length).map(move |at| (wide >> (7 * at)) as u8 & 0x7f | u8::from(at + 1 < length) << 7)
 }
 
 impl Program<'_> {
@@ -202,9 +194,12 @@ impl Program<'_> {
             }
             Some((id, symbol)) if symbol.definition == Definition::Undefined => {
                 let is_external = !self.symbols.is_temporary(id) && slot != Slot::Branch;
-                // A loader fills in the addresses of what is declared to be in another object.
+                // A loader fills in whole addresses, in pointers and in the global offset table.
+                let is_address = kind.0.value == RelocationValue::Got
+                    || Some(kind) == self.object.target.plain_relocation(size_of::<u64>(), false);
                 let is_imported = match symbol.binding {
                     Some(Binding::Global) => !is_direct,
+                    None => is_address && symbol.visibility == Visibility::Default,
                     binding => binding == Some(Binding::Weak),
                 };
                 let is_wanted = self.format == Format::Relocatable

@@ -18,15 +18,18 @@
 //! ```
 
 mod arguments;
+mod debug_sections;
 mod directives;
 mod finish;
 mod fixups;
+mod functions;
 mod key;
 mod limits;
 pub(crate) mod listener;
 pub mod listing;
 mod program;
 mod report;
+mod review;
 mod scan;
 mod scope;
 mod source;
@@ -34,8 +37,6 @@ mod symbols;
 mod template;
 mod terms;
 mod usage;
-
-pub(crate) use program::check_line_breaks;
 
 use alloc::borrow::ToOwned;
 use alloc::format;
@@ -82,6 +83,9 @@ pub struct Assembler {
     default_target: Option<Target>,
     system: Option<String>,
     mode: Option<String>,
+    edition: Option<String>,
+    conditions: Vec<String>,
+    debug_directory: Option<String>,
     symbols: Vec<(String, i64)>,
     reader: Option<Arc<Reader>>,
     max_expansion: Option<usize>,
@@ -116,6 +120,26 @@ impl Assembler {
     #[must_use]
     pub fn mode(self, mode: impl Into<String>) -> Self {
         Self { mode: Some(mode.into()), ..self }
+    }
+
+    /// Follows this [edition](crate::Arch::edition), such as `llvm24`, whatever the source names.
+    #[must_use]
+    pub fn edition(self, edition: impl Into<String>) -> Self {
+        Self { edition: Some(edition.into()), ..self }
+    }
+
+    /// Gives records the defaults that they have under this word, such as `cumode`.
+    #[must_use]
+    pub fn condition(mut self, word: impl Into<String>) -> Self {
+        self.conditions.push(word.into());
+        self
+    }
+
+    /// Writes debug information that gives each instruction its line, unless the source has
+    /// `.file` and `.loc` of its own. A debugger looks for the files from `directory`.
+    #[must_use]
+    pub fn debug_lines(self, directory: impl Into<String>) -> Self {
+        Self { debug_directory: Some(directory.into()), ..self }
     }
 
     /// Sets a symbol before the first line.

@@ -5,19 +5,23 @@ use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use super::directives::{self, Conditions, Includes, Macros, PendingRecord, Sections};
+use super::directives::{
+    self, Conditions, DebugInfo, FunctionInfos, Includes, Macros, MetadataBlock, PendingRecord,
+    Sections,
+};
 use super::fixups::{Fixup, Slot};
 use super::limits::{self, CALL_COST, MAX_NESTING, Spent};
 use super::listener::{Heard, Listener};
 use super::source::{CallKind, Input, Sources};
-use super::symbols::Symbols;
+use super::symbols::{SymbolId, Symbols};
 use super::terms::Terms;
 use super::usage::Usage;
 use super::{Assembled, Assembler, Format, report, scan};
-use crate::diagnostics::{Diagnostic, Diagnostics, SourceFile};
-use crate::object::{Metadata, Object, SectionId};
-use crate::text::Cursor;
-use crate::{Arch, Error, ErrorKind, FixupPlace, Mnemonic, Result, Span, Statement, Value};
+use crate::diagnostics::{Diagnostic, Diagnostics, Severity, SourceFile};
+use crate::layout::Entry;
+use crate::object::{Object, SectionId};
+use crate::text::check_line_breaks;
+use crate::{Arch, Error, FixupPlace, Mnemonic, Result, Span, Statement, Value};
 
 /// Whether to read on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -46,7 +50,11 @@ pub struct Program<'s> {
     pub terms: Terms,
     pub fixups: Vec<Fixup>,
     pub records: Vec<PendingRecord>,
-    pub metadata: Vec<Metadata>,
+    /// The lines of each descriptor, by its symbol. Their spans are origins.
+    pub descriptor_entries: hashbrown::HashMap<SymbolId, Vec<Entry>>,
+    pub metadata: Vec<MetadataBlock>,
+    pub function_infos: FunctionInfos,
+    pub debug: DebugInfo,
     /// The names that `.file` has given.
     pub file_names: Vec<String>,
     pub usage: Usage,
@@ -54,8 +62,8 @@ pub struct Program<'s> {
     statement: Option<Box<Statement>>,
     /// Whether something has been made that a change of processor would make wrong.
     pub is_target_fixed: bool,
-    /// Whether there were directives for debug information, which is not written.
-    pub drops_debug: bool,
+    /// The edition that the source's target id stands for, which the options may overrule.
+    pub named_edition: Option<&'static str>,
 
     pub sources: Sources<'s>,
     pub includes: Includes<'s>,
@@ -84,7 +92,10 @@ impl<'s> Program<'s> {
         program.listener = listener.map(|listener| listener as _);
         let file = program.sources.add(SourceFile::new(name, text), Span::default());
         let file = file.map_err(whole_file)?;
-        check_line_breaks(text, Span::default()).map_err(whole_file)?;
+        check_line_breaks(text).map_err(|error| match report::not_a_source(text) {
+            Some(cause) => report::about_file(name, cause),
+            None => file.source.diagnose(&error),
+        })?;
         for (name, value) in &options.symbols {
             program.tell_at(Span::default(), Heard::Directive(&format!(".set {name}, {value}")));
         }
@@ -117,12 +128,15 @@ impl<'s> Program<'s> {
             terms: Terms::default(),
             fixups: Vec::new(),
             records: Vec::new(),
+            descriptor_entries: Default::default(),
             metadata: Vec::new(),
+            function_infos: FunctionInfos::default(),
+            debug: DebugInfo::new(options.debug_directory.is_some()),
             file_names: Vec::new(),
             usage: Usage::default(),
             statement: None,
             is_target_fixed: options.target.is_some(),
-            drops_debug: false,
+            named_edition: None,
             sources: Sources::default(),
             includes: Includes::default(),
             macros: Macros::default(),
@@ -243,12 +257,21 @@ impl<'s> Program<'s> {
             None => statement.encode_deferred()?,
         };
         self.is_target_fixed = true;
+        let mut warning = instruction.form_warning();
         for operand in statement.operands() {
-            if let Value::Register(register) = &operand.value {
-                self.usage.note(register, &mut self.symbols);
+            match &operand.value {
+                Value::Register(register) => self.usage.note(register, &mut self.symbols),
+                Value::Word(word) => warning = warning.or(self.arch.isa.warnings.of_word(word)),
+                _ => {}
             }
         }
         self.statement = Some(statement);
+        if let Some(warning) = warning {
+            self.remark(input, Severity::Warning, warning);
+        }
+        if self.debug.wants_row {
+            self.add_row(input);
+        }
         if let Some(fixup) = fixup {
             let (offset, slot) = match fixup.place {
                 FixupPlace::Branch => (0, Slot::Branch),
@@ -278,15 +301,4 @@ impl<'s> Program<'s> {
 #[cold]
 fn new_statement(mnemonic: Mnemonic) -> Box<Statement> {
     Box::new(Statement::new(mnemonic))
-}
-
-/// A lone carriage return counts as a blank, so one comment would swallow such a file.
-pub fn check_line_breaks(text: &str, span: Span) -> Result<()> {
-    let mut first_line = Cursor::new(text);
-    scan::skip_comment(&mut first_line);
-    if !text[..first_line.position()].trim().contains('\r') {
-        return Ok(());
-    }
-    let message = "the lines of this file end in a carriage return alone";
-    Err(Error::new(ErrorKind::Syntax, span, message).with_help("save it with LF or CRLF"))
 }

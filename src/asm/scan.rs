@@ -208,6 +208,21 @@ pub fn text<'t>(cursor: &mut Cursor<'t>) -> Result<Cow<'t, str>> {
     text.filter(|text| !text.contains('\0')).ok_or_else(wrong)
 }
 
+/// Takes a plain number of up to 128 bits, which no expression has.
+pub fn wide_integer(cursor: &mut Cursor<'_>) -> Result<(u128, Span)> {
+    let start = cursor.start();
+    let text = cursor.take_while(Cursor::is_name_byte);
+    let (digits, radix) = match text.as_bytes() {
+        [b'0', b'x' | b'X', ..] => (&text[2..], 16),
+        [b'0', b'b' | b'B', ..] => (&text[2..], 2),
+        [b'0', ..] => (text, 8),
+        _ => (text, 10),
+    };
+    let span = cursor.span_from(start);
+    let wrong = |_| syntax(span, "expected a number of up to 128 bits");
+    Ok((u128::from_str_radix(digits, radix).map_err(wrong)?, span))
+}
+
 /// Takes the name of a symbol, which may be in quotes.
 pub fn symbol_name<'t>(cursor: &mut Cursor<'t>) -> Result<(Cow<'t, str>, Span)> {
     let start = cursor.start();

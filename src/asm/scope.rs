@@ -2,22 +2,14 @@
 
 use alloc::format;
 
+use super::functions::{self, Call};
 use super::program::Program;
 use super::scan;
 use super::symbols::{Definition, SymbolId};
-use super::terms::{self, Fault, Function, Node, Terms};
+use super::terms::{self, Fault, Node, Terms};
 use crate::expr::{self, Binary, Operation, Scope, Term};
 use crate::text::{Cursor, Number};
 use crate::{Error, ErrorKind, Result, Span};
-
-/// Each function, with its number of arguments unless it takes any.
-const FUNCTIONS: [(&str, Option<usize>); 5] = [
-    ("max", None),
-    ("or", None),
-    ("alignto", Some(2)),
-    ("totalnumvgprs", Some(2)),
-    ("extrasgprs", Some(3)),
-];
 
 impl Scope for Program<'_> {
     fn constant(&self, name: &str) -> Option<i64> {
@@ -61,41 +53,11 @@ impl Scope for Program<'_> {
     }
 
     fn is_function(&self, name: &str) -> bool {
-        FUNCTIONS.iter().any(|&(own, _)| own == name)
+        functions::is_function(name)
     }
 
     fn call(&mut self, name: &str, arguments: &[Term], span: Span) -> Result<Term> {
-        let max = |this: &mut Self, a, b| this.function(Function::Max, a, b, span);
-        let number = |value: u8| Term::Constant(value.into());
-        let counts = self.object.target.format.register_counts;
-        match (name, arguments) {
-            ("max", [first, rest @ ..]) => rest.iter().try_fold(*first, |a, &b| max(self, a, b)),
-            ("or", [first, rest @ ..]) => {
-                Ok(rest.iter().fold(*first, |a, &b| self.binary(Binary::Or, a, b)))
-            }
-            ("alignto", &[value, to]) => self.function(Function::AlignTo, value, to, span),
-            ("totalnumvgprs", &[accumulators, vectors]) => match counts.accumulator_align {
-                None => max(self, accumulators, vectors),
-                Some(align) => {
-                    let start = self.function(Function::AlignTo, vectors, number(align), span)?;
-                    let end = self.binary(Binary::Add, start, accumulators);
-                    let end = self.only_if(accumulators, end);
-                    max(self, end, vectors)
-                }
-            },
-            ("extrasgprs", uses @ [_, _, _]) => uses.iter().zip(counts.extra_if_used).try_fold(
-                number(counts.extra),
-                |most, (&used, count)| {
-                    let count = self.only_if(used, number(count));
-                    max(self, most, count)
-                },
-            ),
-            _ => {
-                let count = FUNCTIONS.iter().find(|it| it.0 == name).and_then(|it| it.1);
-                let message = format!("`{name}` takes {} arguments", count.unwrap_or(1));
-                Err(Error::new(ErrorKind::OperandCount, span, message))
-            }
-        }
+        Call { program: self, span }.evaluate(name, arguments)
     }
 
     fn specified(&mut self, term: Term, cursor: &mut Cursor<'_>) -> Result<Term> {
@@ -207,19 +169,5 @@ impl Program<'_> {
             return Term::Constant(value);
         }
         Term::Deferred(self.terms.add(Node::Operation(Operation::Binary(operator, a, b))))
-    }
-
-    /// `value`, or zero if `condition` is. A true comparison is all ones.
-    fn only_if(&mut self, condition: Term, value: Term) -> Term {
-        let mask = self.binary(Binary::NotEqual, condition, Term::Constant(0));
-        self.binary(Binary::And, mask, value)
-    }
-
-    fn function(&mut self, function: Function, a: Term, b: Term, span: Span) -> Result<Term> {
-        let (Term::Constant(a), Term::Constant(b)) = (a, b) else {
-            return Ok(Term::Deferred(self.terms.add(Node::Call(function, a, b))));
-        };
-        let fault = || Fault::Arithmetic.error(span, &self.symbols);
-        function.apply(a, b).map(Term::Constant).ok_or_else(fault)
     }
 }

@@ -175,6 +175,12 @@ impl<'s> Sources<'s> {
         calls.last().map_or(Span::default(), |(_, origin)| origin)
     }
 
+    /// The origin of the outermost macro or repetition that is under way.
+    pub fn outermost_expansion(&self) -> Option<Span> {
+        let calls = self.chain(self.current).filter(|(kind, _)| *kind != CallKind::Include);
+        calls.last().map(|(_, origin)| origin)
+    }
+
     /// `call` and those that led to it, each with its origin.
     pub fn chain(&self, call: CallId) -> impl Iterator<Item = (CallKind, Span)> {
         let find = |call: CallId| Some(self.calls[(call.0 as usize).checked_sub(1)?]);

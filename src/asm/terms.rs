@@ -21,6 +21,7 @@ const STEPS_PER_NODE: usize = 16;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Function {
     Max,
+    Min,
     /// The first, rounded up to a multiple of the second.
     AlignTo,
 }
@@ -29,6 +30,7 @@ impl Function {
     pub fn apply(self, a: i64, b: i64) -> Option<i64> {
         match self {
             Self::Max => Some(a.max(b)),
+            Self::Min => Some(a.min(b)),
             Self::AlignTo => {
                 a.cast_unsigned().checked_next_multiple_of(b.cast_unsigned()).map(u64::cast_signed)
             }

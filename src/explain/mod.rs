@@ -104,7 +104,7 @@ impl Explanation {
         let (opcode, arch) = (mnemonic.opcode(), mnemonic.opcode().arch());
         let is_partner =
             |&form: &u16| arch.form(form).0.partner().map(usize::from) == opcode.row_in(arch);
-        let as_partner = (0..arch.isa.forms.len() as u16).filter(is_partner);
+        let as_partner = (0..arch.forms.len() as u16).filter(is_partner);
         let mut encodings: Vec<Encoding> = Vec::new();
         for form in opcode.forms().chain(as_partner).filter(|&it| !arch.form(it).1.is_input_only) {
             let format = arch.form(form).1.format.name;

@@ -8,7 +8,7 @@ use crate::table::{Isa, Shape};
 use crate::text::Cursor;
 use crate::{ARCHITECTURES, Instruction, Opcode, Operand, Register, RegisterFile, Result};
 
-/// A processor, in one mode if it has several.
+/// A processor, in one mode and one edition if it has several.
 ///
 /// ```
 /// use isaform::Arch;
@@ -34,7 +34,16 @@ pub struct Arch {
     #[doc(hidden)]
     pub modes: &'static [Self],
     #[doc(hidden)]
+    pub edition: Option<&'static str>,
+    /// For each edition, the same processor in each of its modes.
+    #[doc(hidden)]
+    pub editions: &'static [&'static [Self]],
+    #[doc(hidden)]
     pub isa: &'static Isa,
+    /// Packed, and grouped by row in the order that the parser prefers them.
+    #[doc(hidden)]
+    pub forms: &'static [[u8; 24]],
+    #[doc(hidden)]
     #[doc(hidden)]
     pub shapes: &'static [&'static Shape],
 }
@@ -169,6 +178,7 @@ impl fmt::Display for Arch {
 impl fmt::Debug for Arch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name)?;
-        self.mode.map_or(Ok(()), |mode| write!(f, " ({mode})"))
+        let edition = self.edition.filter(|_| !self.is_in_usual_edition());
+        self.mode.into_iter().chain(edition).try_for_each(|name| write!(f, " ({name})"))
     }
 }

@@ -50,7 +50,7 @@ impl Statement {
         let opcode = self.mnemonic.opcode;
         let (partner, suffix) = (self.partner_row(), self.mnemonic.suffix);
         for index in opcode.forms() {
-            if !opcode.arch.isa.form(index).is_for(partner, suffix) {
+            if !opcode.arch.bare_form(index).is_for(partner, suffix) {
                 continue;
             }
             let (form, shape) = opcode.arch.form(index);

@@ -69,8 +69,14 @@ pub struct PlacedOperand {
 impl Arch {
     #[inline(always)]
     pub(crate) fn form(&self, index: u16) -> (Form, &'static Shape) {
-        let form = self.isa.form(index);
+        let form = self.bare_form(index);
         (form, self.shapes[usize::from(form.shape)])
+    }
+
+    /// A form without its shape.
+    #[inline(always)]
+    pub(crate) fn bare_form(&self, index: u16) -> Form {
+        Form::unpack(&self.forms[usize::from(index)])
     }
 }
 

@@ -7,7 +7,7 @@ use arrayvec::ArrayVec;
 use super::few::CAPACITY;
 use crate::syntax::Source;
 use crate::table::{Meaning, Rule, Shape, Test};
-use crate::{Access, Error, ErrorKind, Instruction, Register, Result, Span};
+use crate::{Access, Error, ErrorKind, Instruction, Register, Result, Span, Value};
 
 /// A broken rule.
 #[derive(Debug, Clone, Copy)]
@@ -58,6 +58,21 @@ impl Instruction {
     /// Fails if it breaks a rule of its architecture, as a decoded or `unchecked` instruction may.
     pub fn check(&self) -> Result<()> {
         self.breach(self.shape()).map_or(Ok(()), |breach| Err(breach.into_error(Span::default())))
+    }
+
+    /// Why the hardware may not do what its text says, if the definitions know of a reason.
+    pub fn warning(&self) -> Option<&'static str> {
+        let of_operand = |placed: crate::PlacedOperand| match placed.operand.value {
+            Value::Word(word) => self.arch.isa.warnings.of_word(word),
+            _ => None,
+        };
+        self.form_warning().or_else(|| self.operands().find_map(of_operand))
+    }
+
+    /// The part of [`Self::warning`] that needs no look at the operands.
+    #[inline(always)]
+    pub(crate) fn form_warning(&self) -> Option<&'static str> {
+        self.arch.isa.warnings.of_form(self.form, self.bits)
     }
 
     #[inline(always)]

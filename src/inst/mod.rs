@@ -3,6 +3,7 @@
 
 mod arch;
 mod decode;
+mod edition;
 mod effects;
 mod encode;
 mod few;

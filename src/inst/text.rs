@@ -55,7 +55,7 @@ impl Instruction {
         note: impl Fn(usize, Register) -> Option<Register>,
     ) -> Result<bool, fmt::Error> {
         let (isa, shape, bits) = (self.arch.isa, self.shape, self.bits);
-        let form = isa.form(self.form);
+        let form = self.arch.bare_form(self.form);
         let (source, owned, has_signs) =
             (self.source(shape), shape.owned, bits & shape.sign_bits != 0);
         let mut printing =

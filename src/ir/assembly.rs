@@ -45,6 +45,7 @@ impl PassContext {
         resolve_distances(&mut items, &object);
         let mut module = Module::new(functions(items, &object));
         module.sources.files = reader.files;
+        module.sources.read_lines(&object);
         module.settle();
         let arch = module.instructions().next().map_or(object.target.arch(), Inst::arch);
         let mut context = Self::with_module(arch, module);

@@ -43,6 +43,7 @@ impl Module {
     /// that has none. It is for analysis: data, descriptors and relocations are left out.
     pub fn from_object(object: &Object) -> Self {
         let mut module = Self::default();
+        module.sources.read_lines(object);
         for (id, section) in object.sections() {
             module.sources.sections.push((section.name.clone(), section.address.unwrap_or(0)));
             let starts = if section.is_code() { starts(object, id) } else { BTreeMap::new() };

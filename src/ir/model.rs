@@ -110,6 +110,11 @@ impl<I> Module<I> {
         self.sources.describe(address)
     }
 
+    /// Such as `kernel.py:12:5`, if the module was read with a line table.
+    pub fn source_line(&self, address: Address) -> Option<String> {
+        self.sources.source_line(address)
+    }
+
     /// Puts `diagnostic` at `origin`: its line and the call of a macro, or else its address.
     pub fn place(&self, origin: Origin, diagnostic: Diagnostic) -> Diagnostic {
         self.sources.place(origin, diagnostic)

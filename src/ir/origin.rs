@@ -2,10 +2,13 @@
 
 use alloc::format;
 use alloc::string::String;
+use alloc::sync::Arc;
 use alloc::vec::Vec;
 
 use crate::Span;
 use crate::diagnostics::{Diagnostic, Location, SourceFile};
+use crate::object::dwarf::lines::LineTable;
+use crate::object::{Object, SectionId};
 
 /// Where an item came from. One that a pass has made has the default, which is nowhere.
 ///
@@ -58,9 +61,26 @@ pub(super) struct Sources {
     pub files: Vec<SourceFile<'static>>,
     /// For machine code, the name of each section and the address where it starts.
     pub sections: Vec<(String, u64)>,
+    /// Where a compiler says that the code came from.
+    lines: Option<Arc<LineTable>>,
 }
 
 impl Sources {
+    /// Takes note of the line table of `object`. One that cannot be read only leaves messages
+    /// without their source lines.
+    pub fn read_lines(&mut self, object: &Object) {
+        self.lines = object.line_table().ok().flatten().map(|(table, _)| Arc::new(table));
+    }
+
+    /// Such as `kernel.py:12:5`.
+    pub fn source_line(&self, Address { section, offset }: Address) -> Option<String> {
+        let lines = self.lines.as_ref()?;
+        let loc =
+            lines.loc_at((SectionId(section as usize), offset.into())).filter(|it| it.line != 0)?;
+        let column = if loc.column == 0 { String::new() } else { format!(":{}", loc.column) };
+        Some(format!("{}:{}{column}", lines.files.get(&loc.file)?.path(), loc.line))
+    }
+
     /// Where the spans of one more file would start.
     pub fn end(&self) -> usize {
         self.files.iter().map(|file| file.text().len() + 1).sum()
@@ -86,6 +106,9 @@ impl Sources {
         diagnostic.location = self.locate(origin.span);
         if let Some(call) = self.locate(origin.call) {
             diagnostic = diagnostic.with_note(format!("in this call of `{}`", call.text()), call);
+        }
+        if let Some(line) = origin.address.and_then(|address| self.source_line(address)) {
+            diagnostic = diagnostic.with_note(format!("compiled from {line}"), None);
         }
         match origin.address.and_then(|address| self.describe(address)) {
             Some(address) => diagnostic.with_note(format!("at {address}"), None),

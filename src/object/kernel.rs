@@ -11,9 +11,8 @@ use crate::high_bits::HighBits;
 use crate::layout::{Record, RecordField, RecordLayout};
 use crate::{Arch, Decoder, ErrorKind, Instruction, RegisterFile, Result};
 
-/// The list of kernels in the metadata, and the key by which each names its descriptor.
-const METADATA_KERNELS: &str = "amdhsa.kernels";
-const METADATA_SYMBOL: &str = ".symbol";
+/// The keys of [`MetadataSchema`](crate::table::MetadataSchema), for definitions that have none.
+const USUAL_KEYS: (&str, &str) = ("amdhsa.kernels", ".symbol");
 
 /// An entry point of an object, with the record that tells a runtime how to launch it.
 #[derive(Clone)]
@@ -41,7 +40,7 @@ pub struct Excess {
 /// A symbol that is named as a descriptor, and the record there.
 pub(super) struct Descriptor<'a> {
     kernel: &'a str,
-    symbol: SymbolId,
+    pub symbol: SymbolId,
     pub spot: Spot,
     pub record: Record,
     pub entry: RecordField,
@@ -197,9 +196,10 @@ impl<'a> Kernel<'a> {
     /// Its entry in `metadata`, which is [the object's](Object::metadata).
     pub fn metadata<'m>(&self, metadata: &'m Metadata) -> Option<&'m Metadata> {
         let symbol = &*self.object[self.symbol].name;
-        let is_own =
-            |it: &&Metadata| it.get(METADATA_SYMBOL).and_then(Metadata::as_str) == Some(symbol);
-        metadata.get(METADATA_KERNELS)?.items().iter().find(is_own)
+        let schema = self.object.target.format.metadata_schema.as_ref();
+        let (list, key) = schema.map_or(USUAL_KEYS, |it| (it.kernels, it.symbol));
+        let is_own = |it: &&Metadata| it.get(key).and_then(Metadata::as_str) == Some(symbol);
+        metadata.get(list)?.items().iter().find(is_own)
     }
 
     /// The registers that its code names and its descriptor does not ask for. Calls are not followed.

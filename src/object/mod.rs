@@ -3,14 +3,16 @@
 //! An [`Object`] comes from the assembler or from [`Object::read`], and becomes a file through
 //! [`Object::to_relocatable`] or [`Object::to_loadable`]. [`Object::kernels`] looks inside it.
 
+pub(crate) mod dwarf;
 mod elf;
 mod kernel;
 mod link;
-mod metadata;
+pub(crate) mod metadata;
 mod model;
 pub(crate) mod note;
 pub(crate) mod pc_relative;
 pub(crate) mod places;
+pub(crate) mod prologue;
 mod recover;
 mod relocation;
 mod target;

@@ -175,6 +175,8 @@ impl SectionKind {
     pub const NOBITS: Self = Self(elf::SHT_NOBITS.0);
     /// Notes, such as the metadata.
     pub const NOTE: Self = Self(elf::SHT_NOTE.0);
+    /// Strings that other sections refer to by offset.
+    pub const STRINGS: Self = Self(elf::SHT_STRTAB.0);
     /// Pointers to constructors.
     pub const INIT_ARRAY: Self = Self(elf::SHT_INIT_ARRAY.0);
     /// Pointers to destructors.

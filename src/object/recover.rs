@@ -1,11 +1,13 @@
-//! Gives back the references that assembling and linking turned into numbers.
+//! Gives back what assembling and linking hid: references that became numbers, and the edition.
 
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
 use super::pc_relative::{Finding, Site, Tracker};
 use super::places::{AddressMap, Holds, Places, Spot};
-use super::{Binding, Object, Place, Relocation, RelocationKind, SectionId, Symbol, Visibility};
+use super::{
+    Binding, Object, Place, Relocation, RelocationKind, SectionId, Symbol, Target, Visibility,
+};
 use crate::table::{RelocationPart, RelocationValue};
 
 /// Some bytes that hold a distance to somewhere.
@@ -14,6 +16,22 @@ struct Reference {
     bias: i64,
     /// The relocation that it was, and its target, if it has been linked.
     linked: Option<(RelocationKind, Spot)>,
+}
+
+/// Gives the target the edition that the code shows, or else the one that the metadata names.
+pub fn edition(object: &mut Object) {
+    let target = object.target;
+    let mut code = object.sections.iter().filter(|section| section.is_code());
+    let named = || {
+        let key = target.format.metadata_schema.as_ref()?.target;
+        let named = Target::parse(object.metadata().ok()??.get(key)?.as_str()?).ok()?;
+        Some(named.arch()).filter(|arch| !arch.is_in_usual_edition())
+    };
+    let shown = code.find_map(|section| target.arch().edition_of(&section.data)).or_else(named);
+    if let Some(Ok(target)) = shown.and_then(|it| it.edition()).map(|it| target.with_encodings(it))
+    {
+        object.target = target;
+    }
 }
 
 /// Makes each reference a relocation whose symbol is at the very place that is meant.

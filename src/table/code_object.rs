@@ -1,6 +1,6 @@
 //! What a code object says about its processor, from `[code_object]`.
 
-use super::Field;
+use super::{Dwarf, Field, FunctionInfo, MetadataSchema};
 
 #[derive(Debug)]
 pub struct CodeObject {
@@ -12,6 +12,8 @@ pub struct CodeObject {
     /// Where `e_flags` holds the processor's number.
     pub processor_flags: Field,
     pub processors: &'static [ObjectProcessor],
+    /// The editions that name targets in a way of their own.
+    pub namings: &'static [Naming],
     pub relocations: &'static [Relocation],
     pub kernels: Kernels,
     /// What alignment fills code with.
@@ -24,6 +26,10 @@ pub struct CodeObject {
     /// Register files, each with the symbol that counts how much of it the code has used.
     pub usage_symbols: &'static [(&'static str, &'static str)],
     pub register_counts: RegisterCounts,
+    pub instruction_prefetch: Option<InstructionPrefetch>,
+    pub metadata_schema: Option<MetadataSchema>,
+    pub function_info: Option<FunctionInfo>,
+    pub dwarf: Option<Dwarf>,
 }
 
 #[cfg(feature = "std")]
@@ -41,6 +47,7 @@ impl CodeObject {
         }],
         processor_flags: Field(0, 0),
         processors: &[],
+        namings: &[],
         relocations: &[],
         kernels: Kernels {
             descriptor: "",
@@ -50,6 +57,7 @@ impl CodeObject {
             align: 1,
             mode_field: "",
             modes: &[],
+            prologue: None,
         },
         padding: 0,
         page_size: 1,
@@ -62,6 +70,10 @@ impl CodeObject {
             extra_if_used: [0; 3],
             accumulator_align: None,
         },
+        instruction_prefetch: None,
+        metadata_schema: None,
+        function_info: None,
+        dwarf: None,
     };
 }
 
@@ -95,6 +107,32 @@ pub struct ObjectProcessor {
     pub features: &'static [&'static str],
 }
 
+/// How an edition writes a target id, and which features it knows.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Naming {
+    pub edition: &'static str,
+    /// The first part of the triple, before the processor's version.
+    pub architecture: &'static str,
+    pub environment: &'static str,
+    /// The processors that have other features in this edition.
+    pub features: &'static [(&'static str, &'static [&'static str])],
+}
+
+/// What `instprefsize` counts: lines of the instruction cache, up to the most that fit their field.
+#[derive(Debug, Clone, Copy)]
+pub struct InstructionPrefetch {
+    pub line: u16,
+    pub most: u16,
+}
+
+/// What every kernel must start with.
+#[derive(Debug)]
+pub struct Prologue {
+    pub instructions: &'static [&'static str],
+    /// The mnemonic of one instruction that may come before them.
+    pub after: Option<&'static str>,
+}
+
 /// How kernels are found. Records and their fields are given by name.
 #[derive(Debug)]
 pub struct Kernels {
@@ -110,6 +148,7 @@ pub struct Kernels {
     /// The field that picks the processor's mode, and the mode for each of its values.
     pub mode_field: &'static str,
     pub modes: &'static [&'static str],
+    pub prologue: Option<Prologue>,
 }
 
 #[derive(Debug, PartialEq, Eq)]

@@ -11,14 +11,12 @@ pub struct Isa {
     pub word_size: u8,
     /// Printed mnemonics, in the order of `rows`, then aliases.
     pub mnemonics: NameTable,
-    /// Packed, as are `forms` and `candidates`, which makes them quick to compile.
+    /// Packed, as are `candidates` and the forms, which makes them quick to compile.
     pub rows: &'static [[u8; 10]],
     /// The row of each alias.
     pub aliases: &'static [u16],
     /// The endings that pick an encoding, longest first.
     pub suffixes: &'static [Short],
-    /// Grouped by row, in the order that the parser prefers them.
-    pub forms: &'static [[u8; 24]],
     pub tree: &'static [u8],
     /// The forms that the leaves of `tree` point into.
     pub candidates: &'static [[u8; 2]],
@@ -33,6 +31,7 @@ pub struct Isa {
     pub meanings: &'static [WordMeaning],
     /// What stands between the two halves of a paired instruction.
     pub joiner: Option<&'static str>,
+    pub warnings: super::Warnings,
     /// The definition files that rows come from.
     pub files: &'static [&'static str],
     pub layouts: &'static [&'static Layout],
@@ -71,6 +70,13 @@ impl Form {
     const NONE: u16 = u16::MAX;
 
     #[inline(always)]
+    pub fn unpack(bytes: &[u8; 24]) -> Self {
+        let word = |at: usize| u16::from_le_bytes([bytes[16 + 2 * at], bytes[17 + 2 * at]]);
+        let bits = u128::from_le_bytes(bytes.as_chunks().0[0]);
+        Self { bits, shape: word(0), row: word(1), partner: word(2), suffix: word(3) }
+    }
+
+    #[inline(always)]
     pub fn partner(self) -> Option<u16> {
         Some(self.partner).filter(|&row| row != Self::NONE)
     }
@@ -95,14 +101,6 @@ impl Isa {
             file: word(3),
             line: word(4),
         }
-    }
-
-    #[inline(always)]
-    pub(crate) fn form(&self, index: u16) -> Form {
-        let bytes = &self.forms[usize::from(index)];
-        let word = |at: usize| u16::from_le_bytes([bytes[16 + 2 * at], bytes[17 + 2 * at]]);
-        let bits = u128::from_le_bytes(bytes.as_chunks().0[0]);
-        Form { bits, shape: word(0), row: word(1), partner: word(2), suffix: word(3) }
     }
 
     /// The forms that `bits` may be, found by walking [`Self::tree`].

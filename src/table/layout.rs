@@ -161,8 +161,10 @@ pub enum Digits {
 #[derive(Debug)]
 pub struct ValueNames {
     pub table: NameTable,
-    /// The number of each name, in ascending order.
+    /// The number of each name.
     pub values: &'static [u64],
+    /// How many of them can be written. Those come first, in ascending order.
+    pub printed: usize,
     pub longest: usize,
 }
 
@@ -174,8 +176,9 @@ impl ValueNames {
 
     #[inline]
     pub fn name(&self, value: u64) -> Option<&'static str> {
-        let index = self.values.partition_point(|&known| known < value);
-        (self.values.get(index) == Some(&value)).then(|| self.table.name(index))
+        let printed = &self.values[..self.printed];
+        let index = printed.partition_point(|&known| known < value);
+        (printed.get(index) == Some(&value)).then(|| self.table.name(index))
     }
 
     pub fn entries(&self) -> impl Iterator<Item = (&'static str, u64)> {

@@ -14,6 +14,7 @@ mod isa;
 mod layout;
 mod modifier;
 mod name_table;
+mod object_contents;
 mod operand;
 mod ptx;
 mod record;
@@ -21,6 +22,7 @@ mod screen;
 mod shape;
 mod short;
 mod waits;
+mod warnings;
 
 pub use behaviour::Behaviour;
 pub use code_object::*;
@@ -33,6 +35,7 @@ pub use isa::{Isa, WordMeaning};
 pub use layout::*;
 pub use modifier::{ModifierSlot, ModifierStyle, Pattern, Spelling, Usage};
 pub use name_table::NameTable;
+pub use object_contents::*;
 pub use operand::{
     Branch, Choice, Codes, Constants, FloatFormat, Joint, Kind, Meaning, Number, OperandSlot,
     Presence, RegisterRun, Sign,
@@ -43,5 +46,6 @@ pub use screen::{Probe, Screen};
 pub use shape::{Condition, Format, Rule, Shape, Test};
 pub use short::Short;
 pub use waits::*;
+pub use warnings::{FormWarning, Warnings};
 
 pub use crate::{Access, Arch, Class, Half, Register, RegisterFile, Timing};

@@ -21,12 +21,14 @@ macro_rules! round_trip_tests {
     ($architectures:expr) => {
         #[test]
         fn every_form_comes_back_through_text_values_and_bytes() {
-            $crate::testing::distinct($architectures).for_each($crate::testing::check_every_form);
+            $crate::testing::in_each_edition($architectures)
+                .for_each($crate::testing::check_every_form);
         }
 
         #[test]
         fn any_bytes_come_back_through_a_listing() {
-            $crate::testing::distinct($architectures).for_each($crate::testing::check_any_bytes);
+            $crate::testing::in_each_edition($architectures)
+                .for_each($crate::testing::check_any_bytes);
         }
     };
 }
@@ -37,4 +39,12 @@ pub fn distinct(architectures: &[&'static Arch]) -> impl Iterator<Item = &'stati
         !architectures[..index].iter().any(|other| core::ptr::eq(other.isa, arch.isa))
     };
     architectures.iter().enumerate().filter(is_first).flat_map(|(_, arch)| arch.modes())
+}
+
+/// As [`distinct`], in each edition that has encodings of its own.
+pub fn in_each_edition(architectures: &[&'static Arch]) -> impl Iterator<Item = &'static Arch> {
+    distinct(architectures).flat_map(|arch| {
+        let others = arch.editions().filter(move |it| !core::ptr::eq(it.forms, arch.forms));
+        [arch].into_iter().chain(others)
+    })
 }

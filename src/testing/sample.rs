@@ -45,7 +45,7 @@ pub enum Spare {
 impl Form {
     /// Every form that the decoder of `arch` can give.
     pub fn all(arch: &'static Arch) -> impl Iterator<Item = Self> {
-        let indices = 0..arch.isa.forms.len() as u16;
+        let indices = 0..arch.forms.len() as u16;
         indices
             .filter(move |&index| !arch.form(index).1.is_input_only)
             .map(move |index| Self { arch, index })

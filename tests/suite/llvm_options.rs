@@ -191,7 +191,6 @@ fn what_cannot_be_obeyed_is_a_usage_error() {
         ("-target amdgcn-amd-amdhsa other.s", "isaform link"),
         ("-mcpu=gfx942 --arch gfx950", "cannot be used with"),
         ("-mcpu=gfx1100 -mxnack", "no feature `xnack`"),
-        ("-mcpu=gfx1100 -mcumode", ".amdhsa_workgroup_processor_mode 0"),
         ("-mcpu=gfx1100 -mattr=-dpp", "no feature `dpp`"),
         ("-mcpu=gfx1250 -mwavefrontsize64", "no wave64 mode"),
         ("-mattr=+wavefrontsize32,+wavefrontsize64", "two sizes"),

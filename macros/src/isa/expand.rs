@@ -37,23 +37,38 @@ impl InstructionSet {
         let modes: Vec<_> = (0..self.shapes.len())
             .map(|mode| pool.expression(&self.schema.modes.get(mode).map(ToString::to_string)))
             .collect();
+        let editions = self.schema.editions.entries.keys().map(ToString::to_string);
+        let mut editions: Vec<_> = editions.map(Some).collect();
+        editions.resize(self.forms.len(), None);
+        let forms: Vec<_> = self.forms.iter().map(|it| pool.expression(it)).collect();
+        let editions: Vec<_> = editions.iter().map(|name| pool.expression(name)).collect();
         let statics: Vec<_> =
             (0..self.processor_count()).map(|index| format_ident!("PROCESSOR_{index}")).collect();
         let processors =
             self.schema.processors.entries.iter().zip(&statics).map(|((name, processor), own)| {
-                let (name, version, is_default, count) =
-                    (name.get_ref(), processor.version, processor.default, modes.len());
+                let (name, version, is_default) =
+                    (name.get_ref(), processor.version, processor.default);
                 let version = quote! { [#(#version),*] };
+                let (mode_count, edition_count) = (modes.len(), editions.len());
+                let all = (0..edition_count).map(|index| quote! { &#own[#index] });
+                let all = quote! { &[#(#all),*] };
+                let arrays =
+                    editions.iter().zip(&forms).enumerate().map(|(index, (edition, forms))| {
+                        quote! {[#(::isaform::Arch {
+                            name: #name,
+                            version: #version,
+                            is_default: #is_default,
+                            mode: #modes,
+                            modes: &#own[#index],
+                            edition: #edition,
+                            editions: #all,
+                            isa: #isa,
+                            forms: (#forms).as_chunks().0,
+                            shapes: #tables,
+                        }),*]}
+                    });
                 quote! {
-                    static #own: [::isaform::Arch; #count] = [#(::isaform::Arch {
-                        name: #name,
-                        version: #version,
-                        is_default: #is_default,
-                        mode: #modes,
-                        modes: &#own,
-                        isa: #isa,
-                        shapes: #tables,
-                    }),*];
+                    static #own: [[::isaform::Arch; #mode_count]; #edition_count] = [#(#arrays),*];
                 }
             });
         let count = statics.len();
@@ -61,7 +76,7 @@ impl InstructionSet {
             #(static #tables: &[&::isaform::table::Shape] = #shapes;)*
             #(#processors)*
             /// Each processor that has this instruction set, in its usual mode.
-            pub static PROCESSORS: [&::isaform::Arch; #count] = [#(&#statics[0]),*];
+            pub static PROCESSORS: [&::isaform::Arch; #count] = [#(&#statics[0][0]),*];
             /// The first of [`PROCESSORS`].
             pub static ARCH: &::isaform::Arch = PROCESSORS[0];
         }

@@ -4,6 +4,7 @@
 //! draft with its rules is a shape; a shape with an opcode is a form.
 
 mod codes;
+mod editions;
 mod effects;
 mod expand;
 mod formats;
@@ -22,6 +23,7 @@ mod signatures;
 mod tables;
 mod tree;
 mod values;
+mod warnings;
 mod widths;
 
 use std::cmp::Reverse;
@@ -31,7 +33,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use self::model::{Behaviour, Codes, Isa, ModifierSlot, Number, Shape, WordMeaning};
 use self::schema::Schema;
-use crate::emit::{Shared, Short};
+use crate::emit::{Shared, SharedBytes, Short};
 use crate::layout::Layouts;
 use crate::load::Folder;
 use crate::report::Report;
@@ -41,6 +43,8 @@ pub struct InstructionSet {
     isa: Shared<Isa>,
     /// For each mode, every shape.
     shapes: Vec<Vec<Shared<Shape>>>,
+    /// For each edition, every form.
+    forms: Vec<SharedBytes>,
     mnemonics: Vec<String>,
     schema: Schema,
 }
@@ -76,7 +80,8 @@ pub fn resolve(
 ) -> Option<InstructionSet> {
     let has_processors = folder.has("processors");
     let schema = Schema::take(folder, report);
-    let code_object = crate::code_object::resolve(folder, report);
+    let editions: Vec<_> = schema.editions.entries.keys().collect();
+    let code_object = crate::code_object::resolve(folder, &editions, report);
     let high_bits = crate::high_bits::resolve(folder, report);
     let pipeline = pipeline::PipelineDef::take(folder, report);
     let ir: Option<ir::IrDef> = folder.value("ir", report);
@@ -117,12 +122,13 @@ pub fn resolve(
     resolver.check_references();
     let rows = resolver.rows();
     let pipeline = pipeline.resolve(&mut resolver);
+    let forms = resolver.form_tables(&rows);
     let isa = Shared::new(Isa { code_object, high_bits, pipeline, ir, ..resolver.tables(&rows)? });
     let modes = 0..schema.modes.len().max(1);
     let shapes =
         modes.map(|mode| rows.shapes.iter().map(|it| it.by_mode[mode].clone()).collect()).collect();
     let mnemonics = rows.rows.iter().map(|row| row.name.to_string()).collect();
-    Some(InstructionSet { isa, shapes, mnemonics, schema })
+    Some(InstructionSet { isa, shapes, forms, mnemonics, schema })
 }
 
 impl Resolver<'_> {

@@ -16,7 +16,6 @@ mirror! {
         rows: Packed,
         aliases: Vec<u16>,
         suffixes: Vec<Short>,
-        forms: Packed,
         tree: Bytes,
         candidates: Packed,
         formats: Vec<Shared<Format>>,
@@ -26,6 +25,7 @@ mirror! {
         words: NameTable,
         meanings: Rows<WordMeaning>,
         joiner: Option<String>,
+        warnings: super::warnings::Warnings,
         files: Vec<String>,
         layouts: Vec<Shared<Layout>>,
         records: Vec<Shared<RecordLayout>>,
@@ -56,7 +56,7 @@ pub struct Form {
 }
 
 impl Form {
-    /// As `isaform::table::Isa::form` reads it.
+    /// As `isaform::table::Form::unpack` reads it.
     pub fn pack(&self) -> impl Iterator<Item = u8> {
         let (partner, suffix) = (self.partner, self.suffix.map(u16::from));
         let words = [self.shape, self.row, partner.unwrap_or(u16::MAX), suffix.unwrap_or(u16::MAX)];

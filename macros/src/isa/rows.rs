@@ -9,7 +9,7 @@ use super::formats::Format;
 use super::model::Form;
 use super::schema::{Encoding, Family, Instruction, Signature};
 use super::shapes::{Part, Shapes};
-use super::signatures;
+use super::{editions, signatures};
 use crate::report::Name;
 
 /// One mnemonic.
@@ -18,9 +18,17 @@ pub struct Row {
     pub aliases: Vec<Name>,
     pub behaviour: usize,
     pub forms: Vec<Form>,
-    /// Each encoding's index in [`Rows::parts`], and the opcode in place.
-    parts: Vec<(usize, u128)>,
+    /// Its forms in each edition that gives it another signature, by the edition's index.
+    pub revised: HashMap<usize, Vec<Form>>,
+    parts: Parts,
+    revised_parts: Vec<(usize, Parts)>,
 }
+
+/// Each encoding's index in [`Rows::parts`], and the opcode in place.
+type Parts = Vec<(usize, u128)>;
+
+/// Each encoding's index in [`Rows::parts`], what it adds to the opcode, and its format.
+type Unplaced<'a> = Vec<(usize, u64, &'a Format)>;
 
 /// What makes one part another: family, `signature`, encoding, variant with the length of its
 /// list, bareness and reads.
@@ -52,7 +60,16 @@ impl<'a> Resolver<'a> {
             }
         }
         for row in 0..rows.rows.len() {
-            rows.rows[row].forms = self.forms(row, &mut rows);
+            rows.rows[row].forms = self.forms(row, rows.rows[row].parts.clone(), &mut rows);
+            for (edition, parts) in std::mem::take(&mut rows.rows[row].revised_parts) {
+                let revised = self.forms(row, parts, &mut rows);
+                let Row { name, forms, .. } = &rows.rows[row];
+                if !editions::decode_alike(forms, &revised, &rows) {
+                    let message = format!("an edition changes which bits identify `{name}`");
+                    self.report.error(name.span(), message);
+                }
+                rows.rows[row].revised.insert(edition, revised);
+            }
         }
         rows
     }
@@ -83,7 +100,53 @@ impl<'a> Resolver<'a> {
         encodings: &Encodings<'a>,
         rows: &mut Rows<'a>,
     ) -> Option<()> {
-        let call = &written.signature;
+        let (behaviour, parts) = self.parts(name, written, &written.signature, encodings, rows)?;
+        let mut revised = Vec::new();
+        for (index, edition) in self.schema.editions.entries.values().enumerate() {
+            if let Some(call) = edition.signatures.get(name) {
+                revised.push((index, self.parts(name, written, call, encodings, rows)?.1));
+            }
+        }
+        for member in self.series_members(name)? {
+            let op = written.op.get_ref().saturating_add(member.op);
+            let revised_parts = revised
+                .iter()
+                .map(|(index, parts)| Some((*index, self.place(parts, op, written)?)));
+            rows.rows.push(Row {
+                name: member.spell(name),
+                aliases: written.aliases.iter().map(|alias| member.spell(alias)).collect(),
+                behaviour,
+                forms: Vec::new(),
+                revised: HashMap::new(),
+                revised_parts: revised_parts.collect::<Option<_>>()?,
+                parts: self.place(&parts, op, written)?,
+            });
+        }
+        Some(())
+    }
+
+    fn place(&mut self, parts: &Unplaced<'_>, op: u64, written: &Instruction) -> Option<Parts> {
+        let place = |&(part, offset, format): &(usize, u64, &Format)| {
+            let Some(op) = op.checked_add(offset).filter(|&op| format.op.holds(op)) else {
+                let (bits, name) = (format.op.width(), &format.name);
+                let message =
+                    format!("the opcode does not fit in the {bits} bits that `{name}` has for it");
+                return self.report.fail(written.op.span(), message);
+            };
+            Some((part, format.op.place(op)))
+        };
+        parts.iter().map(place).collect()
+    }
+
+    /// The behaviour and the encodings of a row whose signature is `call`.
+    fn parts(
+        &mut self,
+        name: &Name,
+        written: &Instruction,
+        call: &Name,
+        encodings: &Encodings<'a>,
+        rows: &mut Rows<'a>,
+    ) -> Option<(usize, Unplaced<'a>)> {
         let head = Name::new(
             call.span(),
             call.get_ref().split_whitespace().next().unwrap_or_default().into(),
@@ -152,33 +215,7 @@ impl<'a> Resolver<'a> {
         if parts.is_empty() && self.report.is_clean() {
             return self.report.fail(name.span(), format!("`{name}` is left with no encoding"));
         }
-        for member in self.series_members(name)? {
-            let op = written.op.get_ref().saturating_add(member.op);
-            let place = |&(part, offset, format): &(usize, u64, &Format)| match op
-                .checked_add(offset)
-                .filter(|&op| format.op.holds(op))
-            {
-                Some(op) => Some((part, format.op.place(op))),
-                None => self.report.fail(
-                    written.op.span(),
-                    format!(
-                        "the opcode does not fit in the {} bits that `{}` has for it",
-                        format.op.width(),
-                        format.name
-                    ),
-                ),
-            };
-            let parts = parts.iter().map(place).collect::<Option<_>>()?;
-            let aliases = written.aliases.iter().map(|alias| member.spell(alias)).collect();
-            rows.rows.push(Row {
-                name: member.spell(name),
-                aliases,
-                behaviour: behaviours[0],
-                forms: Vec::new(),
-                parts,
-            });
-        }
-        Some(())
+        Some((behaviours[0], parts))
     }
 
     /// A modifier or a tag need not apply to every encoding, but must to some.
@@ -256,10 +293,10 @@ impl<'a> Resolver<'a> {
     }
 
     /// A part that is the first of a pair has a form for each second; a second has none of its own.
-    fn forms(&mut self, row: usize, rows: &mut Rows<'a>) -> Vec<Form> {
+    fn forms(&mut self, row: usize, parts: Parts, rows: &mut Rows<'a>) -> Vec<Form> {
         let mut forms = Vec::new();
         let pairs = &self.schema.pairs.entries;
-        for (part, opcode) in rows.rows[row].parts.clone() {
+        for (part, opcode) in parts {
             let format = &rows.parts[part].format.name;
             let (partners, rules) = match pairs.values().find(|pair| pair.first.get_ref() == format)
             {

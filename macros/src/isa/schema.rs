@@ -155,6 +155,16 @@ tables! {
         tolerated: bool,
     }
 
+    struct Warning {
+        message: String,
+        instructions: Vec<Name>,
+        formats: Vec<Name>,
+        when: Vec<Assignments<Values>>,
+        words: Vec<Name>,
+    }
+
+    struct Edition { fill: Assignments<Assignments<u64>>, signatures: Assignments<Name> }
+
     struct Family { encodings: Vec<Spanned<Encoding>>, effects: Vec<Name> }
 
     struct Encoding {
@@ -295,6 +305,8 @@ sections! {
     families: Family = "family",
     signatures: Signature = "signature",
     rules: Rule = "rule",
+    warnings: Warning = "warning",
+    editions: Edition = "edition",
     timings: Timing = "timing",
     effects: Effect = "effect",
     series: Assignments<u64> = "series",

@@ -8,15 +8,26 @@ use crate::name_table::NameTable;
 use crate::report::Report;
 
 mirror! {
-    struct ValueNames { table: NameTable, values: Vec<u64>, longest: usize }
+    struct ValueNames { table: NameTable, values: Vec<u64>, printed: usize, longest: usize }
 }
 
 impl ValueNames {
     /// The names must be distinct. Of those for one value, the first is printed.
     pub fn new<'a>(entries: impl IntoIterator<Item = (&'a str, u64)>) -> Self {
+        Self::with_aliases(entries, [])
+    }
+
+    /// As [`Self::new`]. The `aliases` are only read.
+    fn with_aliases<'a>(
+        entries: impl IntoIterator<Item = (&'a str, u64)>,
+        aliases: impl IntoIterator<Item = (&'a str, u64)>,
+    ) -> Self {
         let mut entries: Vec<_> = entries.into_iter().collect();
         entries.sort_by_key(|&(_, value)| value);
+        let printed = entries.len();
+        entries.extend(aliases);
         Self {
+            printed,
             table: NameTable::new(entries.iter().map(|&(name, _)| name)),
             values: entries.iter().map(|&(_, value)| value).collect(),
             longest: entries.iter().map(|(name, _)| name.len()).max().unwrap_or(0),
@@ -30,6 +41,24 @@ impl ValueNames {
     }
 }
 
+#[derive(serde::Deserialize)]
+#[serde(untagged, deny_unknown_fields, expecting = "a number, or a table with `alias_of`")]
+enum Value {
+    Printed(u64),
+    Alias { alias_of: u64 },
+}
+
+impl Value {
+    fn is_printed(&self) -> bool {
+        matches!(self, Self::Printed(_))
+    }
+
+    fn number(&self) -> u64 {
+        let (Self::Printed(number) | Self::Alias { alias_of: number }) = *self;
+        number
+    }
+}
+
 /// A set as the tables hold it, and as it was written.
 pub struct NameSet {
     pub shared: Shared<ValueNames>,
@@ -40,15 +69,20 @@ pub struct NameSets(IndexMap<String, NameSet>);
 
 impl NameSets {
     pub fn resolve(folder: &mut Folder, report: &mut Report) -> Self {
-        let sets = folder.sections::<u64>("value_names", report).into_iter().map(|(set, names)| {
-            for name in names.keys().filter(|name| name.get_ref().is_empty()) {
-                report.error(name.span(), "a name cannot be empty");
-            }
-            let entries: IndexMap<_, _> =
-                names.into_iter().map(|(name, value)| (name.into_inner(), value)).collect();
-            let names = ValueNames::new(entries.iter().map(|(name, &value)| (&**name, value)));
-            (set.into_inner(), NameSet { shared: Shared::new(names), entries })
-        });
+        let sets =
+            folder.sections::<Value>("value_names", report).into_iter().map(|(set, names)| {
+                for name in names.keys().filter(|name| name.get_ref().is_empty()) {
+                    report.error(name.span(), "a name cannot be empty");
+                }
+                let names = names.iter().map(|(name, value)| (name.get_ref().as_str(), value));
+                let (printed, aliases): (Vec<_>, Vec<_>) = names.partition(|it| it.1.is_printed());
+                let [printed, aliases] = [printed, aliases]
+                    .map(|it| it.into_iter().map(|(name, it)| (name, it.number())));
+                let all = printed.clone().chain(aliases.clone());
+                let entries = all.map(|(name, value)| (name.to_owned(), value)).collect();
+                let shared = Shared::new(ValueNames::with_aliases(printed, aliases));
+                (set.into_inner(), NameSet { shared, entries })
+            });
         Self(sets.collect())
     }
 

@@ -2,13 +2,14 @@
 
 use alloc::format;
 
-use crate::asm::fixups::{LEB_SIZE, Slot, check_fits, leb128};
+use crate::asm::fixups::{LEB_SIZE, Slot, check_fits};
 use crate::asm::program::Program;
 use crate::asm::scan;
 use crate::asm::source::Input;
 use crate::asm::terms::{Node, Terms};
 use crate::expr::Term;
-use crate::object::SectionKind;
+use crate::object::dwarf::leb128;
+use crate::object::{SectionFlags, SectionKind};
 use crate::text::Cursor;
 use crate::{Error, ErrorKind, Result, Span};
 
@@ -32,6 +33,9 @@ impl Program<'_> {
     /// Appends to the current section.
     #[inline]
     pub fn emit(&mut self, bytes: &[u8], span: Span) -> Result<()> {
+        if self.debug.wants_row {
+            self.place_loc();
+        }
         let section = &mut self.object[self.section];
         if section.kind == SectionKind::NOBITS {
             return self.emit_repeated(bytes, 1, span);
@@ -89,17 +93,8 @@ impl Program<'_> {
     /// `.octa`, which takes plain numbers, as expressions have 64 bits.
     pub(super) fn wide_integers(&mut self, input: &mut Input<'_>) -> Result<()> {
         self.list(input, |this, input| {
-            let start = input.cursor.start();
-            let text = input.cursor.take_while(Cursor::is_name_byte);
-            let (digits, radix) = match text.as_bytes() {
-                [b'0', b'x' | b'X', ..] => (&text[2..], 16),
-                [b'0', b'b' | b'B', ..] => (&text[2..], 2),
-                [b'0', ..] => (text, 8),
-                _ => (text, 10),
-            };
-            let span = input.cursor.span_from(start);
-            let wrong = |_| scan::syntax(span, "expected a number of up to 128 bits");
-            this.emit(&u128::from_str_radix(digits, radix).map_err(wrong)?.to_le_bytes(), span)
+            let (value, span) = scan::wide_integer(&mut input.cursor)?;
+            this.emit(&value.to_le_bytes(), span)
         })
     }
 
@@ -261,7 +256,7 @@ impl Program<'_> {
     /// `.ident "text"`
     pub(super) fn ident(&mut self, input: &mut Input<'_>) -> Result<()> {
         let text = scan::string(&mut input.cursor)?;
-        let comment = self.comment_section();
+        let comment = self.own_section(".comment", SectionFlags::MERGE | SectionFlags::STRINGS);
         let data = &mut self.object[comment].data;
         if data.is_empty() {
             data.push(0);

@@ -7,7 +7,7 @@ use alloc::vec::Vec;
 
 use hashbrown::HashMap;
 
-use crate::asm::program::{Program, check_line_breaks};
+use crate::asm::program::Program;
 use crate::asm::source::{CallKind, File, Input};
 use crate::asm::{report, scan};
 use crate::diagnostics::SourceFile;
@@ -35,7 +35,7 @@ impl Program<'_> {
                 if let Some(cause) = report::not_a_source(&text) {
                     return Err(scan::syntax(span, cause.message));
                 }
-                check_line_breaks(&text, span)?;
+                text::check_line_breaks(&text).map_err(|error| error.at(span))?;
                 let file = self.sources.add(SourceFile::new(path, text), span)?;
                 self.includes.0.insert(key, file.clone());
                 file

@@ -8,12 +8,13 @@ use core::mem;
 use crate::asm::fixups::Slot;
 use crate::asm::program::{Flow, Program};
 use crate::asm::scan;
-use crate::asm::source::{CallId, Input, Site};
+use crate::asm::source::{Anchor, CallId, Input, Site};
 use crate::asm::symbols::{Definition, Position};
 use crate::asm::terms::Node;
 use crate::diagnostics::Diagnostic;
 use crate::expr::{Binary, Term};
-use crate::layout::{Builder, Entry, RecordField, RecordLayout};
+use crate::layout::{Builder, Entry, RecordLayout};
+use crate::object::metadata::schema::Step;
 use crate::object::{Binding, Metadata, Setting, Visibility};
 use crate::text::Cursor;
 use crate::{Error, Result, Span};
@@ -28,6 +29,26 @@ pub struct PendingRecord {
     at: Position,
     call: CallId,
     end: Span,
+}
+
+/// The metadata of one directive, and what is needed to find the line of a part of it.
+#[derive(Debug)]
+pub struct MetadataBlock {
+    pub metadata: Metadata,
+    /// Where the directive is.
+    pub site: Site,
+    yaml: String,
+    /// The offset of the YAML in the text that `anchors` are for.
+    start: usize,
+    anchors: Vec<Anchor>,
+}
+
+impl MetadataBlock {
+    pub fn site_of(&self, path: &[Step]) -> Site {
+        let span = Metadata::locate(&self.yaml, path);
+        let span = Span::new(self.start + span.start(), self.start + span.end());
+        Site { origin: Input::new("", &self.anchors).origin(span), ..self.site }
+    }
 }
 
 impl Program<'_> {
@@ -50,13 +71,12 @@ impl Program<'_> {
         let Site { origin: end, call } = self.sources.site(input, end);
         let builder = self.builder(layout);
         let mut record = PendingRecord { builder, entries: Vec::new(), at: self.here(), call, end };
-        let (errors, mut given) = (self.errors, Vec::new());
+        let errors = self.errors;
         while self.flow == Flow::Continue && scan::next_statement(&mut body.cursor) {
             let entry = layout.parse_entry(&mut body.cursor, self);
             match entry.and_then(|entry| body.cursor.expect_end().map(|()| entry)) {
                 Ok(mut entry) => {
                     entry.span = input.origin(entry.span);
-                    given.push(entry.field);
                     record.entries.push(entry);
                 }
                 Err(error) => {
@@ -66,7 +86,7 @@ impl Program<'_> {
             }
         }
         if let Some((name, span)) = kernel {
-            self.declare_kernel(input, &name, span, layout, &given)?;
+            self.declare_kernel(input, &name, span, layout, &record.entries)?;
         }
         self.emit_repeated(&[0], layout.size() as u64, input.head)?;
         let is_known = record.entries.iter().all(|entry| matches!(entry.value, Term::Constant(_)));
@@ -85,8 +105,12 @@ impl Program<'_> {
             Setting::Any | Setting::Unsupported => None,
         });
         let features: Vec<_> = features.collect();
-        let conditions: Vec<_> =
-            features.iter().map(String::as_str).chain(self.arch.mode()).collect();
+        let conditions: Vec<_> = features
+            .iter()
+            .chain(&self.options.conditions)
+            .map(String::as_str)
+            .chain(self.arch.mode())
+            .collect();
         layout.builder(self.arch.version(), &conditions)
     }
 
@@ -97,13 +121,14 @@ impl Program<'_> {
         name: &str,
         span: Span,
         layout: &'static RecordLayout,
-        given: &[RecordField],
+        given: &[Entry],
     ) -> Result<()> {
         let kernels = &self.object.target.format.kernels;
         let code = self.symbols.intern(name);
         let Some(own) = self.definable(input, &format!("{name}{}", kernels.suffix), span) else {
             return Ok(());
         };
+        self.descriptor_entries.insert(own, given.into());
         let kernel = self.symbols[code].clone();
         let is_external = kernel.definition == Definition::Undefined;
         self.symbols[own].binding = kernel.binding.or(is_external.then_some(Binding::Global));
@@ -116,7 +141,8 @@ impl Program<'_> {
         }
 
         let entry = layout.field(kernels.entry);
-        let Some(entry) = entry.filter(|entry| given.iter().all(|it| it.bits() != entry.bits()))
+        let Some(entry) =
+            entry.filter(|entry| given.iter().all(|it| it.field.bits() != entry.bits()))
         else {
             return Ok(());
         };
@@ -167,8 +193,18 @@ impl Program<'_> {
             return Err(scan::unclosed(input, METADATA_END));
         };
         let moved = |span: Span| Span::new(start + span.start(), start + span.end());
+        // Decoding has put it where the file was not UTF-8, so the bytes meant are lost.
+        if let Some((at, found)) = yaml.match_indices('\u{fffd}').next() {
+            let error =
+                scan::syntax(moved(Span::new(at, at + found.len())), "this is not valid UTF-8");
+            return Err(
+                error.with_help("save the file as UTF-8, or write an escape such as \"\\u00e9\"")
+            );
+        }
         let metadata = Metadata::from_yaml(&yaml);
-        self.metadata.push(metadata.map_err(|error| error.clone().at(moved(error.span())))?);
+        let metadata = metadata.map_err(|error| error.clone().at(moved(error.span())))?;
+        let (site, anchors) = (self.sources.site(input, input.head), input.anchors.into());
+        self.metadata.push(MetadataBlock { metadata, site, yaml, start, anchors });
         Ok(())
     }
 }

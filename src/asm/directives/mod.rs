@@ -2,6 +2,8 @@
 
 mod conditional;
 mod data;
+mod debug;
+mod function_info;
 mod include;
 mod kernel;
 mod macros;
@@ -12,8 +14,10 @@ mod target;
 use alloc::format;
 
 pub use conditional::Conditions;
+pub use debug::DebugInfo;
+pub use function_info::FunctionInfos;
 pub use include::Includes;
-pub use kernel::PendingRecord;
+pub use kernel::{MetadataBlock, PendingRecord};
 pub use macros::Macros;
 pub use section::Sections;
 pub use target::initial_target;
@@ -130,14 +134,18 @@ directives! { |this, input|
     ".abort" => this.abort(input),
 
     ".amdgcn_target" => this.target(input),
+    ".amdgcn_edition" => this.edition(input),
     ".amdgcn_mode" => this.mode(input),
     ".amdhsa_code_object_version" => this.code_object_version(input),
     ".amdgpu_metadata" => this.metadata(input),
     ".end_amdgpu_metadata" => Err(stray(input, ".amdgpu_metadata")),
+    ".amdgpu_info" => this.function_info(input),
+    ".end_amdgpu_info" => Err(stray(input, ".amdgpu_info")),
 
     ".ident" => this.ident(input),
     ".file" => this.file(input),
-    ".loc" | ".loc_label" => this.debug_information(input),
+    ".loc" => this.debug_directive(input, |this, input, _| this.loc(input)),
+    ".loc_label" => this.debug_directive(input, |this, input, _| this.loc_label(input)),
     ".addrsig" | ".addrsig_sym" | ".extern" => ignore(input),
 }
 
@@ -152,7 +160,9 @@ impl Program<'_> {
             return self.directive(input, &word.to_ascii_lowercase());
         }
         if word.starts_with(".cfi_") {
-            return self.debug_information(input);
+            return self.debug_directive(input, |this, input, facts| {
+                this.frame_directive(input, word, facts)
+            });
         }
         let records = self.arch.records();
         if let Some(layout) = records.iter().find(|layout| layout.begin() == word) {
@@ -205,19 +215,9 @@ impl Program<'_> {
     /// `.file "name"` names the source. With a number first, it is debug information.
     fn file(&mut self, input: &mut Input<'_>) -> Result<()> {
         if input.cursor.peek() != b'"' {
-            return self.debug_information(input);
+            return self.debug_directive(input, |this, input, _| this.numbered_file(input));
         }
         self.file_names.push(scan::text(&mut input.cursor)?.into_owned());
-        Ok(())
-    }
-
-    fn debug_information(&mut self, input: &mut Input<'_>) -> Result<()> {
-        scan::skip_statement(&mut input.cursor);
-        if !core::mem::replace(&mut self.drops_debug, true) {
-            let message = "debug information is not written: `.file`, `.loc`, `.cfi_*` and \
-                           `.debug_*` sections are ignored";
-            self.remark(input, Severity::Warning, message);
-        }
         Ok(())
     }
 }

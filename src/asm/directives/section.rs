@@ -11,7 +11,7 @@ use hashbrown::HashMap;
 use super::stray;
 use crate::asm::program::Program;
 use crate::asm::scan;
-use crate::asm::source::Input;
+use crate::asm::source::{Input, Site};
 use crate::asm::symbols::{Position, SymbolId};
 use crate::object::{Object, Section, SectionFlags, SectionId, SectionKind};
 use crate::text::Cursor;
@@ -38,6 +38,8 @@ pub struct Sections {
     pub groups: Vec<(SectionId, SymbolId, bool)>,
     /// The one that raw output is, once the source has ended.
     pub raw: Option<SectionId>,
+    /// Where the source first names each one.
+    pub sites: HashMap<SectionId, Site>,
 }
 
 impl Sections {
@@ -48,7 +50,8 @@ impl Sections {
         let key = (text.name.clone(), None, None);
         let text = object.add_section(text);
         let by_key = [(key, text)].into_iter().collect();
-        (Self { by_key, previous: None, pushed: Vec::new(), groups: Vec::new(), raw: None }, text)
+        let (pushed, groups, sites) = Default::default();
+        (Self { by_key, previous: None, pushed, groups, raw: None, sites }, text)
     }
 }
 
@@ -71,7 +74,7 @@ impl Program<'_> {
 
     pub(super) fn named_section(&mut self, input: &mut Input<'_>, name: &str) -> Result<()> {
         let section = self.find_section(name, &Attributes::default());
-        self.switch_to(section);
+        self.switch_to(section, input);
         self.subsection(input)
     }
 
@@ -92,7 +95,7 @@ impl Program<'_> {
         let name = section_name(&mut input.cursor)?;
         let attributes = self.attributes(&mut input.cursor)?;
         let id = self.find_section(&name, &attributes);
-        self.switch_to(id);
+        self.switch_to(id, input);
         let section = &self.object[id];
         let flags = attributes.flags.filter(|flags| !flags.is_empty());
         if flags.is_some_and(|flags| flags | Section::new(name).flags != section.flags)
@@ -112,24 +115,36 @@ impl Program<'_> {
     pub(super) fn pop_section(&mut self, input: &Input<'_>) -> Result<()> {
         let pushed = self.sections.pushed.pop().ok_or_else(|| stray(input, ".pushsection"))?;
         (self.section, self.sections.previous) = pushed;
+        self.debug.forget_loc();
         Ok(())
     }
 
     pub(super) fn previous_section(&mut self, input: &Input<'_>) -> Result<()> {
-        self.switch_to(self.sections.previous.ok_or_else(|| stray(input, ".section"))?);
+        self.switch_to(self.sections.previous.ok_or_else(|| stray(input, ".section"))?, input);
         Ok(())
     }
 
-    pub(super) fn comment_section(&mut self) -> SectionId {
-        let flags = Some(SectionFlags::MERGE | SectionFlags::STRINGS);
-        self.find_section(".comment", &Attributes { flags, entry_size: 1, ..Attributes::default() })
+    /// A section that the assembler writes to by itself.
+    pub fn own_section(&mut self, name: &str, flags: SectionFlags) -> SectionId {
+        let entry_size = flags.contains(SectionFlags::STRINGS).into();
+        self.find_section(
+            name,
+            &Attributes { flags: Some(flags), entry_size, ..Attributes::default() },
+        )
     }
 
     pub(super) fn zeroed_section(&mut self) -> SectionId {
         self.find_section(".bss", &Attributes::default())
     }
 
-    fn switch_to(&mut self, section: SectionId) {
+    fn switch_to(&mut self, section: SectionId, input: &Input<'_>) {
+        self.sections
+            .sites
+            .entry(section)
+            .or_insert_with(|| self.sources.site(input, input.statement()));
+        if section != self.section {
+            self.debug.forget_loc();
+        }
         self.sections.previous = Some(mem::replace(&mut self.section, section));
     }
 

@@ -15,7 +15,9 @@ pub fn initial_target(options: &Assembler) -> Result<Target> {
     let none =
         || Error::new(ErrorKind::UnknownName, Span::default(), "this build has no architecture");
     let default = || Target::new(Arch::default_arch().ok_or_else(none)?);
-    options.target.or(options.default_target).map_or_else(default, Ok)
+    let target = options.target.or(options.default_target).map_or_else(default, Ok)?;
+    // The source may yet name a processor that has the edition.
+    Ok(options.edition.as_ref().and_then(|it| target.with_edition(it).ok()).unwrap_or(target))
 }
 
 impl Program<'_> {
@@ -54,8 +56,9 @@ impl Program<'_> {
         id
     }
 
-    /// Fails if the processor, which only now is certain, lacks the mode that the options ask for.
+    /// Fails if the processor, which only now is certain, lacks the mode or the edition that the options ask for.
     pub fn check_mode(&self) -> Result<()> {
+        self.options.edition.as_ref().map(|it| self.object.target.with_edition(it)).transpose()?;
         let asked = self.options.mode.as_ref();
         asked.map_or(Ok(()), |mode| in_mode(self.arch, mode, Span::default()).map(drop))
     }
@@ -77,13 +80,42 @@ impl Program<'_> {
         });
         // Reading on for the wrong processor would bury this error under others.
         let merged = merged.map_err(|error| error.at(span)).inspect_err(|_| self.abandon())?;
-        self.object.target = merged.with_arch(current.arch());
+        self.named_edition = merged.named_edition();
+        let merged = self.in_asked_edition(merged);
+        self.retarget(merged.with_arch(current.arch()));
         if !core::mem::replace(&mut self.is_target_fixed, true)
             && merged.arch().name() != self.arch.name()
         {
             self.object.target = merged;
             self.predefine();
         }
+        Ok(())
+    }
+
+    /// `named` in the edition of the options: the one they ask for, or one that their target names.
+    fn in_asked_edition(&self, named: Target) -> Target {
+        let given = self.options.target.or(self.options.default_target).map(|it| it.arch());
+        let given = given.filter(|arch| !arch.is_in_usual_edition()).and_then(Arch::edition);
+        let asked = self.options.edition.as_deref().or(given);
+        asked.and_then(|edition| named.with_edition(edition).ok()).unwrap_or(named)
+    }
+
+    /// Goes on with another target, in the same mode.
+    fn retarget(&mut self, target: Target) {
+        self.object.target = target;
+        let edition = target.arch().edition().and_then(|it| self.arch.in_edition(it));
+        self.arch = edition.unwrap_or(self.arch);
+    }
+
+    /// `.amdgcn_edition llvm24` picks the encodings alone. The ELF flags are those of the target id.
+    pub(super) fn edition(&mut self, input: &mut Input<'_>) -> Result<()> {
+        let (written, span) = scan::symbol_name(&mut input.cursor)?;
+        let current = self.object.target;
+        let named = self.named_edition.map_or(Ok(current), |it| current.with_edition(it));
+        let target = named.and_then(|it| it.with_encodings(&written)).map_err(|it| it.at(span))?;
+        let asked = self.options.edition.as_ref().and_then(|it| target.with_encodings(it).ok());
+        self.retarget(asked.unwrap_or(target));
+        self.is_target_fixed = true;
         Ok(())
     }
 

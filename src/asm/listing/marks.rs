@@ -10,6 +10,7 @@ use core::ops::Range;
 use super::warning::Warnings;
 use crate::inst::Outline;
 use crate::object::RelocationKind;
+use crate::object::dwarf::lines::Loc;
 use crate::table::RelocationPart;
 
 pub enum Mark {
@@ -23,6 +24,8 @@ pub enum Mark {
         directives: String,
     },
     Warning(String),
+    /// A row of the line table.
+    Loc(Loc),
     /// An instruction that takes the program counter. Its label is on its own line, so that no
     /// edit comes between the two.
     Anchor,

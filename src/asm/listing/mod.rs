@@ -14,6 +14,7 @@ mod code;
 mod data;
 mod declarations;
 mod high_notes;
+mod lines;
 mod marks;
 mod names;
 mod printer;
@@ -30,7 +31,7 @@ use self::marks::Marks;
 use self::printer::Printer;
 use self::warning::Warnings;
 use crate::Arch;
-use crate::object::Object;
+use crate::object::{Object, Target};
 
 /// What a listing shows.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -55,6 +56,9 @@ pub fn write_raw(
     let mut marks = Marks::new(code, None, ".L".into());
     survey::code(arch, 0..code.len(), &mut marks, &mut warnings);
     let mut printer = Printer::new(arch, options, out, warnings);
+    if let Some(target) = Target::new(arch).ok().filter(|_| !arch.is_in_usual_edition()) {
+        printer.target(&target);
+    }
     let mut section = printer.section(marks);
     section.code(arch, 0..code.len())?;
     section.finish(code.len() as u64);
@@ -67,7 +71,17 @@ pub fn write_object(
     options: Options,
     out: &mut dyn io::Write,
 ) -> io::Result<alloc::vec::Vec<Warning>> {
-    let mut printer = Printer::new(object.target.arch(), options, out, Warnings::default());
-    program::write(object, &mut printer)?;
+    let mut warnings = Warnings::default();
+    let (mut object, lines) = lines::separate(object, &mut warnings);
+    // Other assemblers know only the edition that the target id names.
+    let named =
+        object.target.named_edition().filter(|&it| Some(it) != object.target.arch().edition());
+    if let Some(Ok(target)) =
+        named.filter(|_| options.portable).map(|it| object.target.with_encodings(it))
+    {
+        object.to_mut().target = target;
+    }
+    let mut printer = Printer::new(object.target.arch(), options, out, warnings);
+    program::write(&object, &lines, &mut printer)?;
     printer.finish()
 }

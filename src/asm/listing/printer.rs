@@ -10,6 +10,7 @@ use super::marks::{Mark, Marks};
 use super::warning::Warnings;
 use super::{Options, Warning};
 use crate::Arch;
+use crate::object::Target;
 use crate::text::Line;
 
 /// How much text is gathered before it is written.
@@ -23,6 +24,8 @@ pub struct Printer<'a> {
     sink: &'a mut dyn io::Write,
     /// The mode that the assembler will be in at this point.
     mode: Option<&'static str>,
+    /// Likewise, whether a `.loc` starts a statement unless it says otherwise.
+    is_stmt: bool,
 }
 
 impl<'a> Printer<'a> {
@@ -33,11 +36,31 @@ impl<'a> Printer<'a> {
         warnings: Warnings,
     ) -> Self {
         let mode = arch.modes().first().and_then(Arch::mode);
-        Self { out: Line::new(), options, warnings, high: HighNotes::new(arch), sink, mode }
+        Self {
+            out: Line::new(),
+            options,
+            warnings,
+            high: HighNotes::new(arch),
+            sink,
+            mode,
+            is_stmt: true,
+        }
     }
 
     pub fn line(&mut self, text: fmt::Arguments<'_>) {
         _ = writeln!(self.out, "{text}");
+    }
+
+    /// Names the target, and the edition of its encodings if the target id does not.
+    pub fn target(&mut self, target: &Target) {
+        if target.arch().isa.code_object.is_some() {
+            self.line(format_args!("\t.amdgcn_target \"{target}\""));
+        }
+        if let Some(edition) =
+            target.arch().edition().filter(|&it| Some(it) != target.named_edition())
+        {
+            self.line(format_args!("\t.amdgcn_edition {edition}"));
+        }
     }
 
     /// Has the assembler read what follows in the mode of `arch`.
@@ -119,6 +142,12 @@ impl SectionPrinter<'_, '_> {
             _ = define(out, &labels.name(offset), Plus((offset - range.start).cast_signed()));
             self.next_label =
                 labels.first_in(self.next_label + 1..usize::MAX).unwrap_or(usize::MAX);
+        }
+        for (_, mark) in &self.marks.list[first..self.next_mark] {
+            if let Mark::Loc(loc) = mark {
+                let was_stmt = core::mem::replace(&mut self.printer.is_stmt, loc.is_stmt);
+                _ = writeln!(out, "\t.loc {}", loc.display(was_stmt));
+            }
         }
         first..self.next_mark
     }

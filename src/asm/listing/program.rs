@@ -13,9 +13,10 @@ use super::names::Names;
 use super::printer::{Printer, SectionPrinter};
 use super::records::{self, Spelling};
 use super::warning::Warnings;
-use super::{declarations, survey};
+use super::{declarations, lines, survey};
 use crate::Arch;
 use crate::layout::Record;
+use crate::object::dwarf::lines::{LineTable, Row};
 use crate::object::places::{Holds, Places, Spot};
 use crate::object::{
     Binding, Kernel, Object, Place, Relocation, Section, SectionFlags, SectionId, SectionKind,
@@ -44,14 +45,15 @@ struct Plan<'a> {
     entry_offsets: BTreeSet<Spot>,
 }
 
-pub fn write(object: &Object, printer: &mut Printer<'_>) -> io::Result<()> {
+pub fn write(object: &Object, table: &LineTable, printer: &mut Printer<'_>) -> io::Result<()> {
     let mut order: Vec<_> = object.sections().collect();
     order.sort_by_key(|(_, it)| (!it.is_code(), !it.is_loaded(), it.kind == SectionKind::NOTE));
     let first = order.first().map(|&(id, _)| id);
-    let plan = Plan::new(object, first, printer.options.portable, &mut printer.warnings);
+    let mut plan = Plan::new(object, first, printer.options.portable, &mut printer.warnings);
+    plan.add_lines(table);
 
     let target = &object.target;
-    printer.line(format_args!("\t.amdgcn_target \"{target}\""));
+    printer.target(target);
     if target.version() != 0 {
         printer.line(format_args!("\t.amdhsa_code_object_version {}", target.version()));
     }
@@ -61,6 +63,9 @@ pub fn write(object: &Object, printer: &mut Printer<'_>) -> io::Result<()> {
             target.stray_flags
         );
         printer.warnings.add(None, None, message);
+    }
+    for (&number, file) in &table.files {
+        printer.line(format_args!("{}", lines::file(number, file)));
     }
 
     let mut contents: Vec<_> = plan.marks.into_iter().zip(plan.parts).map(Some).collect();
@@ -203,6 +208,16 @@ impl<'a> Plan<'a> {
         self.align(descriptor.spot, size as u64);
         let range = offset as usize..offset as usize + size;
         self.parts[id.0].push((range, Part::Record(kernel.arch(), descriptor.spelling)));
+    }
+
+    fn add_lines(&mut self, table: &LineTable) {
+        for (id, rows) in &table.rows {
+            for &(offset, row) in rows {
+                if let Row::Loc(loc) = row {
+                    self.marks[id.0].list.push((offset, Mark::Loc(loc)));
+                }
+            }
+        }
     }
 
     fn add_symbols(&mut self) {

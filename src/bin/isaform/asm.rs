@@ -13,7 +13,7 @@ use crate::batch::{Batch, Job};
 use crate::io::{Failure, Outcome};
 use crate::llvm_options::LlvmOptions;
 use crate::output;
-use crate::target::WAVE64;
+use crate::target::{EditionOption, WAVE64};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -26,6 +26,15 @@ pub struct Options {
     /// Use 64 lanes a wave, where 32 is usual
     #[arg(long)]
     wave64: bool,
+    #[command(flatten)]
+    edition: EditionOption,
+    /// Write debug information that gives each instruction its line, unless the source has its own
+    #[arg(short = 'g', long, overrides_with = "g0")]
+    #[arg(aliases = ["g1", "g2", "g3", "ggdb", "gdwarf", "gdwarf-4", "gdwarf-5", "gline-tables-only"])]
+    debug: bool,
+    /// As in clang, it undoes `-g`.
+    #[arg(long, hide = true, overrides_with = "debug")]
+    g0: bool,
     /// What to write [default: as the name of OUT ends, or else `o`]
     #[arg(long, value_name = "KIND")]
     emit: Option<Kind>,
@@ -140,6 +149,12 @@ impl Options {
         let mut assembler = include_from(self.llvm.assembler(self.arch)?, &self.folders);
         if self.wave64 {
             assembler = assembler.mode(WAVE64);
+        }
+        if let Some(edition) = self.edition.edition {
+            assembler = assembler.edition(edition);
+        }
+        if self.debug {
+            assembler = assembler.debug_lines(std::env::current_dir()?.to_string_lossy());
         }
         if let Some(mebibytes) = self.max_expansion {
             assembler = assembler.max_expansion(mebibytes.saturating_mul(1 << 20));

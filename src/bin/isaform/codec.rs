@@ -25,7 +25,18 @@ pub struct DecodeOptions {
 
 pub fn encode(options: &Options) -> Outcome {
     let arch = options.target.resolve()?;
-    answer(&options.read()?, |line, _| Ok(Hex(arch.parse(line)?.to_bytes()).to_string()))
+    // Each sort of warning is shown once, at its first line.
+    let mut warnings = Vec::new();
+    let outcome = answer(&options.read()?, |line, number| {
+        let instruction = arch.parse(line)?;
+        let warning = instruction.warning().filter(|it| !warnings.iter().any(|(_, old)| old == it));
+        warnings.extend(warning.map(|warning| (number, warning)));
+        Ok(Hex(instruction.to_bytes()).to_string())
+    });
+    for (number, warning) in warnings {
+        io::remark("warning", format!("{}:{number}: {warning}", options.input.name().display()));
+    }
+    outcome
 }
 
 pub fn decode(DecodeOptions { common, hex }: &DecodeOptions) -> Outcome {

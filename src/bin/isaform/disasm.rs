@@ -38,7 +38,8 @@ fn disassemble(options: &Options, job: &Job) -> Outcome {
     (style.portable, style.addresses, style.bytes) =
         (options.portable, options.addresses, options.bytes);
     let warnings = if options.raw {
-        let (arch, code) = (options.target.resolve()?, input.bytes()?);
+        let code = input.bytes()?;
+        let arch = options.target.resolve_for(&code)?;
         io::stream(output, |out| listing::write_raw(arch, &code, style, out))?
     } else {
         let object = read_object(input, &input.bytes()?, options.target)?;
@@ -78,5 +79,9 @@ pub fn read_object(input: &Input, bytes: &[u8], target: TargetOptions) -> Outcom
         ));
     }
     object.target = object.target.with_arch(target.in_mode(arch)?);
+    if let Some(edition) = target.llvm.edition {
+        let asked = object.target.with_encodings(edition);
+        object.target = asked.map_err(|error| Failure::Usage(error.to_string()))?;
+    }
     Ok(object)
 }

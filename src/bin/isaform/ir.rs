@@ -79,11 +79,7 @@ fn pass_names() -> PossibleValuesParser {
 }
 
 pub fn run(options: &Options) -> Outcome {
-    let content = options.source.read()?;
-    if let Content::Ir(_, text) = &content {
-        options.source.input.check_line_breaks(text)?;
-    }
-    let mut context = match content {
+    let mut context = match options.source.read()? {
         Content::Ir(converter, text) if options.emit == Kind::Ir && options.passes.is_empty() => {
             let mut parsed = converter.parse(&text).map_err(refuse)?;
             report(&converter.fill_cycles(&mut parsed));

@@ -227,7 +227,10 @@ impl LlvmOptions {
             }
             assembler = assembler.mode(mode);
         }
-        for (name, setting) in self.features().filter(|it| changes_target(it.0, it.1)) {
+        for (name, _) in self.features().filter(|it| it.1 == Setting::On && is_condition(it.0)) {
+            assembler = assembler.condition(name);
+        }
+        for (name, setting) in self.features().filter(|it| changes_target(it.0)) {
             if named.is_none() {
                 return Err(usage(format!("the feature `{name}` needs a processor; give `-mcpu`")));
             }
@@ -282,22 +285,18 @@ fn parse_target(triple: Option<&str>, processor: &str) -> isaform::Result<Target
     }
 }
 
-/// False for a wave size, for the dialect of 16-bit registers (both are always read), and for
-/// turning off what is never on.
-fn changes_target(feature: &str, setting: Setting) -> bool {
-    let is_usual = setting == Setting::Off && RECORD_FEATURES.iter().any(|it| it.0 == feature);
-    !(feature.starts_with(WAVE_SIZE) || feature == "real-true16" || is_usual)
+/// False for a wave size, for the dialect of 16-bit registers (both are always read), and for what
+/// only changes the defaults of a record.
+fn changes_target(feature: &str) -> bool {
+    !(feature.starts_with(WAVE_SIZE) || feature == "real-true16" || is_condition(feature))
 }
 
-/// Features that only change a default of the kernel descriptor, each with the line that says the
-/// same.
-const RECORD_FEATURES: [(&str, &str); 2] =
-    [("cumode", ".amdhsa_workgroup_processor_mode 0"), ("tgsplit", ".amdhsa_tg_split 1")];
+fn is_condition(feature: &str) -> bool {
+    let mut records = ARCHITECTURES.iter().flat_map(|arch| arch.records());
+    records.any(|record| record.conditions().any(|it| it == feature))
+}
 
 fn with_feature(target: Target, name: &str, setting: Setting) -> Outcome<Target> {
-    if let Some((_, line)) = RECORD_FEATURES.iter().find(|it| it.0 == name) {
-        return Err(usage(format!("`{name}` cannot be set here; write `{line}` in each kernel")));
-    }
     // Builds turn a feature off for all their processors, whether each has it or not.
     let has_it = |target: &Target| target.feature(name) != Setting::Unsupported;
     let mut all = ARCHITECTURES.iter().flat_map(|arch| Target::new(arch));

@@ -8,7 +8,7 @@ use isaform::ir::{Converter, Module, PassContext};
 use isaform::object::{Object, Target};
 use isaform::text;
 
-use crate::asm::parse_definition;
+use crate::asm::{include_from, parse_definition};
 use crate::batch::report;
 use crate::disasm::read_object;
 use crate::io::{Failure, Input, Outcome};
@@ -74,13 +74,16 @@ impl Source {
     }
 
     fn read_assembly(&self, text: &str) -> Outcome<PassContext> {
-        let mut assembler = Assembler::new().include_from(&self.folders);
+        let mut assembler = include_from(Assembler::new(), &self.folders);
         if let Some(arch) = self.target.arch {
             let target = Target::new(arch).map_err(|error| Failure::Usage(error.to_string()))?;
             assembler = assembler.target(target);
         }
         if self.target.wave64 {
             assembler = assembler.mode(WAVE64);
+        }
+        if let Some(edition) = self.target.llvm.edition {
+            assembler = assembler.edition(edition);
         }
         for (name, value) in &self.defsym {
             assembler = assembler.define(name, *value);

@@ -1,5 +1,7 @@
 //! The options that choose a processor.
 
+use std::collections::BTreeMap;
+
 use isaform::{ARCHITECTURES, Arch};
 
 use crate::io::{Failure, Outcome};
@@ -15,6 +17,24 @@ pub struct TargetOptions {
     /// Use 64 lanes a wave, where 32 is usual
     #[arg(long)]
     pub wave64: bool,
+    #[command(flatten)]
+    pub llvm: EditionOption,
+}
+
+#[derive(clap::Args, Clone, Copy, Default)]
+pub struct EditionOption {
+    /// Whose encodings to follow where they differ; by default what the input shows, or else 22
+    #[arg(long = "llvm", value_name = "22|24", value_parser = parse_edition)]
+    pub edition: Option<&'static str>,
+}
+
+/// The definitions call each edition `llvm` and a number.
+fn parse_edition(number: &str) -> Result<&'static str, String> {
+    let editions = ARCHITECTURES.iter().flat_map(|arch| arch.editions()).filter_map(Arch::edition);
+    let known: BTreeMap<_, _> =
+        editions.filter_map(|it| Some((it.strip_prefix("llvm")?, it))).collect();
+    let numbers = || known.keys().copied().collect::<Vec<_>>().join(", ");
+    known.get(number).copied().ok_or_else(|| format!("the known versions are {}", numbers()))
 }
 
 fn parse_arch(name: &str) -> Result<&'static Arch, String> {
@@ -29,13 +49,23 @@ impl TargetOptions {
         self.in_mode(arch.ok_or_else(|| Failure::Usage("this build has no architecture".into()))?)
     }
 
-    /// `arch` in the mode that the options ask for.
+    /// The processor for bare code, in the edition that the code shows unless the options name one.
+    pub fn resolve_for(self, code: &[u8]) -> Outcome<&'static Arch> {
+        let arch = self.resolve()?;
+        self.in_mode(arch.edition_of(code).unwrap_or(arch))
+    }
+
+    /// `arch` in the mode and the edition that the options ask for.
     pub fn in_mode(self, arch: &'static Arch) -> Outcome<&'static Arch> {
-        match self.wave64 {
-            true => arch
-                .in_mode(WAVE64)
-                .ok_or_else(|| Failure::Usage(format!("{arch} has no {WAVE64} mode"))),
-            false => Ok(arch),
-        }
+        let lacking = |what: String| Failure::Usage(format!("{arch} has no {what}"));
+        let edition = self
+            .llvm
+            .edition
+            .map(|it| arch.in_edition(it).ok_or_else(|| lacking(format!("edition {it}"))));
+        let in_edition = edition.transpose()?.unwrap_or(arch);
+        Ok(match self.wave64 {
+            true => in_edition.in_mode(WAVE64).ok_or_else(|| lacking(format!("{WAVE64} mode")))?,
+            false => in_edition,
+        })
     }
 }

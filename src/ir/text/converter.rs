@@ -10,7 +10,6 @@ use hashbrown::HashSet;
 use super::attributes::cycles_of;
 use super::parse::{MAX_ERRORS, Parser};
 use super::{Op, vocabulary};
-use crate::asm::check_line_breaks;
 use crate::diagnostics::{Diagnostic, Diagnostics, Severity, SourceFile};
 use crate::ir::labels::{is_plain, unquoted};
 use crate::ir::symbols::Symbols;
@@ -143,7 +142,7 @@ impl Converter {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
         let mut parser = Parser::new(vocabulary(self.arch), text);
         let mut module = parser.module(&mut keep);
-        if let Err(error) = check_line_breaks(text, Span::default()) {
+        if let Err(error) = crate::text::check_line_breaks(text) {
             parser.errors = [(ErrorCode::Parse, error)].into();
         }
         let file = SourceFile::new(&*self.file_name, text.to_string());

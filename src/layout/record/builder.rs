@@ -38,6 +38,11 @@ struct Given {
 }
 
 impl RecordLayout {
+    /// The words that select other defaults. One may come more than once.
+    pub fn conditions(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.rows.iter().flat_map(|row| row.rules.when).map(|&(word, _)| word)
+    }
+
     /// Starts a record for the processor of this `version`.
     ///
     /// `conditions` are the words that select other defaults, such as the name of a mode. Those

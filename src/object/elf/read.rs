@@ -98,6 +98,7 @@ impl Object {
         let symbols = reader.read_symbols()?;
         reader.read_groups(&symbols)?;
         reader.read_relocations(&symbols)?;
+        recover::edition(&mut reader.object);
         recover::references(&mut reader.object);
         Ok(reader.object)
     }

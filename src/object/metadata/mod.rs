@@ -2,6 +2,7 @@
 
 mod msgpack;
 mod scalar;
+pub mod schema;
 mod yaml;
 
 use alloc::format;

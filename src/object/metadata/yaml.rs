@@ -8,6 +8,7 @@ use core::fmt::{self, Write};
 
 use granit_parser::{Event, Marker, Parser, ScalarStyle, StrInput, Tag};
 
+use super::schema::Step;
 use super::{Budget, Metadata, scalar};
 use crate::{Error, ErrorKind, Result, Span};
 
@@ -17,8 +18,14 @@ const KEY_WIDTH: usize = 16;
 impl Metadata {
     /// Reads one YAML document that is a map. Keys are sorted, as LLVM sorts them.
     pub fn from_yaml(text: &str) -> Result<Self> {
-        let parser = Parser::new_from_str(text);
-        Reader { text, parser, anchors: BTreeMap::new(), budget: Budget::default() }.document()
+        Reader::new(text).document()
+    }
+
+    /// Where the YAML `text` has the value at `path`, or else the last value on the way there.
+    pub(crate) fn locate(text: &str, path: &[Step]) -> Span {
+        let (mut reader, mut found) = (Reader::new(text), Span::default());
+        _ = reader.follow(path, &mut found);
+        found
     }
 
     /// A YAML document, all in ASCII, that an assembler can hold between its directives.
@@ -68,6 +75,50 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
+    fn new(text: &'a str) -> Self {
+        let parser = Parser::new_from_str(text);
+        Self { text, parser, anchors: BTreeMap::new(), budget: Budget::default() }
+    }
+
+    /// Reads on to the value at `path`, and keeps the place of each step in `found`.
+    fn follow(&mut self, path: &[Step], found: &mut Span) -> Result<()> {
+        *found = loop {
+            if let (Event::MappingStart { .. }, mark) = self.next()? {
+                break self.span(mark);
+            }
+        };
+        for &step in path {
+            let (event, mark) = self.seek(step)?;
+            *found = self.span(mark);
+            // What lies within an alias has no place of its own.
+            if matches!(event, Event::Alias { .. }) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Passes over parts of a list or a map. Gives the first event of the value that `step` leads
+    /// to, and where that item or its key is.
+    fn seek(&mut self, step: Step) -> Result<(Event<'a>, Marker)> {
+        let mut index = 0;
+        loop {
+            let (event, mark) = self.next()?;
+            if step == Step::Item(index) {
+                return Ok((event, mark));
+            }
+            let passed = self.value(event, mark, 0)?;
+            if let Step::Key(wanted) = step {
+                let (event, value_mark) = self.next()?;
+                if passed.as_str() == Some(wanted) {
+                    return Ok((event, mark));
+                }
+                self.value(event, value_mark, 0)?;
+            }
+            index += 1;
+        }
+    }
+
     /// The word at `mark`.
     fn span(&self, mark: Marker) -> Span {
         let start = self.text.floor_char_boundary(mark.byte_offset().unwrap_or(0));

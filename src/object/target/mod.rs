@@ -1,4 +1,6 @@
-//! The processor that a code object is for: its id in text, and its flags in ELF.
+//! The processor that a code object is for: its features, and its flags in ELF.
+
+mod id;
 
 use alloc::format;
 use alloc::string::{String, ToString};
@@ -6,7 +8,7 @@ use alloc::vec::Vec;
 use core::fmt;
 
 use super::{RelocationKind, error};
-use crate::table::{CodeObject, ObjectProcessor, RelocationPart, RelocationValue, System};
+use crate::table::{CodeObject, Naming, ObjectProcessor, RelocationPart, RelocationValue, System};
 use crate::{ARCHITECTURES, Arch, ErrorKind, Result};
 
 /// Whether code needs a feature of the processor, such as `xnack`, to be on or off.
@@ -42,6 +44,8 @@ pub struct Target {
     /// None if the definitions say nothing of its code objects.
     processor: Option<&'static ObjectProcessor>,
     system: &'static System,
+    /// How its id is written, if not in the usual way. The encodings are those of `arch`.
+    naming: Option<&'static Naming>,
     version: u8,
     /// In the order of [`System::feature_flags`].
     settings: [Setting; 4],
@@ -61,11 +65,15 @@ pub(super) struct Identity {
 impl Target {
     /// `arch` with the default system, the newest version and every feature left open.
     pub fn new(arch: &'static Arch) -> Result<Self> {
-        Self::on_system(arch, None)
+        Self::on_system(arch, None, naming_of(arch))
     }
 
-    fn on_system(arch: &'static Arch, system: Option<&str>) -> Result<Self> {
-        let format = arch.isa.code_object.unwrap_or(&CodeObject::NONE);
+    fn on_system(
+        arch: &'static Arch,
+        system: Option<&str>,
+        naming: Option<&'static Naming>,
+    ) -> Result<Self> {
+        let format = format_of(arch);
         let processor = format.processors.iter().find(|it| it.name == arch.name());
         let name = system.unwrap_or(format.triple[2]);
         let system = format.systems.iter().find(|it| it.name == name).ok_or_else(|| {
@@ -73,45 +81,19 @@ impl Target {
             unknown(format!("`{}` is not an operating system", name.escape_debug()))
                 .suggesting(name, known)
         })?;
+        let revised = naming.and_then(|it| it.features.iter().find(|it| it.0 == arch.name()));
+        let features = revised.map(|it| it.1).or(processor.map(|it| it.features));
         let settings = core::array::from_fn(|index| match system.feature_flags.get(index) {
-            Some((feature, _)) if processor.is_some_and(|it| it.features.contains(feature)) => {
-                Setting::Any
-            }
+            Some((feature, _)) if features.unwrap_or_default().contains(feature) => Setting::Any,
             _ => Setting::Unsupported,
         });
         let version = system.versions.last().map_or(0, |&(version, _)| version);
-        Ok(Self { arch, format, processor, system, version, settings, stray_flags: 0 })
-    }
-
-    /// Reads a target id: a processor, which a triple may precede and `:feature+` may follow.
-    pub fn parse(id: &str) -> Result<Self> {
-        let mut features = id.split(':');
-        let head: Vec<_> = features.next().unwrap_or_default().splitn(5, '-').collect();
-        let (machine, system, name) = match head[..] {
-            [machine, _vendor, "", _environment, name] => (Some(machine), Some("unknown"), name),
-            [machine, _vendor, system, _environment, name] => (Some(machine), Some(system), name),
-            [name] => (None, None, name),
-            _ => return Err(not_an_id(id)),
-        };
-        let arch = Arch::by_name(name).ok_or_else(|| no_definitions(name))?;
-        let target = Self::on_system(arch, system)?;
-        if machine.is_some_and(|machine| machine != target.format.triple[0]) {
-            return Err(not_an_id(id));
-        }
-        features.try_fold(target, |target, feature| {
-            let on = feature.strip_suffix('+').map(|name| (name, Setting::On));
-            let off = feature.strip_suffix('-').map(|name| (name, Setting::Off));
-            let (name, setting) = on.or(off).ok_or_else(|| not_an_id(id))?;
-            if matches!(target.feature(name), Setting::On | Setting::Off) {
-                return Err(error(ErrorKind::Repeated, format!("`{name}` is set twice")));
-            }
-            target.with_feature(name, setting)
-        })
+        Ok(Self { arch, format, processor, system, naming, version, settings, stray_flags: 0 })
     }
 
     /// The target that an ELF header describes.
     pub(super) fn from_identity(identity: Identity) -> Result<Self> {
-        let Identity { machine, os_abi, abi_version, flags } = identity;
+        let Identity { machine, os_abi, flags, .. } = identity;
         let formats = ARCHITECTURES.iter().filter_map(|arch| arch.isa.code_object);
         let mut formats = formats.filter(|format| format.machine == machine).peekable();
         formats.peek().ok_or_else(|| {
@@ -129,21 +111,29 @@ impl Target {
         let system = format.systems.iter().find(|it| it.os_abi == os_abi).ok_or_else(|| {
             unknown(format!("this object is for an unknown operating system (OS ABI {os_abi})"))
         })?;
-        let mut target = Self::on_system(arch, Some(system.name))?;
+        let read = |arch| Self::on_system(arch, Some(system.name), naming_of(arch))?.read(identity);
+        // Flags that only one edition writes tell which it is.
+        let mut fitting = arch.editions().flat_map(read).filter(|it| it.stray_flags == 0);
+        fitting.next().map_or_else(|| read(arch), Ok)
+    }
+
+    /// The same processor and system with the version and the features that a header gives.
+    fn read(mut self, Identity { abi_version, flags, .. }: Identity) -> Result<Self> {
+        let system = self.system;
         if !system.versions.is_empty() {
             let known = system.versions.iter().find(|&&(_, abi)| abi == abi_version);
             let what = format!("the code object version of this file (ABI version {abi_version})");
-            target.version = known.ok_or_else(|| target.unknown_version(&what))?.0;
+            self.version = known.ok_or_else(|| self.unknown_version(&what))?.0;
         }
-        for (setting, (_, field)) in target.settings.iter_mut().zip(system.feature_flags) {
+        for (setting, (_, field)) in self.settings.iter_mut().zip(system.feature_flags) {
             let stored =
                 system.settings.iter().position(|&it| field.get(flags.into()) == it.into());
             if let Some(stored) = stored.filter(|_| *setting != Setting::Unsupported) {
                 *setting = SETTINGS[stored];
             }
         }
-        target.stray_flags = target.identity()?.flags ^ flags;
-        Ok(target)
+        self.stray_flags = self.identity()?.flags ^ flags;
+        Ok(self)
     }
 
     pub(super) fn identity(&self) -> Result<Identity> {
@@ -176,6 +166,37 @@ impl Target {
     #[must_use]
     pub fn with_arch(self, arch: &'static Arch) -> Self {
         Self { arch: arch.mode().and_then(|it| self.arch.in_mode(it)).unwrap_or(self.arch), ..self }
+    }
+
+    /// The same target as the assembler of an [edition](Arch::edition) has it: with its
+    /// encodings, its target id and its ELF flags.
+    ///
+    /// A feature that is set stays so. If the edition lacks it, only the encodings change.
+    pub fn with_edition(self, edition: &str) -> Result<Self> {
+        let arch = self.arch.in_edition(edition).ok_or_else(|| {
+            unknown(format!("{} has no edition `{}`", self.arch, edition.escape_debug()))
+                .suggesting(edition, self.arch.editions().filter_map(Arch::edition))
+        })?;
+        let open = Self::on_system(arch, Some(self.system.name), naming_of(arch))?;
+        let open = Self { version: self.version, stray_flags: self.stray_flags, ..open };
+        let mut set = self.features().filter(|&(_, setting)| setting != Setting::Any);
+        let renamed = set.try_fold(open, |it, (name, setting)| it.with_feature(name, setting));
+        Ok(renamed.unwrap_or(Self { arch, ..self }))
+    }
+
+    /// As [`Self::with_edition`], but the ELF flags stay as they are.
+    pub fn with_encodings(self, edition: &str) -> Result<Self> {
+        let renamed = self.with_edition(edition)?;
+        Ok(if renamed.settings == self.settings {
+            renamed
+        } else {
+            Self { arch: renamed.arch, ..self }
+        })
+    }
+
+    /// The edition that its id stands for, which need not be that of its encodings.
+    pub(crate) fn named_edition(&self) -> Option<&'static str> {
+        self.naming.map(|it| it.edition).or_else(|| self.arch.editions().next()?.edition())
     }
 
     /// The operating system, as a triple names it.
@@ -279,9 +300,12 @@ fn unknown(message: String) -> crate::Error {
     error(ErrorKind::UnknownName, message)
 }
 
-fn not_an_id(id: &str) -> crate::Error {
-    error(ErrorKind::Syntax, format!("`{}` is not a target id", id.escape_debug()))
-        .with_help("write a triple, `--` and a processor, then any `:feature+` or `:feature-`")
+fn format_of(arch: &Arch) -> &'static CodeObject {
+    arch.isa.code_object.unwrap_or(&CodeObject::NONE)
+}
+
+fn naming_of(arch: &Arch) -> Option<&'static Naming> {
+    format_of(arch).namings.iter().find(|naming| Some(naming.edition) == arch.edition())
 }
 
 fn no_definitions(processor: &str) -> crate::Error {
@@ -296,25 +320,13 @@ fn known_processors() -> String {
 
 impl PartialEq for Target {
     fn eq(&self, other: &Self) -> bool {
-        let key = |it: &Self| (it.arch, it.system, it.version, it.settings, it.stray_flags);
+        let key =
+            |it: &Self| (it.arch, it.system, it.naming, it.version, it.settings, it.stray_flags);
         key(self) == key(other)
     }
 }
 
 impl Eq for Target {}
-
-/// The whole target id, as `.amdgcn_target` has it.
-impl fmt::Display for Target {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [machine, vendor, _] = self.format.triple;
-        write!(f, "{machine}-{vendor}-{}--{}", self.system.name, self.arch)?;
-        self.features().try_for_each(|(name, setting)| match setting {
-            Setting::On => write!(f, ":{name}+"),
-            Setting::Off => write!(f, ":{name}-"),
-            Setting::Any | Setting::Unsupported => Ok(()),
-        })
-    }
-}
 
 impl fmt::Debug for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

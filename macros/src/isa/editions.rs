@@ -1,0 +1,53 @@
+//! `[editions]`: other encodings for the same text, such as a later assembler chose.
+//!
+//! Editions share rows and the decoding tree. Each has its own table of forms.
+
+use super::Resolver;
+use super::formats::Setting;
+use super::model::Form;
+use super::rows::Rows;
+use super::schema::Edition;
+use crate::emit::SharedBytes;
+
+impl Resolver<'_> {
+    /// The table of forms of each edition, or the only one if there are no editions.
+    pub fn form_tables(&mut self, rows: &Rows<'_>) -> Vec<SharedBytes> {
+        let (plain, editions) = (Edition::default(), &self.schema.editions.entries);
+        let editions = editions.values().chain(editions.is_empty().then_some(&plain));
+        editions.enumerate().map(|(index, edition)| self.form_table(index, edition, rows)).collect()
+    }
+
+    fn form_table(&mut self, index: usize, edition: &Edition, rows: &Rows<'_>) -> SharedBytes {
+        let is_row = |name| self.schema.instructions.values().any(|it| it.contains_key(name));
+        for name in edition.signatures.keys().filter(|&name| !is_row(name)) {
+            self.report.error(name.span(), format!("no instruction is named `{name}`"));
+        }
+        let fills = edition.fill.iter().filter_map(|(name, values)| {
+            self.schema.formats.find(name, self.report)?;
+            let format = self.formats.get(name.get_ref())?;
+            Some((&format.name, format.setting(values, self.report)))
+        });
+        let fills: Vec<_> = fills.collect();
+        let refilled = |form: &Form| {
+            let shape = &rows.shapes[usize::from(form.shape)].by_mode[0];
+            let cases = shape.slots.iter().flat_map(|slot| slot.cases());
+            let owned = cases.fold(shape.owned, |all, slot| all | slot.owned() | slot.half.mask());
+            let mut usual = Setting { mask: u128::MAX, bits: form.bits };
+            for (_, fill) in fills.iter().filter(|(format, _)| **format == shape.format.name) {
+                usual.set(Setting { mask: fill.mask & !owned, ..*fill });
+            }
+            Form { bits: usual.bits, ..form.clone() }
+        };
+        let forms = rows.rows.iter().flat_map(|row| row.revised.get(&index).unwrap_or(&row.forms));
+        SharedBytes::new(forms.flat_map(|form| refilled(form).pack().collect::<Vec<_>>()).collect())
+    }
+}
+
+/// Whether the decoding tree, which is built for the `usual` forms, finds the `revised` ones too.
+pub fn decode_alike(usual: &[Form], revised: &[Form], rows: &Rows<'_>) -> bool {
+    let identity = |form: &Form| {
+        let shape = &rows.shapes[usize::from(form.shape)].by_mode[0];
+        (shape.fixed, form.bits & shape.fixed, shape.is_input_only)
+    };
+    usual.iter().map(identity).eq(revised.iter().map(identity))
+}

@@ -57,6 +57,10 @@ pub fn define(Input { root, only }: &Input, caller: Option<PathBuf>) -> TokenStr
     let modules: Vec<_> =
         folders.into_iter().filter_map(|folder| module(folder, &mut pool, &mut report)).collect();
 
+    if only.is_none() && report.is_clean() {
+        report.check_inherited_selectors();
+    }
+
     // Makes the compiler, and so Cargo, depend on each file.
     let files = report.paths().map(|path| base.join(path).display().to_string());
     let tracked = quote! { #(const _: &[u8] = include_bytes!(#files);)* };

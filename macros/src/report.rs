@@ -1,6 +1,6 @@
 //! Errors in definitions, each with its file, line and column.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::PathBuf;
 
@@ -29,6 +29,9 @@ pub struct Report {
     errors: BTreeSet<(Option<usize>, String)>,
     /// Entries that failed to load. A reference to one is no second error.
     broken: BTreeSet<String>,
+    /// Each alternative of a base's selectors, by its place and text, with whether it picks an
+    /// instruction in each heir.
+    inherited_selectors: BTreeMap<(usize, String), Vec<bool>>,
 }
 
 /// Where a span starts.
@@ -74,12 +77,37 @@ impl Report {
         self.broken.contains(name)
     }
 
+    /// Notes whether an alternative of a selector picks an instruction of `folder`. It must, unless
+    /// it is inherited: then it may be meant for another heir.
+    pub fn note_selector(&mut self, text: &Name, folder: &str, picks: bool) {
+        let start = text.span().start;
+        if !self.file_at(start).path.parent().is_some_and(|it| it.ends_with(folder)) {
+            self.inherited_selectors.entry((start, text.to_string())).or_default().push(picks);
+        } else if !picks {
+            self.error(text.span(), format!("`{text}` picks no instruction"));
+        }
+    }
+
+    /// Refuses the selectors of a shared base that are of use to no heir. All must have been resolved.
+    pub fn check_inherited_selectors(&mut self) {
+        for ((start, text), picks) in std::mem::take(&mut self.inherited_selectors) {
+            if picks.len() > 1 && !picks.contains(&true) {
+                let message = format!("`{text}` picks no instruction of any folder that has it");
+                self.error(start..start, message);
+            }
+        }
+    }
+
     pub fn is_clean(&self) -> bool {
         self.errors.is_empty()
     }
 
+    fn file_at(&self, offset: usize) -> &File {
+        &self.files[self.files.partition_point(|file| file.start <= offset) - 1]
+    }
+
     pub fn place(&self, offset: usize) -> Place {
-        let file = &self.files[self.files.partition_point(|file| file.start <= offset) - 1];
+        let file = self.file_at(offset);
         let before = &file.text[..file.text.floor_char_boundary(offset - file.start)];
         let line = file.lines.partition_point(|&start| start <= before.len());
         Place {

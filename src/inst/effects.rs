@@ -4,7 +4,7 @@ use alloc::format;
 use core::fmt;
 
 use crate::table::Behaviour;
-use crate::{Access, Instruction, Opcode, Register};
+use crate::{Access, Instruction, Opcode, PlacedOperand, Register, Value};
 
 /// A sort of instruction. One instruction can be of several.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -104,20 +104,44 @@ impl Opcode {
 }
 
 impl Instruction {
-    fn behaviours(&self) -> impl Iterator<Item = &'static Behaviour> + use<> {
+    /// Its behaviour, or that of each half of a pair.
+    pub(crate) fn behaviours(&self) -> impl Iterator<Item = &'static Behaviour> + use<> {
         let this = *self;
-        self.partner()
-            .into_iter()
-            .chain([self.opcode()])
-            .map(move |opcode| this.behaviour_of(opcode))
+        [self.opcode()].into_iter().chain(self.partner()).map(move |it| this.behaviour_of(it))
     }
 
-    fn registers(&self) -> impl Iterator<Item = (Access, Register)> + use<> {
-        self.operands().filter_map(|placed| Some((placed.access, placed.operand.register()?)))
+    /// Each register that it touches, with how, and with the operand that names it if one does.
+    pub(crate) fn accesses(
+        &self,
+    ) -> impl Iterator<Item = (Register, Access, Option<&'static str>)> + use<> {
+        let this = *self;
+        let named = self.operands().filter_map(move |placed| match placed.operand.value {
+            Value::Register(register) if this.keeps_part(&placed, register) => {
+                Some((register, Access::ReadWrite, Some(placed.name)))
+            }
+            Value::Register(register) => Some((register, placed.access, Some(placed.name))),
+            Value::Word(word) => {
+                let isa = this.arch().isa;
+                Some((isa.meanings[isa.words.find(word)?].reads?, Access::Read, None))
+            }
+            _ => None,
+        });
+        named.chain(self.behaviours().flat_map(|behaviour| {
+            let reads = behaviour.reads.iter().map(|&it| (it, Access::Read, None));
+            reads.chain(behaviour.writes.iter().map(|&it| (it, Access::Write, None)))
+        }))
     }
 
-    /// The registers it reads, implicit ones last. A write to half of a register keeps, and so
-    /// reads, the other half.
+    /// Whether the operand is a result that leaves some of the old value of `register` in place.
+    fn keeps_part(&self, placed: &PlacedOperand, register: Register) -> bool {
+        let mut kept = self.shape().format.keeps.iter().filter(|(name, _)| *name == placed.name);
+        placed.access == Access::Write
+            && (register.half.is_some()
+                || kept.any(|(_, when)| when.iter().all(|it| it.holds(self.bits))))
+    }
+
+    /// The registers it reads, implicit ones last. A write to part of a register, such as a half or
+    /// some lanes, keeps and so reads the rest.
     ///
     /// ```
     /// let instruction = isaform::gfx1250::ARCH.parse("s_add_co_ci_u32 s0, s1, 4")?;
@@ -127,20 +151,12 @@ impl Instruction {
     /// # Ok::<(), isaform::Error>(())
     /// ```
     pub fn reads(&self) -> impl Iterator<Item = Register> + use<> {
-        let named = self
-            .registers()
-            .filter(|(access, register)| *access != Access::Write || register.half.is_some());
-        named
-            .map(|(_, register)| register)
-            .chain(self.behaviours().flat_map(|it| it.reads).copied())
+        self.accesses().filter(|(_, access, _)| *access != Access::Write).map(|it| it.0)
     }
 
     /// The registers it writes, implicit ones last.
     pub fn writes(&self) -> impl Iterator<Item = Register> + use<> {
-        let named = self.registers().filter(|(access, _)| *access != Access::Read);
-        named
-            .map(|(_, register)| register)
-            .chain(self.behaviours().flat_map(|it| it.writes).copied())
+        self.accesses().filter(|(_, access, _)| *access != Access::Read).map(|it| it.0)
     }
 
     /// The names of the wait counters that it adds to.
@@ -151,7 +167,9 @@ impl Instruction {
     /// Its cycles; of a pair, those of the slower half.
     pub fn timing(&self) -> Timing {
         let timings = self.behaviours().map(|behaviour| behaviour.timing);
-        timings.max_by_key(|timing| timing.latency).unwrap_or(self.opcode().timing())
+        let slower =
+            |first: Timing, it: Timing| if it.latency > first.latency { it } else { first };
+        timings.reduce(slower).unwrap_or(self.opcode().timing())
     }
 
     /// The behaviour of `opcode` that its fields select.

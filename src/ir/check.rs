@@ -18,9 +18,9 @@ use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 use core::fmt;
 
-use super::analysis::{Breach, Code, Counts, HazardAnalysis, Need, Rules, WaitAnalysis};
-use super::analysis::{Site, hazard_model, is_data, wait_model};
-use super::{Inst, Item, Module, Use};
+use super::analysis::{Breach, Code, HazardAnalysis, Need, Rules, WaitAnalysis};
+use super::analysis::{Site, hazard_model, running_data, wait_model};
+use super::{Inst, Module, Use};
 use crate::diagnostics::{Diagnostic, Diagnostics, Severity};
 use crate::table::Guarded;
 use crate::{Arch, Class, Instruction, Register, Result};
@@ -40,7 +40,8 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// Code that could not be followed, and so may hide more.
     pub warnings: Diagnostics,
-    /// The kinds of hazard that the processor has and its definitions do not describe.
+    /// What was not looked at: memory order, and the kinds of hazard that the processor has and its
+    /// definitions do not describe.
     pub unchecked: &'static [&'static str],
     /// The hazards that were left to [`Checker::strict`], by name.
     pub skipped: Vec<&'static str>,
@@ -87,7 +88,7 @@ impl Checker {
     }
 
     /// Whether to report all that the passes would mend: also the hazards that only some sources
-    /// know, and the worst case of an indexed register or of a caller.
+    /// know, and the worst case of an indexed register, of a caller and of shared local memory.
     #[must_use]
     pub fn strict(self, is_strict: bool) -> Self {
         Self { rules: if is_strict { Rules::Strict } else { Rules::Certain }, ..self }
@@ -118,21 +119,17 @@ impl Checker {
         let rows = pipeline.hazards.iter().map(|row| (row.name, row.strict));
         let rows = rows.chain(waits.queues.iter().map(|queue| (queue.name, queue.strict)));
         let skipped = rows.filter(|&(_, strict)| !self.rules.cover(strict)).map(|(name, _)| name);
-        Ok(Report { findings, warnings, unchecked: pipeline.unchecked, skipped: skipped.collect() })
+        let unchecked = match self.rules {
+            Rules::Certain => pipeline.unchecked,
+            Rules::Strict => pipeline.unchecked_when_strict,
+        };
+        Ok(Report { findings, warnings, unchecked, skipped: skipped.collect() })
     }
 }
 
 /// A warning for each way in which `code` cannot be followed, at the first place of each.
 fn blind_spots(module: &Module, code: &Code<'_>) -> impl Iterator<Item = Diagnostic> {
-    let (function, mut can_run) = (code.function, true);
-    let data = function.items().filter_map(|item| {
-        match item {
-            Item::Inst(inst) => can_run = inst.falls_through(),
-            Item::Directive(it) if can_run && is_data(item) => return Some(it.origin),
-            _ => {}
-        }
-        None
-    });
+    let function = code.function;
     let is_lost = |site: &&Site<'_>| {
         let is_jump = site.inst.is(Class::Branch) && !site.inst.is(Class::Call);
         is_jump && code.cfg.leaves(site.block) && !code.is_return(site)
@@ -140,7 +137,10 @@ fn blind_spots(module: &Module, code: &Code<'_>) -> impl Iterator<Item = Diagnos
     let jumps = code.sites.iter().filter(is_lost).map(|site| site.inst.origin);
     let ambiguous = function.ambiguous_instructions().map(|inst| inst.origin);
     let kinds: [(Vec<_>, _); _] = [
-        (data.collect(), "this is no known instruction, so its effects were not checked"),
+        (
+            running_data(function).collect(),
+            "this is no known instruction, so its effects were not checked",
+        ),
         (jumps.collect(), "this may leave the function, and was not followed there"),
         (ambiguous.collect(), "paths differ in the high bits of these registers; one was checked"),
     ];
@@ -169,9 +169,10 @@ impl Finding {
     }
 
     fn of_breach(code: &Code<'_>, analysis: &HazardAnalysis<'_>, breach: &Breach) -> Result<Self> {
-        let mut mend = analysis.padding(breach)?;
+        let mut mend: Vec<_> =
+            analysis.padding(breach)?.iter().map(|it| *it.instruction()).collect();
         if let Some(forms) = &analysis.forms {
-            mend.extend(forms.write(Counts::drain(breach.wait))?);
+            mend.extend(forms.write(breach.wait)?);
         }
         Ok(Self {
             fault: Fault::Hazard { name: breach.hazard.name, source: breach.hazard.source },

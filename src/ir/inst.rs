@@ -71,7 +71,7 @@ pub(super) struct Details {
 pub struct Use {
     /// With the high bits of their numbers.
     pub register: Register,
-    /// A write to half of a register is [`Access::ReadWrite`].
+    /// A write to part of a register is [`Access::ReadWrite`].
     pub access: Access,
     /// What the definitions call the operand, such as `src0`. An implicit use has none.
     pub operand: Option<&'static str>,
@@ -85,8 +85,6 @@ impl Use {
         // A range that starts at one of the last registers can run past the end of its file.
         let unit = |index: u32| base + index.min(register.file.count().into()) as u16;
         let units = [unit(register.indices().start), unit(register.indices().end)];
-        let keeps_half = access == Access::Write && register.half.is_some();
-        let access = if keeps_half { Access::ReadWrite } else { access };
         Self { register, access, operand, units }
     }
 
@@ -121,7 +119,7 @@ impl Inst {
     /// An instruction that runs while the high bits of register numbers are `high`.
     pub fn with_high_bits(instruction: Instruction, high: HighBits) -> Self {
         let timing = instruction.timing();
-        let halves = [instruction.opcode()].into_iter().chain(instruction.partner());
+        let classes = instruction.behaviours().flat_map(|behaviour| behaviour.classes);
         let mut inst = Self {
             instruction,
             uses: Box::default(),
@@ -130,7 +128,7 @@ impl Inst {
             latency: timing.latency,
             origin: Origin::default(),
             details: None,
-            classes: halves.flat_map(Opcode::classes).fold(0, |set, &it| set | 1 << it as u32),
+            classes: classes.fold(0, |set, &it| set | 1 << it as u32),
             groups: Groups::default(),
         };
         inst.set_high_bits(high);
@@ -186,25 +184,16 @@ impl Inst {
         let (instruction, arch) = (&self.instruction, self.instruction.arch());
         let wide = HighBits::file(arch);
         let mut uses = Vec::with_capacity(instruction.shape().slots.len() + 2);
-        for placed in instruction.operands() {
-            let Some(mut register) = placed.operand.register() else { continue };
+        for (mut register, access, operand) in instruction.accesses() {
             if let Some((_, low_bits)) = wide.filter(|(file, _)| *file == register.file)
-                && let Some(slot) = HighBits::slot(instruction, placed.name)
+                && let Some(slot) = operand.and_then(|name| HighBits::slot(instruction, name))
             {
                 self.high[slot] = Some(high.0[slot]);
                 register.index += u16::from(high.0[slot]) << low_bits;
             }
-            uses.push(Use::new(arch, register, placed.access, Some(placed.name)));
-        }
-        for opcode in [instruction.opcode()].into_iter().chain(instruction.partner()) {
-            let behaviour = instruction.behaviour_of(opcode);
-            let reads = behaviour.reads.iter().map(|&register| (register, Access::Read));
-            let writes = behaviour.writes.iter().map(|&register| (register, Access::Write));
-            for (register, access) in reads.chain(writes) {
-                let implicit = Use::new(arch, register, access, None);
-                if !uses.contains(&implicit) {
-                    uses.push(implicit);
-                }
+            let used = Use::new(arch, register, access, operand);
+            if operand.is_some() || !uses.contains(&used) {
+                uses.push(used);
             }
         }
         (self.uses, self.groups) = (uses.into(), Groups::default());

@@ -130,6 +130,8 @@ pub struct WordMeaning {
     pub register: Option<Register>,
     /// The printed spelling, if it is an operand such as `off`.
     pub operand: Option<&'static str>,
+    /// The register that such an operand's value comes from.
+    pub reads: Option<Register>,
     /// Whether it is a modifier with no value.
     pub is_flag: bool,
     /// Whether it is a modifier that a colon and a value follow.

@@ -15,6 +15,8 @@ pub struct Format {
     pub opcode: Field,
     /// The field values that call for a literal, with its size.
     pub literals: &'static [(Condition, u8)],
+    /// The results that keep part of their old value, each with when it does.
+    pub keeps: &'static [(&'static str, &'static [Condition])],
 }
 
 #[derive(Debug)]

@@ -4,7 +4,7 @@
 //! bit for each, by its place in [`Waits`].
 
 use super::Field;
-use crate::Register;
+use crate::{Class, Register};
 
 /// What software must do so that no instruction runs too early.
 #[derive(Debug)]
@@ -14,8 +14,12 @@ pub struct Pipeline {
     pub waits: Option<Waits>,
     pub fillers: &'static [Filler],
     pub hazards: &'static [Hazard],
-    /// The kinds of hazard that the processor has and no row describes.
+    /// The group of the word `strict`, which the rules in force decide and not the instruction.
+    pub strict: u128,
+    /// What no row describes: memory order, and then the kinds of hazard that the definitions list.
     pub unchecked: &'static [&'static str],
+    /// The same under the strict rules, which know some of the order of memory.
+    pub unchecked_when_strict: &'static [&'static str],
     pub delays: Option<Delays>,
 }
 
@@ -39,6 +43,7 @@ impl Selector {
 pub struct Group {
     pub is: Selector,
     pub effect: Option<&'static str>,
+    pub class: Option<Class>,
     pub counter: Option<&'static str>,
     pub formats: &'static [&'static str],
     pub roles: &'static [&'static str],
@@ -48,6 +53,8 @@ pub struct Group {
     pub words: &'static [&'static str],
     /// All of these must hold.
     pub when: &'static [FieldTest],
+    pub in_mode: Option<&'static str>,
+    pub processors: &'static [&'static str],
 }
 
 #[derive(Debug)]
@@ -70,6 +77,8 @@ pub struct Waits {
     pub memories: &'static [Selector],
     pub returns: Selector,
     pub prefixes: Selector,
+    /// Loads that leave the rest of their result register as it is, without reading it.
+    pub merging: Selector,
     pub clause: Option<Clause>,
 }
 
@@ -86,6 +95,8 @@ pub struct WaitInstruction {
     pub role: &'static str,
     /// Each counter with the bits of its count. With none, it drains every counter.
     pub counts: &'static [(u8, Field)],
+    /// Counters that it drains if these bits are zero, and else does not wait for.
+    pub drains: &'static [(u8, Field)],
     /// What its other operands are set to.
     pub fill: &'static [(Field, u64)],
     /// Whether tools read it and never write it.
@@ -98,6 +109,8 @@ pub struct Queue {
     pub name: &'static str,
     pub counter: u8,
     pub of: Selector,
+    /// What counts as two operations.
+    pub twice: Selector,
     pub guards: Guarded,
     pub in_order: bool,
     /// The register files that it guards, if not all.
@@ -105,14 +118,20 @@ pub struct Queue {
     pub exempt: Selector,
     pub may_overwrite: Selector,
     pub drained_by: Selector,
+    /// What finishes after all that is before it on the counter, and before all that follows.
+    pub ordered_by: Selector,
     /// The queues that put it out of order while they hold anything.
     pub disturbed_by: u32,
     /// The queues that an operation cannot leave before it has left this one.
     pub before: &'static [u8],
     /// The queues that suspend `before` while they hold anything.
     pub unless: u32,
+    /// What must wait for its operations, whatever registers they have.
+    pub blocks: Selector,
     /// What must wait for an operation with which it shares a memory token.
     pub tokens: Selector,
+    /// Which of its loads and stores that holds for.
+    pub tokens_of: Selector,
     /// The modes that must be on for it to take operations.
     pub modes: u8,
     pub strict: bool,
@@ -154,6 +173,8 @@ pub struct Filler {
     pub role: &'static str,
     /// Where that says how many more than one it counts for. This may be empty.
     pub repeat: Field,
+    /// The operand of the later instruction whose register the pad moves onto itself.
+    pub moves: Option<&'static str>,
 }
 
 #[derive(Debug)]
@@ -169,13 +190,41 @@ pub struct Hazard {
     pub through: &'static [Link],
     pub files: &'static [&'static str],
     pub overlap: Overlap,
-    /// Whether two of one opcode are exempt.
+    /// Bits in which the two must agree. This may be empty.
+    pub same_bits: Field,
+    /// Whether two of one form, with operands of the same widths, are exempt.
     pub unless_same: bool,
+    pub primed: Option<Priming>,
+    pub straddles: Option<Straddle>,
     pub filler: u8,
     /// The counters whose draining ends it. With none, it is padded.
     pub wait: u32,
+    /// Whether no distance ends it.
+    pub until_wait: bool,
+    /// What leaves only a wait for zero to end it. Until then, one for the units since will do.
+    pub out_of_order: Selector,
     pub source: &'static str,
     pub strict: bool,
+}
+
+/// What must have touched a register, at any time before, for a hazard to start on it.
+#[derive(Debug)]
+pub struct Priming {
+    pub by: Selector,
+    pub through: &'static [Side],
+    /// Registers are primed in aligned runs of so many.
+    pub granule: u8,
+    /// Whether starting the hazard uses it up.
+    pub once: bool,
+}
+
+/// Makes a hazard one of two results, which the later instruction reads both of.
+#[derive(Debug)]
+pub struct Straddle {
+    /// What must come between the two.
+    pub over: Selector,
+    /// Fewer units than this lie between them.
+    pub within: u8,
 }
 
 #[derive(Debug)]
@@ -198,6 +247,8 @@ pub enum Overlap {
     Any,
     Exact,
     Partial,
+    /// In any way, except exactly between two instructions of one form and the same widths.
+    Unchained,
 }
 
 #[derive(Debug)]

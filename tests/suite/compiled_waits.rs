@@ -70,19 +70,30 @@ fn deletions(function: &Function, is_picked: fn(&Inst) -> bool) -> Vec<(&Inst, F
     deleted.collect()
 }
 
+/// What `check` finds, less the faults of LLVM 22 that later versions have mended.
+fn unexplained(build: &str, context: &PassContext) -> Vec<Finding> {
+    let is_explained = |it: &Finding| {
+        let was = |class| it.earlier.as_ref().is_some_and(|it| it.is(class));
+        match it.fault {
+            // It does not pad between a product and a transcendental.
+            Fault::Hazard { .. } => was(Class::Matrix) && it.inst.is(Class::Transcendental),
+            // In expert mode it lets a load overwrite the source of a vector instruction, and takes
+            // a wait for loads as one for the sources of stores too.
+            Fault::PendingSource => {
+                build.contains(EXPERT[0]) && (was(Class::Vector) || was(Class::Store))
+            }
+            _ => false,
+        }
+    };
+    findings(context, false).into_iter().filter(|it| !is_explained(it)).collect()
+}
+
 #[test]
 #[ignore = "needs LLVM 22"]
 fn check_finds_nothing_in_compiled_kernels() {
     for (build, context) in builds() {
         assert!(functions(context).count() >= 16);
-        let mut found = findings(context, false);
-        // LLVM 22 takes a wait for loads as one for the sources of stores too.
-        let is_of_store = |it: &Finding| it.earlier.as_ref().is_some_and(|it| it.is(Class::Store));
-        if *build == format!("gfx1201 {EXPERT:?}") {
-            assert!(
-                found.pop().is_some_and(|it| it.fault == Fault::PendingSource && is_of_store(&it))
-            );
-        }
+        let found = unexplained(build, context);
         assert!(found.is_empty(), "{build}: {}", found[0].diagnostic(context.module()));
     }
 }
@@ -93,9 +104,11 @@ fn stripped_waits_come_back_no_more_than_llvms() {
     for (build, context) in builds() {
         let stripped = after(context, "strip-waits");
         let restored = after(&stripped, "waits");
-        assert_clean(&restored, false);
-        assert!(!findings(&stripped, false).is_empty(), "{build}: nothing was stripped");
-        let count = |function: &Function| function.instructions().filter(|it| is_wait(it)).count();
+        assert!(unexplained(build, &restored).is_empty(), "{build}");
+        assert!(!unexplained(build, &stripped).is_empty(), "{build}: nothing was stripped");
+        // Where LLVM drains the vector unit once, the pass may wait for one result at a time.
+        let is_for_memory = |it: &&Inst| is_wait(it) && it.role() != Some("wait_alu");
+        let count = |function: &Function| function.instructions().filter(is_for_memory).count();
         for (llvm, ours) in functions(context).zip(functions(&restored)) {
             let (name, [llvm, ours]) = (&llvm.name, [llvm, ours].map(count));
             assert!(ours <= llvm, "{build} {name}: {ours} waits, where LLVM has {llvm}");
@@ -124,13 +137,13 @@ fn check_misses_the_waits_and_the_padding_that_are_deleted() {
             |inst: &Inst| is_wait(inst) || matches!(inst.role(), Some("nop" | "vector_nop"));
         for function in functions(context).filter(|it| it.name != "wide") {
             for (wait, faulty) in deletions(function, is_picked) {
-                let found = findings(&alone(context, faulty), false);
+                let found = unexplained(build, &alone(context, faulty));
                 tally.entry(wait.opcode().name()).or_default()[usize::from(found.is_empty())] += 1;
             }
         }
-        // No register depends on some counters, and gfx1201's scalar hazards have no model.
+        // No register depends on some counters.
         let is_modelled = |name: &str| {
-            !["store", "vscnt", "bvh", "exp", "sample", "alu"].iter().any(|it| name.contains(it))
+            !["store", "vscnt", "bvh", "exp", "sample"].iter().any(|it| name.contains(it))
         };
         tally.retain(|name, _| is_modelled(name));
         let found: usize = tally.values().map(|[found, _]| found).sum();

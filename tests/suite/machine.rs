@@ -118,6 +118,8 @@ pub fn run(
             [wait, count] if wait.starts_with("s_wait_") => wave.wait(&wait[7..], number(count)),
             [branch, label] if branch.contains("branch") => {
                 wave.record(this, &[Place::Condition], &[]);
+                // A branch waits until nothing can be replayed.
+                wave.replays.clear();
                 if branch == "s_branch" || is_taken(this.unwrap()) {
                     next = lines.iter().position(|it| it.strip_suffix(':') == Some(label)).unwrap();
                 }

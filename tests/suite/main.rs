@@ -35,3 +35,5 @@ mod rdna;
 mod records;
 mod support;
 mod tutorial;
+#[cfg(feature = "all-architectures")]
+mod wait_rules;

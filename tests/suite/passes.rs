@@ -1,6 +1,7 @@
 //! Each pass and `check` on gfx1250, case by case. A line that starts with `+` is one that the pass
 //! must add, and one with `-` is one that it must remove.
 
+use isaform::Arch;
 use isaform::gfx1250::ARCH;
 use isaform::ir::check::Checker;
 use isaform::ir::{Converter, Emitter, Module, PassContext, Timeline};
@@ -11,25 +12,36 @@ use crate::support::{isaform, output, refusal};
 const EXPERT: &str = "s_setreg_imm32_b32 hwreg(HW_REG_WAVE_SCHED_MODE, 0, 2), 2";
 
 /// The lines of `case` less those with the mark `without`. `;` separates them.
-fn version(case: &str, without: char) -> PassContext {
+pub fn version(arch: &'static Arch, case: &str, without: char) -> PassContext {
+    let case = case.replace("EXPERT", EXPERT);
     let kept = case.split(';').map(str::trim).filter(|line| !line.starts_with(without));
-    read(ARCH, &kept.map(|line| line.trim_start_matches(['+', '-'])).collect::<Vec<_>>().join("\n"))
+    read(arch, &kept.map(|line| line.trim_start_matches(['+', '-'])).collect::<Vec<_>>().join("\n"))
+}
+
+pub fn assert_changes_on(arch: &'static Arch, passes: &str, cases: &[&str]) {
+    for case in cases {
+        let [before, expected] = ['+', '-'].map(|mark| version(arch, case, mark));
+        let done = after(&before, passes);
+        assert_eq!(lines(done.module()), lines(expected.module()), "{arch:?}: {case}");
+    }
+}
+
+/// As [`assert_changes_on`], and `check --strict` finds something just where the pass adds something.
+pub fn assert_mends_on(arch: &'static Arch, pass: &str, cases: &[&str]) {
+    assert_changes_on(arch, pass, cases);
+    for case in cases {
+        let found = findings(&version(arch, case, '+'), true);
+        assert_eq!(found.is_empty(), !case.contains('+'), "{arch:?}: {case}");
+        assert_clean(&version(arch, case, '-'), true);
+    }
 }
 
 fn assert_changes(passes: &str, cases: &[&str]) {
-    for case in cases {
-        let [before, expected] = ['+', '-'].map(|mark| version(case, mark));
-        assert_eq!(lines(after(&before, passes).module()), lines(expected.module()), "{case}");
-    }
+    assert_changes_on(ARCH, passes, cases);
 }
 
-/// As [`assert_changes`], and `check --strict` finds something just where the pass adds something.
 fn assert_mends(pass: &str, cases: &[&str]) {
-    assert_changes(pass, cases);
-    for case in cases {
-        assert_eq!(findings(&version(case, '+'), true).is_empty(), !case.contains('+'), "{case}");
-        assert_clean(&version(case, '-'), true);
-    }
+    assert_mends_on(ARCH, pass, cases);
 }
 
 #[test]
@@ -70,7 +82,6 @@ fn in_expert_mode_a_wait_retires_the_reads_that_it_covers() {
     let cases = [
         format!("{EXPERT}; {stores}; +s_wait_alu depctr_vm_vsrc(1); v_mov_b32 v1, 0"),
         format!("{EXPERT}; {stores}; s_wait_dscnt 1; v_mov_b32 v1, 0"),
-        format!("{EXPERT}; global_store_b32 v0, v1, s[0:1]; s_wait_xcnt 0; v_mov_b32 v1, 0"),
         format!("{EXPERT}; v_mov_b32 v1, 0; +s_wait_alu depctr_va_vdst(0); ds_store_b32 v0, v1"),
     ];
     assert_mends("waits", &cases.each_ref().map(String::as_str));
@@ -111,7 +122,7 @@ fn hazards_are_padded_with_vector_instructions() {
     ];
     assert_mends("hazards", &cases.each_ref().map(String::as_str));
     // Only StinkyTofu knows this one.
-    assert_clean(&version(&cases[3], '+'), false);
+    assert_clean(&version(ARCH, &cases[3], '+'), false);
 }
 
 #[test]

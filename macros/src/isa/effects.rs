@@ -2,7 +2,7 @@
 
 use super::Resolver;
 use super::formats::Format;
-use super::model::{Behaviour, Timing};
+use super::model::{Behaviour, Condition, Timing};
 use super::schema::Effect;
 use crate::emit::Shared;
 use crate::report::Name;
@@ -49,6 +49,19 @@ impl<'a> Resolver<'a> {
         Some(self.behaviours.insert_full(key, Shared::new(Behaviour { cases, ..behaviour })).0)
     }
 
+    /// The results that keep part of their old value in `format`, each with when it does.
+    pub fn kept_results(&mut self, format: &Format) -> Vec<(String, Vec<Condition>)> {
+        let mut kept = Vec::new();
+        for (name, when) in &format.keeps {
+            if !self.formats.values().any(|it| it.operands.contains_key(name)) {
+                self.report.error(name.span(), format!("no format has an operand `{name}`"));
+            }
+            let when = when.iter().filter_map(|(name, it)| self.condition(format, name, it));
+            kept.push((name.to_string(), when.collect()));
+        }
+        kept
+    }
+
     fn collect_effects(
         &mut self,
         name: &Name,
@@ -90,10 +103,12 @@ impl<'a> Resolver<'a> {
             &mut behaviour.writes,
             effect.writes.iter().filter_map(|name| self.registers.find(name, self.report)),
         );
-        for name in effect.counters.iter().filter(|name| !self.schema.counters.contains(name)) {
+        let counters = effect.counters.iter().chain(&effect.uncounted);
+        for name in counters.filter(|name| !self.schema.counters.contains(name)) {
             self.report.error(name.span(), format!("no counter is named `{name}`"));
         }
         add(&mut behaviour.counters, effect.counters.iter().map(ToString::to_string));
+        behaviour.counters.retain(|name| effect.uncounted.iter().all(|it| it.get_ref() != name));
         if let Some(timing) =
             effect.timing.as_ref().and_then(|name| self.schema.timings.find(name, self.report))
         {

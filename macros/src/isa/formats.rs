@@ -44,6 +44,7 @@ pub struct Format {
     pub operands: Assignments<schema::Slot>,
     pub modifiers: Assignments<schema::Modifier>,
     pub always: Vec<Name>,
+    pub keeps: Assignments<Assignments<Values>>,
     pub rules: Vec<Name>,
 }
 
@@ -91,6 +92,7 @@ fn flatten(
         operands: written.operands.clone(),
         modifiers: written.modifiers.clone(),
         always: written.always.clone(),
+        keeps: written.keeps.clone(),
         rules: written.rules.clone(),
         ..Format::default()
     };
@@ -151,6 +153,7 @@ impl Format {
         }
         self.when.extend(part.when);
         self.always.extend(part.always);
+        self.keeps.extend(part.keeps);
         self.rules.extend(part.rules);
     }
 

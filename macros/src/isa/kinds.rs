@@ -3,7 +3,7 @@
 use indexmap::{IndexMap, IndexSet};
 use toml::Spanned;
 
-use super::model::RegisterFile;
+use super::model::{Register, RegisterFile};
 use super::registers::Registers;
 use super::schema::{self, Schema};
 use crate::emit::Shared;
@@ -35,6 +35,8 @@ pub struct Kinds {
     classes: IndexSet<String>,
     /// Each way to write a word, and the way it is printed.
     pub words: IndexMap<String, String>,
+    /// The register that a word's value comes from, by its printed spelling.
+    pub reads: IndexMap<String, Register>,
 }
 
 impl Kinds {
@@ -135,6 +137,9 @@ impl Kinds {
         if given.iter().filter(|&&given| given).count() != 1 {
             return report.fail(span, "a choice has one of `register`, `integer`, `floats`, `literal`, `word`, `words` and `include`");
         }
+        if let Some(name) = choice.reads.as_ref().filter(|_| !given[4]) {
+            return report.fail(name.span(), "only a choice of words has `reads`");
+        }
         // Either one meaning for the whole range, or one for each code.
         let (class, values, meanings) = if let Some(name) = &choice.register {
             schema.registers.find(name, report)?;
@@ -169,6 +174,10 @@ impl Kinds {
             };
             let aliases = choice.aliases.iter().map(|alias| (alias.clone(), word.clone()));
             self.words.extend(words.iter().map(|word| (word.clone(), word.clone())).chain(aliases));
+            if let Some(register) = choice.reads.as_ref().and_then(|it| registers.find(it, report))
+            {
+                self.reads.extend(words.iter().map(|word| (word.clone(), register.clone())));
+            }
             (word.replace("{}", ""), words.len(), words.into_iter().map(StandsFor::Word).collect())
         } else {
             (

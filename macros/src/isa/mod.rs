@@ -121,8 +121,8 @@ pub fn resolve(
     };
     resolver.check_references();
     let rows = resolver.rows();
-    let pipeline = pipeline.resolve(&mut resolver);
     let forms = resolver.form_tables(&rows);
+    let pipeline = pipeline.resolve(&mut resolver, &rows);
     let isa = Shared::new(Isa { code_object, high_bits, pipeline, ir, ..resolver.tables(&rows)? });
     let modes = 0..schema.modes.len().max(1);
     let shapes =

@@ -39,6 +39,7 @@ mirror! {
     struct WordMeaning {
         register: Option<Register>,
         operand: Option<String>,
+        reads: Option<Register>,
         is_flag: bool,
         is_key: bool,
         is_argument: bool,
@@ -87,6 +88,7 @@ mirror! {
         when: Vec<Condition>,
         opcode: Field,
         literals: Vec<(Condition, u8)>,
+        keeps: Vec<(String, Vec<Condition>)>,
     }
 
     struct Shape {

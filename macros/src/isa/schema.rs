@@ -62,6 +62,7 @@ tables! {
         word: Option<String>,
         words: Vec<String>,
         aliases: Vec<String>,
+        reads: Option<Name>,
         include: Option<Name>,
     }
 
@@ -94,6 +95,7 @@ tables! {
         operands: Assignments<Slot>,
         modifiers: Assignments<Modifier>,
         always: Vec<Name>,
+        keeps: Assignments<Assignments<Values>>,
         rules: Vec<Name>,
     }
 
@@ -184,6 +186,7 @@ tables! {
         reads: Vec<Name>,
         writes: Vec<Name>,
         counters: Vec<Name>,
+        uncounted: Vec<Name>,
         timing: Option<Name>,
     }
 }

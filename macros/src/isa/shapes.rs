@@ -254,6 +254,7 @@ impl Resolver<'_> {
             .iter()
             .filter_map(|(name, values)| self.condition(format, name, values))
             .collect();
+        let keeps = self.kept_results(format);
         let (name, size, opcode) = (format.name.clone(), format.size(), format.op.clone());
         let table = Shared::new(model::Format {
             name,
@@ -263,6 +264,7 @@ impl Resolver<'_> {
             when,
             opcode,
             literals,
+            keeps,
         });
         self.format_tables.insert(format.name.clone(), table.clone());
         table

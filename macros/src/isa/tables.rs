@@ -30,7 +30,9 @@ impl Resolver<'_> {
             self.words.entry(name.clone()).or_default().register = Some(register.clone());
         }
         for (written, printed) in &self.kinds.words {
-            self.words.entry(written.clone()).or_default().operand = Some(printed.clone());
+            let meaning = self.words.entry(written.clone()).or_default();
+            meaning.operand = Some(printed.clone());
+            meaning.reads = self.kinds.reads.get(printed).cloned();
         }
         let mut formats: Vec<_> = self.format_tables.values().cloned().collect();
         formats.sort_by_key(|format| Reverse(format.mask.count_ones()));

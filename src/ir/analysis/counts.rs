@@ -73,13 +73,15 @@ impl WaitForms {
         let (role, counters) = (inst.role()?, self.model.counters);
         let form = self.model.instructions.iter().find(|form| form.role == role)?;
         let bits = inst.instruction().source(inst.instruction().shape()).bits;
-        if form.counts.is_empty() {
+        if form.counts.is_empty() && form.drains.is_empty() {
             return Some(Counts::drain(super::set_of(counters, |_| true)));
         }
         let counts = form.counts.iter().filter_map(|&(counter, field)| {
             let count = u8::try_from(field.get(bits)).ok()?;
             (count < counters[usize::from(counter)].max).then_some((counter, count))
         });
+        let drained = form.drains.iter().filter(|(_, field)| field.get(bits) == 0);
+        let counts = counts.chain(drained.map(|&(counter, _)| (counter, 0)));
         // With other operands, such as a register that adds to the count, it promises nothing.
         form.fill.iter().all(|&(field, value)| field.get(bits) == value).then(|| counts.collect())
     }

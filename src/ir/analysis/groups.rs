@@ -79,7 +79,11 @@ fn field(test: &FieldTest, instruction: &Instruction) -> Option<Field> {
 }
 
 fn form_fits(group: &Group, instruction: &Instruction, behaviour: &Behaviour) -> bool {
+    let arch = instruction.arch();
     group.effect.is_none_or(|name| behaviour.effects.contains(&name))
+        && group.class.is_none_or(|class| behaviour.classes.contains(&class))
+        && group.in_mode.is_none_or(|mode| arch.mode() == Some(mode))
+        && (group.processors.is_empty() || group.processors.contains(&arch.name()))
         && group.counter.is_none_or(|name| behaviour.counters.contains(&name))
         && (group.formats.is_empty() || group.formats.contains(&instruction.format()))
         && (group.roles.is_empty() || behaviour.role.is_some_and(|it| group.roles.contains(&it)))

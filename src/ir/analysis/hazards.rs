@@ -1,12 +1,16 @@
 //! Finds the instructions that come too soon after others.
 
+use alloc::format;
 use alloc::vec::Vec;
+use core::ops::Range;
 
 use super::groups::Classifier;
-use super::{Code, Counts, Facts, Rules, Site, SiteId, Units, WaitForms, blank, members, unite};
-use crate::ir::{Inst, Use};
-use crate::table::{Filler, Hazard, Overlap, Pipeline, Side};
-use crate::{Instruction, Result};
+use super::windows::{Kin, Stage, Window, Windows};
+use super::{Code, Counts, Rules, Site, SiteId, Units, WaitForms, blank, members};
+use crate::high_bits::HighBits;
+use crate::ir::{Inst, Use, register_units};
+use crate::table::{Filler, Hazard, Kind, OperandSlot, Overlap, Pipeline, Side};
+use crate::{Access, Class, Error, ErrorKind, Instruction, Result};
 
 /// An instruction that comes too soon.
 #[derive(Debug, Clone, Copy)]
@@ -18,59 +22,21 @@ pub struct Breach {
     pub used: Option<Use>,
     /// How many units of its filler are missing.
     pub missing: u8,
-    /// The counters that must drain instead, if a wait is what mends it.
-    pub wait: u32,
-}
-
-/// A hazard that has started and not yet passed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-struct Window {
-    row: usize,
-    /// Which of the row's `through` it is about, and the earlier instruction's registers there.
-    link: usize,
-    units: Units,
-    by: SiteId,
-    left: u8,
-    undrained: u32,
-}
-
-impl Window {
-    fn key(&self) -> (Units, usize, usize) {
-        (self.units, self.row, self.link)
-    }
-
-    fn absorb(&mut self, other: &Self) {
-        (self.left, self.by) = (self.left, self.by).max((other.left, other.by));
-        self.undrained |= other.undrained;
-    }
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-struct Windows(Vec<Window>);
-
-impl Facts for Windows {
-    fn join(&mut self, other: &Self) {
-        unite(&mut self.0, &other.0, Window::key, Window::absorb);
-    }
-}
-
-impl Windows {
-    fn open(&mut self, window: Window) {
-        match self.0.iter_mut().find(|it| it.key() == window.key()) {
-            Some(older) => older.absorb(&window),
-            None => self.0.push(window),
-        }
-    }
+    /// The wait that mends it instead, if one does.
+    pub wait: Counts,
 }
 
 /// What one sort of instruction is to one hazard.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Part {
     /// How many units it must be from a later instruction, or zero.
     gap: u8,
     is_later: bool,
     ends: bool,
     fills: bool,
+    disorders: bool,
+    primes: bool,
+    is_straddled: bool,
 }
 
 /// An instruction that pads.
@@ -88,19 +54,26 @@ pub struct HazardAnalysis<'a> {
     rules: Rules,
     /// By sort, and then by row.
     parts: Vec<Vec<Part>>,
+    /// The rows that can arise in the function. Most cannot, and need not be followed.
+    live: Vec<usize>,
     /// By filler.
     pads: Vec<Pad>,
+    registers: usize,
 }
 
 impl<'a> HazardAnalysis<'a> {
     pub fn new(code: &'a Code<'a>, pipeline: &'static Pipeline, rules: Rules) -> Result<Self> {
         let (rows, fillers) = (pipeline.hazards, pipeline.fillers);
         let parts = |groups: u128| -> Vec<_> {
+            let groups = groups | rules.group(code.arch);
             let part = |row: &Hazard| Part {
                 gap: row.after.iter().find(|(it, _)| it.picks(groups)).map_or(0, |&(_, gap)| gap),
                 is_later: row.before.picks(groups),
                 ends: row.ended_by.picks(groups),
-                fills: fillers[usize::from(row.filler)].counts.picks(groups),
+                fills: !row.until_wait && fillers[usize::from(row.filler)].counts.picks(groups),
+                disorders: row.out_of_order.picks(groups),
+                primes: row.primed.as_ref().is_some_and(|it| it.by.picks(groups)),
+                is_straddled: row.straddles.as_ref().is_some_and(|it| it.over.picks(groups)),
             };
             rows.iter().map(part).collect()
         };
@@ -110,30 +83,41 @@ impl<'a> HazardAnalysis<'a> {
             let inst = Inst::new(code.arch.decode(&bits.to_le_bytes())?);
             Ok(Pad { bits, parts: parts(classifier.groups_of(&inst)) })
         };
-        let mut analysis = Self {
+        let pads = fillers.iter().map(pad).collect::<Result<_>>()?;
+        let parts: Vec<_> = code.sorts.iter().map(|&groups| parts(groups)).collect();
+        let is_live = |&index: &usize| {
+            let (row, any) =
+                (&rows[index], |key: fn(Part) -> bool| parts.iter().any(|it| key(it[index])));
+            rules.cover(row.strict)
+                && (row.at_start || any(|it| it.gap != 0))
+                && (row.until_wait || any(|it| it.is_later))
+                && (row.straddles.is_none() || any(|it| it.is_straddled))
+        };
+        Ok(Self {
             code,
             rows,
             fillers,
             forms: pipeline.waits.as_ref().map(|model| WaitForms::new(code.arch, model)),
             rules,
-            pads: fillers.iter().map(pad).collect::<Result<_>>()?,
-            parts: code.sorts.iter().map(|&groups| parts(groups)).collect(),
-        };
-        // Most hazards cannot arise in a given function, and need not be followed.
-        for (index, row) in rows.iter().enumerate() {
-            if !rules.cover(row.strict) || !analysis.parts.iter().any(|it| it[index].is_later) {
-                analysis
-                    .parts
-                    .iter_mut()
-                    .for_each(|it| (it[index].gap, it[index].is_later) = (0, false));
-            }
-        }
-        Ok(analysis)
+            live: (0..rows.len()).filter(is_live).collect(),
+            parts,
+            pads,
+            registers: register_units(code.arch),
+        })
     }
 
     /// Each instruction that comes too soon, once those before it have been mended.
     pub fn breaches(&self) -> Vec<Breach> {
-        self.code.solve(&self.start(), |windows, site, found| self.visit(windows, site, found))
+        self.breaches_without(|_| false)
+    }
+
+    /// The same, as if the instructions that `is_gone` picks were not there.
+    pub fn breaches_without(&self, is_gone: impl Fn(&Site<'_>) -> bool) -> Vec<Breach> {
+        self.code.solve(&self.start(), |windows, site, found| {
+            if !is_gone(site) {
+                self.visit(windows, site, found);
+            }
+        })
     }
 
     pub fn is_clean(&self) -> bool {
@@ -141,59 +125,103 @@ impl<'a> HazardAnalysis<'a> {
             .notes_nothing(&self.start(), |windows, site, found| self.visit(windows, site, found))
     }
 
+    /// Whether the wait at `site` can help to end some hazard of the function.
+    pub fn can_help(&self, site: &Site<'_>, counts: &Counts) -> bool {
+        self.live.iter().any(|&row| {
+            let part = self.parts[site.sort][row];
+            part.fills || part.ends || self.rows[row].wait & counts.counters() != 0
+        })
+    }
+
     fn start(&self) -> Windows {
-        let at_start = self.rows.iter().enumerate().filter(|(_, hazard)| hazard.at_start);
-        let start = at_start.map(|(row, it)| self.window(row, SiteId::OUTSIDE, it.after[0].1));
-        Windows(start.collect())
+        let mut windows = Windows::default();
+        for &row in self.live.iter().filter(|&&row| self.rows[row].at_start) {
+            windows.add(self.window(row, SiteId::OUTSIDE, self.rows[row].after[0].1));
+        }
+        if self.code.sites.iter().any(|site| self.code.returns(site)) {
+            self.prime_all(&mut windows);
+        }
+        windows
     }
 
     fn visit(&self, windows: &mut Windows, site: &Site<'_>, breaches: &mut Vec<Breach>) {
-        if !windows.0.is_empty() {
-            self.step(windows, site, breaches);
+        let mut seconds = Vec::new();
+        if !windows.open.is_empty() {
+            self.mend(windows, site, breaches);
+            seconds = self.straddle(windows, site);
+            self.pass(windows, site);
         }
-        self.open(windows, site);
+        seconds.into_iter().for_each(|window| windows.add(window));
+        if self.code.calls_out(site) {
+            self.prime_all(windows);
+        }
+        for &row in &self.live {
+            // Where priming is used up, it is only for later instructions.
+            let is_once = self.rows[row].primed.as_ref().is_some_and(|it| it.once);
+            let part = self.parts[site.sort][row];
+            if part.primes && !is_once {
+                self.prime(windows, site, row);
+            }
+            if part.gap != 0 {
+                self.open(windows, site, row);
+            }
+            if part.primes && is_once {
+                self.prime(windows, site, row);
+            }
+        }
     }
 
     /// The instructions that pad `breach`. There are none if a wait mends it.
-    pub fn padding(&self, breach: &Breach) -> Result<Vec<Instruction>> {
-        let filler = usize::from(breach.hazard.filler);
-        let (bits, repeat) = (self.pads[filler].bits, self.fillers[filler].repeat);
-        let (mut left, mut pads) =
-            (if breach.wait == 0 { breach.missing.into() } else { 0 }, Vec::new());
+    pub fn padding(&self, breach: &Breach) -> Result<Vec<Inst>> {
+        let index = usize::from(breach.hazard.filler);
+        let (bits, filler) = (self.pads[index].bits, &self.fillers[index]);
+        let (mut left, mut pads) = (u64::from(breach.missing), Vec::new());
         while left > 0 {
-            let extra = repeat.max().min(left - 1);
-            pads.push(self.code.arch.decode(&repeat.set(bits, extra).to_le_bytes())?);
+            let extra = filler.repeat.max().min(left - 1);
+            let pad = self.code.arch.decode(&filler.repeat.set(bits, extra).to_le_bytes())?;
+            pads.push(match filler.moves {
+                Some(operand) => self_move(pad, self.code[breach.at].inst, operand)?,
+                None => Inst::new(pad),
+            });
             left -= extra + 1;
         }
         Ok(pads)
     }
 
     fn window(&self, row: usize, by: SiteId, left: u8) -> Window {
-        Window { row, link: 0, units: Units::NONE, by, left, undrained: self.rows[row].wait }
+        let (units, stage, kin) = (Units::NONE, Stage::Open, Kin::default());
+        let undrained = self.rows[row].wait;
+        Window { row, link: 0, units, stage, kin, by, left, undrained, behind: None }
     }
 
-    fn step(&self, windows: &mut Windows, site: &Site<'_>, breaches: &mut Vec<Breach>) {
+    /// Notes each hazard that `site` breaches, and goes on as if that had been mended.
+    fn mend(&self, windows: &mut Windows, site: &Site<'_>, breaches: &mut Vec<Breach>) {
         if let Some(counts) = self.forms.as_ref().and_then(|forms| forms.read(site.inst)) {
-            drain(windows, &counts);
+            windows.wait(&counts);
         }
         while let Some(breach) = self.worst_breach(windows, site) {
-            if breach.wait == 0 {
-                let pad = &self.pads[usize::from(breach.hazard.filler)];
-                let is_ours = |row: usize| self.rows[row].filler == breach.hazard.filler;
-                // A pad that counts for several does so only in its own unit.
-                let is_single = self.fillers[usize::from(breach.hazard.filler)].repeat.is_empty();
-                let other = if is_single { breach.missing } else { 1 };
-                pass(windows, |row| match is_ours(row) {
-                    true => breach.missing,
-                    false => other * u8::from(pad.parts[row].fills),
-                });
-            } else {
-                drain(windows, &Counts::drain(breach.wait));
-            }
+            let (filler, missing) = (breach.hazard.filler, breach.missing);
+            // A pad that counts for several does so only in its own unit.
+            let is_single = self.fillers[usize::from(filler)].repeat.is_empty();
+            let pads = if is_single { missing } else { missing.min(1) };
+            windows.wait(&breach.wait);
+            windows.pass(|row| match self.pads[usize::from(filler)].parts[row] {
+                Part { ends: true, .. } if pads != 0 => u8::MAX,
+                _ if self.rows[row].filler == filler && !self.rows[row].until_wait => missing,
+                Part { fills, .. } => pads * u8::from(fills),
+            });
             breaches.push(breach);
         }
+    }
+
+    fn pass(&self, windows: &mut Windows, site: &Site<'_>) {
         let parts = &self.parts[site.sort];
-        pass(windows, |row| match parts[row] {
+        windows
+            .open
+            .iter_mut()
+            .filter(|it| parts[it.row].disorders)
+            .for_each(|it| it.behind = None);
+        windows.pass(|row| match parts[row] {
             Part { ends: true, .. } => u8::MAX,
             Part { fills: true, .. } => self.length(site.inst, row),
             _ => 0,
@@ -206,78 +234,192 @@ impl<'a> HazardAnalysis<'a> {
         if filler.repeat.is_empty() || inst.role() != Some(filler.role) {
             return 1;
         }
-        let bits = inst.instruction().source(inst.instruction().shape()).bits;
-        u8::try_from(filler.repeat.get(bits) + 1).unwrap_or(u8::MAX)
+        u8::try_from(filler.repeat.get(bits(inst)) + 1).unwrap_or(u8::MAX)
     }
 
     fn worst_breach(&self, windows: &Windows, site: &Site<'_>) -> Option<Breach> {
-        let open = windows.0.iter().filter(|window| self.parts[site.sort][window.row].is_later);
-        let breaches = open.filter_map(|window| {
-            let hazard = &self.rows[window.row];
-            let is_same = |it: &Inst| it.instruction().opcode() == site.inst.instruction().opcode();
-            if hazard.unless_same && self.code.inst(window.by).is_some_and(is_same) {
-                return None;
+        // Code outside the function cannot know what it would have to wait for.
+        let leaves = site.inst.is(Class::Branch)
+            && (self.code.calls_out(site) || self.code.cfg.leaves(site.block));
+        let breaches = windows.open.iter().filter_map(|window| {
+            if leaves && self.rows[window.row].until_wait {
+                return Some((window, None));
             }
-            let meets = |used: &&Use| {
-                let units = Units::of(site.inst, used, self.rules);
-                units.overlaps(window.units)
-                    && match hazard.overlap {
-                        Overlap::Any => true,
-                        Overlap::Exact => units == window.units,
-                        Overlap::Partial => units != window.units,
-                    }
-            };
-            let used = match hazard.through.get(window.link) {
-                Some(link) => Some(*on_side(site.inst, &link.later).find(meets)?),
-                None => None,
-            };
-            let (earlier, missing, wait) = (window.by, window.left, window.undrained);
-            Some(Breach { at: site.id, earlier, hazard, used, missing, wait })
+            let is_later = self.parts[site.sort][window.row].is_later;
+            is_later.then(|| Some((window, self.meeting(window, site.inst)?)))?
         });
         // Waits first, as they can count towards a distance.
-        breaches.max_by_key(|it| (it.wait != 0, it.missing, !it.hazard.strict))
+        let (window, used) = breaches
+            .max_by_key(|(it, _)| (it.undrained != 0, it.left, !self.rows[it.row].strict))?;
+        Some(Breach {
+            at: site.id,
+            earlier: window.by,
+            hazard: &self.rows[window.row],
+            used,
+            missing: if window.undrained == 0 { window.left } else { 0 },
+            wait: members(window.undrained).map(|it| (it, window.behind.unwrap_or(0))).collect(),
+        })
     }
 
-    fn open(&self, windows: &mut Windows, site: &Site<'_>) {
-        for (row, part) in self.parts[site.sort].iter().enumerate().filter(|(_, it)| it.gap != 0) {
-            let (hazard, window) = (&self.rows[row], self.window(row, site.id, part.gap));
-            if hazard.through.is_empty() {
-                windows.open(window);
+    /// Whether `later` breaches `window`, and through which of its registers if through any.
+    fn meeting(&self, window: &Window, later: &Inst) -> Option<Option<Use>> {
+        let hazard = &self.rows[window.row];
+        let find = |side: &Side, earlier: Units| {
+            on_side(later, side, self.rules).copied().find(|used| {
+                let units = Units::of_half(later, used, self.rules);
+                units.overlaps(earlier)
+                    && match hazard.overlap {
+                        Overlap::Any => true,
+                        Overlap::Exact => units == earlier,
+                        Overlap::Partial => units != earlier,
+                        Overlap::Unchained => units != earlier || kin(hazard, later) != window.kin,
+                    }
+            })
+        };
+        let used = match (hazard.through.get(window.link), window.stage) {
+            (None, _) => None,
+            (Some(link), Stage::Open) => Some(find(&link.later, window.units)?),
+            (Some(link), Stage::Second(second)) => {
+                Some(find(&link.later, second).and(find(&link.later, window.units))?)
             }
-            for (link, sides) in hazard.through.iter().enumerate() {
-                let uses = on_side(site.inst, &sides.earlier);
-                for used in uses.filter(|used| Units::is_in(hazard.files, used)) {
-                    let units = Units::of(site.inst, used, self.rules);
-                    windows.open(Window { link, units, ..window });
+            (Some(_), Stage::First | Stage::Straddling) => return None,
+        };
+        let kin = kin(hazard, later);
+        let is_exempt = kin.bits != window.kin.bits || hazard.unless_same && kin == window.kin;
+        (!is_exempt).then_some(used)
+    }
+
+    fn open(&self, windows: &mut Windows, site: &Site<'_>, row: usize) {
+        let (hazard, part) = (&self.rows[row], self.parts[site.sort][row]);
+        let mut window = self.window(row, site.id, part.gap);
+        window.kin = kin(hazard, site.inst);
+        window.behind = (!part.disorders).then_some(0);
+        if let Some(straddle) = &hazard.straddles {
+            (window.stage, window.left) = (Stage::First, straddle.within);
+        }
+        if hazard.through.is_empty() {
+            windows.add(window);
+        }
+        for (link, units) in self.earlier_units(site.inst, hazard) {
+            if let Some(priming) = &hazard.primed {
+                let places = self.places(row, units.registers());
+                if !windows.primed.has_any(places.clone()) {
+                    continue;
+                } else if priming.once {
+                    windows.primed.remove(places);
                 }
+            }
+            windows.add(Window { link, units, ..window });
+        }
+    }
+
+    /// The registers through which `inst` starts `hazard`, each with its place in `through`.
+    fn earlier_units(&self, inst: &Inst, hazard: &Hazard) -> impl Iterator<Item = (usize, Units)> {
+        hazard.through.iter().enumerate().flat_map(move |(link, sides)| {
+            let uses = on_side(inst, &sides.earlier, self.rules);
+            let uses = uses.filter(|used| Units::is_in(hazard.files, used));
+            uses.map(move |used| (link, Units::of_half(inst, used, self.rules)))
+        })
+    }
+
+    /// Takes the hazards of two results a stage on. It returns those that `site` completes.
+    fn straddle(&self, windows: &mut Windows, site: &Site<'_>) -> Vec<Window> {
+        let mut seconds = Vec::new();
+        windows.open.retain_mut(|window| {
+            if window.stage == Stage::Open {
+                return true;
+            }
+            let part = self.parts[site.sort][window.row];
+            let hazard = &self.rows[window.row];
+            let written = || self.earlier_units(site.inst, hazard).filter(|_| part.gap != 0);
+            let is_written = |old: Units| written().any(|(_, units)| units.contains(old));
+            match window.stage {
+                _ if is_written(window.units) => return false,
+                Stage::Second(second) => return !is_written(second),
+                Stage::First if part.is_straddled => window.stage = Stage::Straddling,
+                Stage::Straddling => seconds.extend(written().map(|(_, second)| Window {
+                    stage: Stage::Second(second),
+                    left: part.gap,
+                    ..*window
+                })),
+                _ => {}
+            }
+            true
+        });
+        seconds
+    }
+
+    fn prime(&self, windows: &mut Windows, site: &Site<'_>, row: usize) {
+        let hazard = &self.rows[row];
+        let Some(priming) = &hazard.primed else { return };
+        let uses = priming.through.iter().flat_map(|side| on_side(site.inst, side, self.rules));
+        for used in uses.filter(|used| Units::is_in(hazard.files, used)) {
+            let (granule, units) = (usize::from(priming.granule), used.units());
+            let start = units.start - usize::from(used.register.index) % granule;
+            let end = start + (units.end - start).next_multiple_of(granule);
+            windows.primed.insert(self.places(row, start..end.min(self.registers)));
+        }
+    }
+
+    /// Code outside the function may have left any register primed, if nothing uses that up.
+    fn prime_all(&self, windows: &mut Windows) {
+        for &row in self.live.iter().filter(|_| self.rules == Rules::Strict) {
+            if self.rows[row].primed.as_ref().is_some_and(|it| !it.once) {
+                windows.primed.insert(self.places(row, 0..self.registers));
             }
         }
     }
+
+    /// Where [`Windows::primed`] has these registers for `row`.
+    fn places(&self, row: usize, registers: Range<usize>) -> Range<usize> {
+        let base =
+            self.rows[..row].iter().filter(|it| it.primed.is_some()).count() * self.registers;
+        base + registers.start..base + registers.end
+    }
 }
 
-fn on_side<'a>(inst: &'a Inst, side: &Side) -> impl Iterator<Item = &'a Use> {
+fn on_side<'a>(inst: &'a Inst, side: &Side, rules: Rules) -> impl Iterator<Item = &'a Use> {
+    // Where halves are told apart, an operand that only writes one does not read it.
+    let writes_half = move |used: &Use| {
+        let only_writes =
+            |it: &&OperandSlot| Some(it.name) == used.operand && it.access == Access::Write;
+        rules == Rules::Certain
+            && used.register.half.is_some()
+            && inst.instruction().shape().slots.iter().any(only_writes)
+    };
     inst.uses().iter().filter(move |used| match side {
-        Side::Reads => used.is_read(),
+        Side::Reads => used.is_read() && !writes_half(used),
         Side::Writes => used.is_write(),
         Side::Operand { name } => used.operand == Some(name),
     })
 }
 
-/// Moves on by as many units as `distance` gives for each row.
-fn pass(windows: &mut Windows, distance: impl Fn(usize) -> u8) {
-    windows.0.retain_mut(|window| {
-        window.left = window.left.saturating_sub(distance(window.row));
-        window.left != 0
-    });
+fn bits(inst: &Inst) -> u128 {
+    inst.instruction().source(inst.instruction().shape()).bits
 }
 
-/// Closes the windows whose counters have now all drained.
-fn drain(windows: &mut Windows, counts: &Counts) {
-    let drained = members(counts.counters()).filter(|&counter| counts.get(counter) == Some(0));
-    let drained = drained.fold(0, |set, counter| set | 1 << counter);
-    windows.0.retain_mut(|window| {
-        let is_ended = window.undrained != 0 && window.undrained & !drained == 0;
-        window.undrained &= !drained;
-        !is_ended
+fn kin(hazard: &Hazard, inst: &Inst) -> Kin {
+    let (instruction, bits) = (inst.instruction(), bits(inst));
+    let form = (hazard.unless_same || hazard.overlap == Overlap::Unchained).then(|| {
+        let slots = instruction.shape().slots.iter().take(size_of::<u32>());
+        let widths = slots.map(|slot| match slot.selected(bits).map(|it| &it.kind) {
+            Some(Kind::Coded { codes }) => codes.registers,
+            _ => 0,
+        });
+        (instruction.form_index(), widths.fold(0, |all, it| all << u8::BITS | u32::from(it)))
     });
+    Kin { bits: hazard.same_bits.get(bits), form }
+}
+
+/// `pad`, which is a move, from and to the first register that `later` has as `operand`.
+fn self_move(pad: Instruction, later: &Inst, operand: &str) -> Result<Inst> {
+    let named = later.instruction().operands().find(|it| it.name == operand);
+    let held = named.and_then(|it| it.operand.register()).ok_or_else(|| {
+        let message = format!("the padding before this needs a register as its `{operand}`");
+        Error::new(ErrorKind::Unsupported, later.origin.span, message)
+    })?;
+    let register = held.file.at(held.index);
+    let high = HighBits::slot(later.instruction(), operand).and_then(|it| later.high_bits()[it]);
+    let pad = pad.with_operand(0, register)?.with_operand(1, register)?;
+    Ok(Inst::with_high_bits(pad, HighBits([high.unwrap_or(0); HighBits::SLOTS])))
 }

@@ -2,13 +2,17 @@
 
 use alloc::vec::Vec;
 
-use super::{Counts, Facts, SiteId, Units, has, set_of, unite};
+use super::{Counts, Facts, SiteId, Units, has, members, set_of, unite};
 use crate::table::{Queue, Waits};
 
 /// In [`Guard::links`], a queue that the operation never joined.
 const UNLINKED: u8 = u8::MAX;
 /// In [`Guard::links`], a queue that the operation has left.
 const LEFT: u8 = u8::MAX - 1;
+
+/// How many tokens of one queue are told apart. Beyond that the oldest stand for all memory, which
+/// keeps time and space linear.
+const MAX_TOKENS: usize = 64;
 
 /// Registers or tokens that an operation holds until it leaves a queue.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -21,6 +25,8 @@ pub struct Guard {
     pub behind: u8,
     /// The same for each queue in [`Queue::before`].
     links: [u8; Queue::MAX_BEFORE],
+    /// Whether operations of its counter's other queues are behind it too.
+    leads_counter: bool,
 }
 
 impl Guard {
@@ -29,7 +35,7 @@ impl Guard {
         let mut links = [UNLINKED; Queue::MAX_BEFORE];
         let before = links.iter_mut().zip(model.queues[usize::from(queue)].before);
         before.filter(|(_, other)| has(joined, **other)).for_each(|(link, _)| *link = 0);
-        Self { units, by, queue, behind: 0, links }
+        Self { units, by, queue, behind: 0, links, leads_counter: false }
     }
 
     /// Of guards with one key only the latest matters, which bounds how many there can be.
@@ -37,6 +43,17 @@ impl Guard {
     fn key(&self) -> impl Ord + use<> {
         let marker = (self.units == Units::NONE).then_some(self.by);
         (self.units, self.queue, set_of(&self.links, |&link| link != UNLINKED), marker)
+    }
+
+    /// Makes it stand for `other` too, which has the same key.
+    fn absorb(&mut self, other: &Self) {
+        (self.behind, self.by) = (self.behind, self.by).min((other.behind, other.by));
+        self.links = core::array::from_fn(|link| self.links[link].min(other.links[link]));
+        self.leads_counter &= other.leads_counter;
+    }
+
+    fn is_of_tokens(&self) -> bool {
+        Units::TOKENS.contains(self.units)
     }
 
     /// Each queue that it is linked to and still in, with its place there.
@@ -60,10 +77,8 @@ impl Facts for InFlight {
     fn join(&mut self, other: &Self) {
         self.busy |= other.busy;
         self.modes |= other.modes;
-        unite(&mut self.guards, &other.guards, Guard::key, |ours, theirs| {
-            (ours.behind, ours.by) = (ours.behind, ours.by).min((theirs.behind, theirs.by));
-            ours.links = core::array::from_fn(|link| ours.links[link].min(theirs.links[link]));
-        });
+        unite(&mut self.guards, &other.guards, Guard::key, Guard::absorb);
+        self.limit_tokens();
     }
 }
 
@@ -110,13 +125,25 @@ impl InFlight {
     /// full counter's worth behind it is done.
     pub fn issue(&mut self, model: &Waits, queues: u32) {
         self.busy |= queues;
+        let counter_of = |queue: u8| model.queues[usize::from(queue)].counter;
+        let is_passed = |it: &&mut Guard| {
+            it.leads_counter
+                && !has(queues, it.queue)
+                && members(queues).any(|queue| counter_of(queue) == counter_of(it.queue))
+        };
+        self.guards.iter_mut().filter(is_passed).for_each(|guard| guard.behind += 1);
         self.advance(model, |index, behind| {
             let queue = &model.queues[usize::from(index)];
-            if !has(queues, index) || !queue.in_order {
-                return Some(behind);
-            }
-            Some(behind + 1).filter(|&it| it < model.counters[usize::from(queue.counter)].max)
+            let behind = behind + u8::from(has(queues, index) && queue.in_order);
+            (behind < model.counters[usize::from(queue.counter)].max).then_some(behind)
         });
+    }
+
+    /// From now on, what is in these queues finishes before any later operation on its counter.
+    pub fn order(&mut self, queues: u32) {
+        if self.busy & queues != 0 {
+            self.guards.iter_mut().for_each(|it| it.leads_counter |= has(queues, it.queue));
+        }
     }
 
     /// Gives each operation a new place in each of its queues, or none, and drops the guards of
@@ -138,6 +165,45 @@ impl InFlight {
         match self.guards.iter_mut().find(is_same) {
             Some(older) => *older = guard,
             None => self.guards.push(guard),
+        }
+        if guard.is_of_tokens() {
+            self.limit_tokens();
+        }
+    }
+
+    /// Takes `units` out of the guards of a set of queues.
+    pub fn release(&mut self, queues: u32, units: Units) {
+        let is_hit = |it: &Guard| has(queues, it.queue) && it.units.overlaps(units);
+        while let Some(index) = self.guards.iter().position(is_hit) {
+            let guard = self.guards.remove(index);
+            for units in guard.units.without(units) {
+                let rest = Guard { units, ..guard };
+                match self.guards.iter_mut().find(|it| it.key() == rest.key()) {
+                    Some(other) => other.absorb(&rest),
+                    None => self.guards.push(rest),
+                }
+            }
+        }
+    }
+
+    /// Keeps to [`MAX_TOKENS`], and drops the tokens that a later guard of all memory covers.
+    fn limit_tokens(&mut self) {
+        let tokened =
+            self.guards.iter().filter(|it| it.is_of_tokens() && it.units != Units::TOKENS);
+        for queue in members(tokened.fold(0, |set, it| set | 1 << it.queue)) {
+            let is_ours = |it: &Guard| it.queue == queue && it.is_of_tokens();
+            let is_named = |it: &Guard| is_ours(it) && it.units != Units::TOKENS;
+            let is_full = self.guards.iter().filter(|it| is_named(it)).nth(MAX_TOKENS).is_some();
+            let oldest = is_full.then(|| {
+                let mut named: Vec<_> = self.guards.iter().copied().filter(is_named).collect();
+                *named.select_nth_unstable_by_key(MAX_TOKENS, |it| (it.behind, it.by)).1
+            });
+            let all = self.guards.iter().copied().find(|it| is_ours(it) && !is_named(it));
+            if let Some(cover) = all.into_iter().chain(oldest).min_by_key(|it| it.behind) {
+                self.guards.retain(|it| !is_ours(it) || is_named(it) && it.behind < cover.behind);
+                let cover = Guard { units: Units::TOKENS, ..cover };
+                self.guards.insert(self.guards.partition_point(|it| it.key() < cover.key()), cover);
+            }
         }
     }
 }

@@ -9,8 +9,10 @@ mod groups;
 mod hazards;
 mod in_flight;
 mod place;
+mod primed;
 mod units;
 mod waits;
+mod windows;
 
 use alloc::format;
 
@@ -22,7 +24,7 @@ pub(super) use dependences::{Dependences, Graph};
 pub(super) use flow::{Facts, unite};
 pub(super) use hazards::{Breach, HazardAnalysis};
 pub(super) use in_flight::{Guard, InFlight};
-pub(super) use place::{Edits, blank, is_data};
+pub(super) use place::{Edits, blank, is_data, running_data};
 pub(super) use units::Units;
 pub(super) use waits::{Need, WaitAnalysis};
 
@@ -43,6 +45,11 @@ impl Rules {
     pub fn cover(self, is_strict: bool) -> bool {
         self == Self::Strict || !is_strict
     }
+
+    /// The group that these rules put every instruction of `arch` in.
+    pub fn group(self, arch: &Arch) -> u128 {
+        arch.isa.pipeline.filter(|_| self == Self::Strict).map_or(0, |pipeline| pipeline.strict)
+    }
 }
 
 /// The part of the model of `arch` that `part` picks, or an error that names it as `what`.
@@ -62,7 +69,8 @@ pub(super) fn wait_model(arch: &Arch) -> Result<&'static Waits> {
 }
 
 pub(super) fn hazard_model(arch: &Arch) -> Result<&'static Pipeline> {
-    let is_described = |it: &&Pipeline| !it.hazards.is_empty() || !it.unchecked.is_empty();
+    // Memory order is among the unchecked on every processor.
+    let is_described = |it: &&Pipeline| !it.hazards.is_empty() || it.unchecked.len() > 1;
     model(arch, "hazards", |pipeline| Some(pipeline).filter(is_described))
 }
 

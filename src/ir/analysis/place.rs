@@ -7,7 +7,7 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use super::{Code, Counts, Site, SiteId, WaitForms};
-use crate::ir::{Function, Inst, Item};
+use crate::ir::{Function, Inst, Item, Origin};
 use crate::table::{Clause, Waits};
 use crate::text::Cursor;
 use crate::{Arch, Class, Error, ErrorKind, Instruction, Result, Span};
@@ -33,6 +33,19 @@ pub fn is_data(item: &Item) -> bool {
     // The text IR can hold instructions, and calls of macros, as text.
     let is_code = !name.starts_with('.') && !matches!(rest.peek(), b'=' | b':');
     is_code || DATA.iter().any(|data| data.eq_ignore_ascii_case(name))
+}
+
+/// Where `function` has data that the code before it can run into.
+pub fn running_data(function: &Function) -> impl Iterator<Item = Origin> {
+    let mut can_run = true;
+    function.items().filter_map(move |item| {
+        match item {
+            Item::Inst(inst) => can_run = inst.falls_through(),
+            Item::Directive(it) if can_run && is_data(item) => return Some(it.origin),
+            _ => {}
+        }
+        None
+    })
 }
 
 impl Code<'_> {
@@ -104,7 +117,7 @@ impl Code<'_> {
 /// What a pass wants to change at one instruction.
 #[derive(Default)]
 struct Edit {
-    before: Vec<Instruction>,
+    before: Vec<Inst>,
     /// What becomes of the instruction itself, if it does not stay.
     replacement: Option<Option<Instruction>>,
 }
@@ -126,13 +139,13 @@ impl Edits {
     pub fn insert_at(
         &mut self,
         site: &Site<'_>,
-        instructions: impl IntoIterator<Item = Instruction>,
+        instructions: impl IntoIterator<Item = impl Into<Inst>>,
     ) {
-        self.at(site).before.extend(instructions);
+        self.at(site).before.extend(instructions.into_iter().map(Into::into));
     }
 
     /// Puts `instructions` where they take effect just before `at`.
-    pub fn insert(&mut self, code: &Code<'_>, at: SiteId, instructions: Vec<Instruction>) {
+    pub fn insert(&mut self, code: &Code<'_>, at: SiteId, instructions: Vec<impl Into<Inst>>) {
         if !instructions.is_empty() {
             self.insert_at(code.place_before(at), instructions);
         }
@@ -193,7 +206,7 @@ impl Edits {
             let (block, mut additions, mut removed) = (&mut function.blocks[index], vec![], vec![]);
             while let Some(((_, item), edit)) = edits.next_if(|((it, _), _)| *it == index) {
                 let place = item - removed.len();
-                additions.extend(edit.before.into_iter().map(|it| (place, Inst::new(it))));
+                additions.extend(edit.before.into_iter().map(|it| (place, it)));
                 match (edit.replacement, &mut block.items[item]) {
                     (Some(Some(new)), Item::Inst(old)) => *old = successor(old, new),
                     (Some(None), _) => removed.push(item),

@@ -4,6 +4,7 @@ use alloc::vec::Vec;
 
 use super::{Code, Counts, Guard, InFlight, Rules, Site, SiteId, Units, WaitForms};
 use super::{has, members, set_of};
+use crate::Class;
 use crate::ir::Use;
 use crate::table::{Guarded, Queue, Selector, WaitMode, Waits};
 
@@ -23,10 +24,15 @@ pub struct Need {
 /// The sets of queues, and of modes, that one sort of instruction has to do with.
 struct Part {
     joins: u32,
+    joins_twice: u32,
     exempt: u32,
     overwrites: u32,
     drains: u32,
+    orders: u32,
+    blocked: u32,
+    holds_tokens: u32,
     shares_tokens: u32,
+    merges: bool,
     turns_on: u8,
     turns_off: u8,
 }
@@ -42,13 +48,16 @@ pub struct WaitAnalysis<'a> {
     results: u32,
     /// Those that the calling convention wants empty when a function starts its work or returns.
     conventional: u32,
-    /// Those that guard tokens: none, if the function names no token.
+    /// Those that guard tokens. Only the strict rules assume any where the function names none.
     tokened: u32,
+    /// Those that block some instruction of the function.
+    blocking: u32,
 }
 
 impl<'a> WaitAnalysis<'a> {
     pub fn new(code: &'a Code<'a>, model: &'static Waits, rules: Rules) -> Self {
         let part = |&groups: &u128| {
+            let groups = groups | rules.group(code.arch);
             let queues = |key: fn(&Queue) -> Selector| {
                 set_of(model.queues, |it| rules.cover(it.strict) && key(it).picks(groups))
             };
@@ -57,10 +66,15 @@ impl<'a> WaitAnalysis<'a> {
             };
             Part {
                 joins: queues(|it| it.of),
+                joins_twice: queues(|it| it.twice),
                 exempt: queues(|it| it.exempt),
                 overwrites: queues(|it| it.may_overwrite),
                 drains: queues(|it| it.drained_by),
+                orders: queues(|it| it.ordered_by),
+                blocked: queues(|it| it.blocks),
+                holds_tokens: queues(|it| it.tokens_of),
                 shares_tokens: queues(|it| it.tokens),
+                merges: model.merging.picks(groups),
                 turns_on: modes(|it| it.on),
                 turns_off: modes(|it| it.off),
             }
@@ -68,16 +82,20 @@ impl<'a> WaitAnalysis<'a> {
         let results = set_of(model.queues, |it| it.guards == Guarded::Results);
         let is_for_registers =
             |it: &Queue| it.modes == 0 && !model.counters[usize::from(it.counter)].orders_memory;
-        let has_tokens = code.sites.iter().any(|site| !site.inst.tokens().is_empty());
+        let orders_memory =
+            rules == Rules::Strict || code.sites.iter().any(|it| !it.inst.tokens().is_empty());
+        let parts: Vec<Part> = code.sorts.iter().map(part).collect();
+        let any = |key: fn(&Part) -> u32| parts.iter().fold(0, |set, part| set | key(part));
         Self {
             code,
             model,
             forms: WaitForms::new(code.arch, model),
             rules,
-            parts: code.sorts.iter().map(part).collect(),
             results,
             conventional: results & set_of(model.queues, is_for_registers),
-            tokened: set_of(model.queues, |it| has_tokens && !it.tokens.any.is_empty()),
+            tokened: if orders_memory { any(|it| it.shares_tokens) } else { 0 },
+            blocking: any(|it| it.blocked),
+            parts,
         }
     }
 
@@ -103,8 +121,10 @@ impl<'a> WaitAnalysis<'a> {
         let mut state = InFlight::default();
         if self.rules == Rules::Strict && self.code.sites.iter().any(|it| self.code.returns(it)) {
             state.busy = self.conventional;
-            let guard = |queue| Guard::new(self.model, queue, 0, Units::REGISTERS, SiteId::OUTSIDE);
-            state.guards.extend(members(self.conventional).map(guard));
+            for (queues, units) in [(u32::MAX, Units::REGISTERS), (self.tokened, Units::TOKENS)] {
+                let guard = |queue| Guard::new(self.model, queue, 0, units, SiteId::OUTSIDE);
+                state.guards.extend(members(self.conventional & queues).map(guard));
+            }
         }
         state
     }
@@ -148,9 +168,12 @@ impl<'a> WaitAnalysis<'a> {
             }
         };
         for used in site.inst.uses() {
-            let queues = if used.is_write() { !part.overwrites } else { self.results };
+            let is_read = used.is_read() && !(used.is_write() && part.merges);
+            let queues = if is_read { self.results } else { 0 }
+                | if used.is_write() { !part.overwrites } else { 0 };
             search(Units::of(site.inst, used, self.rules), queues & !part.exempt, Some(used));
         }
+        search(Units::TURN, part.blocked, None);
         if part.shares_tokens & self.tokened != 0 {
             Units::tokens(site.inst).for_each(|units| search(units, part.shares_tokens, None));
         }
@@ -167,21 +190,17 @@ impl<'a> WaitAnalysis<'a> {
             self.overwrite_sources(state, site);
         }
         if joined != 0 {
+            self.supersede(state, site, joined);
+            state.order(part.orders);
             state.issue(self.model, joined);
         }
-        for index in members(joined) {
-            let queue = self.queue(index);
-            let is_guarded = |used: &&Use| match queue.guards {
-                Guarded::Results => used.is_write() && Units::is_in(queue.files, used),
-                Guarded::Sources => used.is_read() && Units::is_in(queue.files, used),
-            };
-            let registers = site.inst.uses().iter().filter(is_guarded);
-            let registers = registers.map(|used| Units::of(site.inst, used, self.rules));
-            let tokens = has(self.tokened, index).then(|| Units::tokens(site.inst));
-            for units in registers.chain(tokens.into_iter().flatten()) {
-                state.add(Guard::new(self.model, index, joined, units, site.id));
-            }
+        if joined & part.joins_twice != 0 {
+            state.issue(self.model, joined & part.joins_twice);
         }
+        for index in members(joined) {
+            self.guard(state, site, index, joined);
+        }
+        state.order(part.orders & joined);
         if part.turns_on | part.turns_off != 0 {
             state.modes = state.modes & !part.turns_off | part.turns_on;
             state.drain(self.model, set_of(self.model.queues, |it| it.modes & !state.modes != 0));
@@ -189,6 +208,43 @@ impl<'a> WaitAnalysis<'a> {
         if self.code.calls_out(site) {
             let for_memory = self.results & !self.conventional;
             state.drain(self.model, !for_memory | set_of(self.model.queues, |it| it.modes != 0));
+        }
+    }
+
+    /// Guards what `site` holds while it is in the queue `index`, one of those that it has `joined`.
+    fn guard(&self, state: &mut InFlight, site: &Site<'_>, index: u8, joined: u32) {
+        let (queue, inst) = (self.queue(index), site.inst);
+        let is_guarded = |used: &&Use| match queue.guards {
+            Guarded::Results => used.is_write() && Units::is_in(queue.files, used),
+            Guarded::Sources => used.is_read() && Units::is_in(queue.files, used),
+        };
+        let registers = inst.uses().iter().filter(is_guarded);
+        let registers = registers.map(|used| Units::of(inst, used, self.rules));
+        for units in registers.chain(has(self.blocking, index).then_some(Units::TURN)) {
+            state.add(Guard::new(self.model, index, joined, units, site.id));
+        }
+        if has(self.tokened & self.parts[site.sort].holds_tokens, index)
+            && (inst.is(Class::Load) || inst.is(Class::Store))
+        {
+            for units in Units::tokens(inst) {
+                state.add(Guard::new(self.model, index, 0, units, site.id));
+            }
+        }
+    }
+
+    /// The hardware keeps an instruction behind the operations that it is exempt from. Once it has
+    /// written a register and guards that on their counter, they have no more to do with it.
+    fn supersede(&self, state: &mut InFlight, site: &Site<'_>, joined: u32) {
+        let exempt = self.parts[site.sort].exempt & state.busy;
+        if exempt == 0 || site.inst.is(Class::Indirect) {
+            return;
+        }
+        for used in site.inst.uses().iter().filter(|used| used.is_write()) {
+            let own = members(joined & self.results).map(|it| self.queue(it));
+            let own = own.filter(|it| Units::is_in(it.files, used));
+            let counters = own.fold(0, |set, it| set | 1 << it.counter);
+            let queues = exempt & set_of(self.model.queues, |it| has(counters, it.counter));
+            state.release(queues, Units::of(site.inst, used, self.rules));
         }
     }
 

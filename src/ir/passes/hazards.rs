@@ -1,6 +1,8 @@
 //! The pass `hazards`.
 
-use crate::ir::analysis::{Code, Counts, Edits, HazardAnalysis, Rules, hazard_model};
+use super::{VgprMsb, Waits};
+use crate::ir::analysis::{Breach, Code, Counts, Edits, HazardAnalysis, Rules, WaitAnalysis};
+use crate::ir::analysis::{hazard_model, wait_model};
 use crate::ir::{Function, Pass, PassContext};
 use crate::{Arch, Result};
 
@@ -21,21 +23,46 @@ impl Pass for Hazards {
 
 impl Hazards {
     pub(super) fn insert(arch: &'static Arch, function: &mut Function, rules: Rules) -> Result<()> {
-        let (model, code) = (hazard_model(arch)?, Code::new(arch, function));
-        let analysis = HazardAnalysis::new(&code, model, rules)?;
-        let mut edits = Edits::default();
-        for breaches in analysis.breaches().chunk_by(|a, b| a.at == b.at) {
-            let at = breaches[0].at;
-            for breach in breaches {
-                edits.insert(&code, at, analysis.padding(breach)?);
+        let model = hazard_model(arch)?;
+        loop {
+            let code = Code::new(arch, function);
+            let analysis = HazardAnalysis::new(&code, model, rules)?;
+            let breaches = analysis.breaches();
+            let edits = mends(&code, &analysis, &breaches)?;
+            let moves = |it: &Breach| {
+                it.missing != 0 && model.fillers[usize::from(it.hazard.filler)].moves.is_some()
+            };
+            if !breaches.iter().any(moves) {
+                edits.apply(function);
+                return Ok(());
             }
-            let counters = breaches.iter().fold(0, |set, breach| set | breach.wait);
-            if let Some(forms) = analysis.forms.as_ref().filter(|_| counters != 0) {
-                edits.wait(&code, forms, at, Counts::drain(counters))?;
+            // A pad that moves a register can need waits, high bits and padding of its own.
+            let is_kept = |&rules: &Rules| {
+                wait_model(arch).is_ok_and(|it| WaitAnalysis::new(&code, it, rules).is_clean())
+            };
+            let kept = [Rules::Strict, Rules::Certain].into_iter().find(is_kept);
+            let was_reached = function.stranded_instructions().next().is_none();
+            edits.apply(function);
+            if was_reached {
+                VgprMsb.run(function, &mut PassContext::new(arch))?;
             }
+            kept.into_iter().try_for_each(|rules| Waits::insert(arch, function, rules))?;
         }
-        edits.split_clauses(&code)?;
-        edits.apply(function);
-        Ok(())
     }
+}
+
+fn mends(code: &Code<'_>, analysis: &HazardAnalysis<'_>, breaches: &[Breach]) -> Result<Edits> {
+    let mut edits = Edits::default();
+    for breaches in breaches.chunk_by(|a, b| a.at == b.at) {
+        let at = breaches[0].at;
+        let counts: Counts = breaches.iter().flat_map(|breach| breach.wait.iter()).collect();
+        if let Some(forms) = analysis.forms.as_ref().filter(|_| counts.counters() != 0) {
+            edits.wait(code, forms, at, counts)?;
+        }
+        for breach in breaches {
+            edits.insert(code, at, analysis.padding(breach)?);
+        }
+    }
+    edits.split_clauses(code)?;
+    Ok(edits)
 }

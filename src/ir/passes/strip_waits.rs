@@ -1,9 +1,14 @@
 //! The pass `strip-waits`.
 
+use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
 
-use crate::ir::analysis::{Code, Counts, Edits, Guard, InFlight, Rules, Site, SiteId, Units};
-use crate::ir::analysis::{WaitAnalysis, has, members, set_of, wait_model};
+use crate::ir::analysis::{
+    Breach, Code, Counts, Edits, Guard, InFlight, Rules, Site, SiteId, Units,
+};
+use crate::ir::analysis::{
+    HazardAnalysis, WaitAnalysis, has, hazard_model, members, running_data, set_of, wait_model,
+};
 use crate::ir::{Function, Pass, PassContext};
 use crate::table::{Guarded, Queue, Waits};
 use crate::{Class, Result};
@@ -15,7 +20,8 @@ const MAX_CLAIMS: usize = 64;
 ///
 /// It keeps those that order memory: waits for stores and transfers, those beside a fence, a call,
 /// a return or the function's start, and any without which one memory operation could overtake
-/// another.
+/// another. It also keeps those that keep a hazard apart, and leaves alone a function with data
+/// among its code.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct StripWaits;
 
@@ -26,11 +32,16 @@ impl Pass for StripWaits {
 
     fn run(&self, function: &mut Function, context: &mut PassContext) -> Result<()> {
         let model = wait_model(context.arch())?;
-        if !function.instructions().any(|inst| inst.is(Class::Wait)) {
+        if !function.instructions().any(|inst| inst.is(Class::Wait))
+            || running_data(function).next().is_some()
+        {
             return Ok(());
         }
         let code = Code::new(context.arch(), function);
         let mut stripper = Stripper::new(&code, model);
+        if let Ok(hazards) = hazard_model(context.arch()) {
+            stripper.keep_for(&HazardAnalysis::new(&code, hazards, Rules::Strict)?);
+        }
         // Keeping one wait changes what `waits` would insert, and so which others are covered.
         while let missed = stripper.missed()
             && !missed.is_empty()
@@ -98,6 +109,39 @@ impl<'a> Stripper<'a> {
             || neighbours.into_iter().flatten().any(|site| self.is_fence(site))
             || neighbours[1].is_some_and(|next| next.inst.is(Class::Store))
                 && self.model.queues.iter().any(|it| it.modes == 0 && is_for_sources(it))
+    }
+
+    /// Keeps the waits without which a hazard that is kept apart now would be breached.
+    fn keep_for(&mut self, hazards: &HazardAnalysis<'_>) {
+        let helps = |site: &Site<'_>| {
+            self.is_removed[site.id.index()]
+                && self.counts(site).is_some_and(|counts| hazards.can_help(site, &counts))
+        };
+        let helpers: Vec<_> =
+            self.code.sites.iter().filter(|it| helps(it)).map(|it| it.id).collect();
+        if helpers.is_empty() {
+            return;
+        }
+        let key = |it: &Breach| (it.at, it.hazard.name, it.missing);
+        let old: BTreeSet<_> = hazards.breaches().iter().map(key).collect();
+        // First those between the two instructions, and all if the path between them is not that.
+        for is_last_try in [false, true] {
+            let breaches = hazards.breaches_without(|site| self.is_removed[site.id.index()]);
+            let mut new = breaches.iter().filter(|it| !old.contains(&key(it))).peekable();
+            if new.peek().is_none() {
+                return;
+            } else if is_last_try {
+                return helpers.iter().for_each(|it| self.is_removed[it.index()] = false);
+            }
+            let mut done = 0;
+            for breach in new.filter(|it| it.earlier < it.at) {
+                let [start, end] =
+                    [breach.earlier, breach.at].map(|at| helpers.partition_point(|&it| it < at));
+                let between = &helpers[start.max(done).min(end)..end];
+                between.iter().for_each(|it| self.is_removed[it.index()] = false);
+                done = end;
+            }
+        }
     }
 
     /// The removed waits that would be missed.

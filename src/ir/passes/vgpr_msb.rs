@@ -43,7 +43,7 @@ impl Pass for VgprMsb {
                     _ => longest_lasting(&sites[index..]),
                 };
                 if wanted != high {
-                    edits.insert(&code, site.id, [wanted.setter(arch, high)?].into());
+                    edits.insert(&code, site.id, Vec::from([wanted.setter(arch, high)?]));
                 }
                 high = wanted.after(site.inst.instruction());
             }

@@ -2,15 +2,20 @@
 
 use indexmap::IndexMap;
 use serde::Deserialize;
+use serde::de::value::{Error, StrDeserializer};
 
+use super::coverage::Alternative;
 use crate::emit::mirror;
 use crate::field::Field;
 use crate::isa::Resolver;
-use crate::isa::model::Register;
+use crate::isa::model::{Class, Register};
 use crate::isa::schema::Assignments;
 use crate::isa::values::Values;
 use crate::load::Section;
 use crate::report::Name;
+
+/// The word that holds of every instruction for the passes and `check --strict`, and else of none.
+const STRICT: &str = "strict";
 
 mirror! {
     #[derive(Default)]
@@ -20,6 +25,7 @@ mirror! {
     struct Group {
         is: Selector,
         effect: Option<String>,
+        class: Option<Class>,
         counter: Option<String>,
         formats: Vec<String>,
         roles: Vec<String>,
@@ -27,6 +33,8 @@ mirror! {
         writes: Vec<Register>,
         words: Vec<String>,
         when: Vec<FieldTest>,
+        in_mode: Option<String>,
+        processors: Vec<String>,
     }
 
     struct FieldTest { name: Option<String>, at: Field, values: Vec<(u64, u64)> }
@@ -42,6 +50,8 @@ pub struct GroupDef {
     writes: Vec<Name>,
     words: Vec<Name>,
     when: Assignments<Values>,
+    in_mode: Option<Name>,
+    processors: Vec<String>,
 }
 
 impl Selector {
@@ -56,22 +66,36 @@ pub struct Groups<'r, 'a> {
     written: &'r Section<GroupDef>,
     resolved: IndexMap<String, Group>,
     open: Vec<String>,
+    alternatives: Vec<Alternative>,
 }
 
 impl<'r, 'a> Groups<'r, 'a> {
     pub(super) fn new(resolver: &'r mut Resolver<'a>, written: &'r Section<GroupDef>) -> Self {
-        let schema = resolver.schema;
+        let (resolved, open, alternatives) = Default::default();
+        let mut groups = Self { resolver, written, resolved, open, alternatives };
         for name in written.keys() {
-            if schema.effects.entries.contains_key(name) || schema.counters.contains(name) {
-                let message = format!("`{name}` already names an effect or a counter");
-                resolver.report.error(name.span(), message);
+            if groups.is_effect_or_counter(name.get_ref()) {
+                groups.fail::<()>(name, format!("`{name}` already names an effect or a counter"));
             }
         }
-        Self { resolver, written, resolved: IndexMap::new(), open: Vec::new() }
+        groups
     }
 
-    pub fn finish(self) -> Vec<Group> {
-        self.resolved.into_values().collect()
+    /// The bit of the word `strict`, if a selector has used it.
+    pub fn strict(&self) -> u128 {
+        let is_ours = self.written.get(STRICT).is_none() && !self.is_effect_or_counter(STRICT);
+        let index = self.resolved.get_index_of(STRICT).filter(|_| is_ours);
+        index.map_or(0, |index| 1u128.unbounded_shl(index as u32))
+    }
+
+    fn is_effect_or_counter(&self, name: &str) -> bool {
+        let schema = self.resolver.schema;
+        schema.effects.get(name).is_some() || schema.counters.iter().any(|it| it.get_ref() == name)
+    }
+
+    /// The groups by their bits, and every alternative of the selectors that use them.
+    pub fn finish(self) -> (Vec<Group>, Vec<Alternative>) {
+        (self.resolved.into_values().collect(), self.alternatives)
     }
 
     pub fn fail<T>(&mut self, at: &Name, message: impl Into<String>) -> Option<T> {
@@ -83,17 +107,27 @@ impl<'r, 'a> Groups<'r, 'a> {
         text.map(|text| self.selector(text)).unwrap_or_default()
     }
 
+    /// With no text, it picks every instruction.
+    pub fn or_everything(&mut self, text: Option<&Name>) -> Selector {
+        text.map_or(Selector::everything(), |text| self.selector(text))
+    }
+
     pub fn selector(&mut self, text: &Name) -> Selector {
         let alternatives = text.get_ref().split(',').map(|alternative| {
             let (mut all, mut none) = (0, 0);
             if alternative.trim().is_empty() {
                 self.fail::<()>(text, "expected the name of a group, or `*` for any instruction");
             }
+            let by_class = !self.has_effects_together(alternative);
             for word in alternative.split_whitespace().filter(|word| *word != "*") {
-                let excluded = word.strip_prefix('-');
-                let bit = self.bit(&Name::new(text.span(), excluded.unwrap_or(word).into()));
-                *(if excluded.is_some() { &mut none } else { &mut all }) |= bit.unwrap_or(0);
+                let name = |word: &str| Name::new(text.span(), word.into());
+                match word.strip_prefix('-') {
+                    Some(word) => none |= self.bit(&name(word), false).unwrap_or(0),
+                    None => all |= self.bit(&name(word), by_class).unwrap_or(0),
+                }
             }
+            let text = Name::new(text.span(), alternative.trim().into());
+            self.alternatives.push(Alternative { text, all, none });
             (all, none)
         });
         Selector { any: alternatives.collect() }
@@ -120,12 +154,29 @@ impl<'r, 'a> Groups<'r, 'a> {
         formats.any(|it| it.operands.contains_key(name) || it.modifiers.contains_key(name))
     }
 
-    fn bit(&mut self, name: &Name) -> Option<u128> {
-        let index = match self.resolved.get_index_of(name.get_ref()) {
+    /// Whether some instruction has all the effects among `words`.
+    fn has_effects_together(&self, words: &str) -> bool {
+        let is_effect = |word: &&str| self.resolver.schema.effects.get(word).is_some();
+        let effects = || words.split_whitespace().filter(is_effect);
+        let behaviours = self.resolver.behaviours.values();
+        let mut all = behaviours.flat_map(|it| it.cases.iter().map(|(_, case)| case).chain([it]));
+        effects().nth(1).is_none()
+            || all.any(|it| effects().all(|effect| it.effects.iter().any(|it| it == effect)))
+    }
+
+    /// With `by_class`, a word that also names a class stands for that.
+    fn bit(&mut self, name: &Name, by_class: bool) -> Option<u128> {
+        let class = Class::deserialize(StrDeserializer::<Error>::new(name.get_ref())).ok();
+        let class = class.filter(|_| by_class);
+        let key = if class.is_some() { format!("class {name}") } else { name.to_string() };
+        let index = match self.resolved.get_index_of(&key) {
             Some(index) => index,
             None => {
-                let group = self.group(name)?;
-                self.resolved.insert_full(name.to_string(), group).0
+                let group = match class {
+                    Some(_) => Group { is: Selector::everything(), class, ..Group::default() },
+                    None => self.group(name)?,
+                };
+                self.resolved.insert_full(key, group).0
             }
         };
         1u128.checked_shl(index as u32).or_else(|| {
@@ -141,6 +192,8 @@ impl<'r, 'a> Groups<'r, 'a> {
                 Some(Group { effect: Some(text), ..plain })
             } else if schema.counters.contains(name) {
                 Some(Group { counter: Some(text), ..plain })
+            } else if text == STRICT {
+                Some(Group::default())
             } else if self.resolver.report.is_broken(&text) {
                 None
             } else {
@@ -151,8 +204,11 @@ impl<'r, 'a> Groups<'r, 'a> {
             return self.fail(name, format!("`{name}` includes itself"));
         }
         self.open.push(text);
-        let is = written.is.as_ref().map_or(Selector::everything(), |is| self.selector(is));
+        let is = self.or_everything(written.is.as_ref());
         self.open.pop();
+        if is.any.iter().any(|(all, none)| (all | none) & self.strict() != 0) {
+            self.fail::<()>(name, format!("a group cannot depend on `{STRICT}`"));
+        }
         for format in &written.formats {
             schema.formats.find(format, self.resolver.report);
         }
@@ -169,6 +225,8 @@ impl<'r, 'a> Groups<'r, 'a> {
             writes: written.writes.iter().filter_map(|name| self.register(name)).collect(),
             words: written.words.iter().map(ToString::to_string).collect(),
             when: written.when.iter().filter_map(|(key, it)| self.field_test(key, it)).collect(),
+            in_mode: written.in_mode.as_ref().map(ToString::to_string),
+            processors: written.processors.clone(),
             ..plain
         })
     }

@@ -1,5 +1,7 @@
 //! `[hazards]` and `[fillers]`: pairs of instructions that must be kept apart.
 
+use std::num::NonZeroU8;
+
 use serde::Deserialize;
 
 use super::groups::{Groups, Selector};
@@ -10,7 +12,7 @@ use crate::load::Section;
 use crate::report::Name;
 
 mirror! {
-    struct Filler { counts: Selector, role: String, repeat: Field }
+    struct Filler { counts: Selector, role: String, repeat: Field, moves: Option<String> }
 
     struct Hazard {
         name: String,
@@ -21,20 +23,29 @@ mirror! {
         through: Vec<Link>,
         files: Vec<String>,
         overlap: Overlap,
+        same_bits: Field,
         unless_same: bool,
+        primed: Option<Priming>,
+        straddles: Option<Straddle>,
         filler: u8,
         wait: u32,
+        until_wait: bool,
+        out_of_order: Selector,
         source: String,
         strict: bool,
     }
 
     struct Link { earlier: Side, later: Side }
 
+    struct Priming { by: Selector, through: Vec<Side>, granule: u8, once: bool }
+
+    struct Straddle { over: Selector, within: u8 }
+
     enum Side { Reads, Writes, Operand { name: String } }
 
     #[derive(Copy, Default, Deserialize)]
     #[serde(rename_all = "snake_case")]
-    enum Overlap { #[default] Any, Exact, Partial }
+    enum Overlap { #[default] Any, Exact, Partial, Unchained }
 }
 
 #[derive(Deserialize)]
@@ -44,6 +55,7 @@ pub struct FillerDef {
     pad: Name,
     #[serde(default)]
     repeat: Field,
+    moves: Option<Name>,
 }
 
 #[derive(Deserialize)]
@@ -61,21 +73,49 @@ pub struct HazardDef {
     #[serde(default)]
     overlap: Overlap,
     #[serde(default)]
+    same_bits: Field,
+    #[serde(default)]
     unless_same: bool,
+    primed: Option<PrimingDef>,
+    straddles: Option<StraddleDef>,
     filler: Option<Name>,
     #[serde(default)]
     wait: Vec<Name>,
+    #[serde(default)]
+    until_wait: bool,
+    out_of_order: Option<Name>,
     source: String,
     #[serde(default)]
     strict: bool,
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PrimingDef {
+    by: Name,
+    through: Name,
+    granule: Option<NonZeroU8>,
+    #[serde(default)]
+    once: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct StraddleDef {
+    over: Name,
+    within: NonZeroU8,
+}
+
 impl FillerDef {
     pub fn resolve(&self, groups: &mut Groups<'_, '_>) -> Filler {
+        if let Some(name) = self.moves.as_ref().filter(|it| !groups.has_field(it.get_ref())) {
+            groups.fail::<()>(name, format!("no format has an operand `{name}`"));
+        }
         Filler {
             counts: groups.selector(&self.counts),
             role: groups.role(&self.pad),
             repeat: self.repeat.clone(),
+            moves: self.moves.as_ref().map(ToString::to_string),
         }
     }
 }
@@ -94,6 +134,10 @@ impl HazardDef {
             groups.fail::<()>(name, "`through` needs an earlier instruction, so not `at_start`");
         } else if fillers.is_empty() {
             groups.fail::<()>(name, "a hazard needs an entry of `[fillers]` to count in");
+        } else if self.wait.is_empty() && (self.until_wait || self.out_of_order.is_some()) {
+            groups.fail::<()>(name, "`until_wait` and `out_of_order` need `wait`");
+        } else if self.through.is_empty() && (self.primed.is_some() || self.straddles.is_some()) {
+            groups.fail::<()>(name, "`primed` and `straddles` need `through`");
         }
         let wait = self.wait.iter().map(|counter| waits.counter(counter, groups));
         let wait = wait.fold(0, |set, counter| set | 1u32.unbounded_shl(counter.into()));
@@ -106,7 +150,20 @@ impl HazardDef {
             through: self.through.iter().flat_map(|text| links(text, groups)).collect(),
             files: groups.files(&self.files),
             overlap: self.overlap,
+            same_bits: self.same_bits.clone(),
             unless_same: self.unless_same,
+            primed: self.primed.as_ref().map(|it| Priming {
+                by: groups.selector(&it.by),
+                through: sides(it.through.get_ref(), &it.through, groups),
+                granule: it.granule.map_or(1, NonZeroU8::get),
+                once: it.once,
+            }),
+            straddles: self
+                .straddles
+                .as_ref()
+                .map(|it| Straddle { over: groups.selector(&it.over), within: it.within.get() }),
+            until_wait: self.until_wait,
+            out_of_order: groups.or_everything(self.out_of_order.as_ref()),
             filler: self.filler.as_ref().map_or(0, |it| index(fillers, "filler", it, groups)),
             wait,
             source: self.source.clone(),
@@ -118,19 +175,21 @@ impl HazardDef {
 /// `"src0 src1 -> writes"` links each side on the left to each on the right.
 fn links(text: &Name, groups: &mut Groups<'_, '_>) -> Vec<Link> {
     let (earlier, later) = text.get_ref().split_once("->").unwrap_or_default();
-    let [earlier, later] = [earlier, later].map(|words| {
-        let sides = words.split_whitespace().filter_map(|word| match word {
-            "reads" => Some(Side::Reads),
-            "writes" => Some(Side::Writes),
-            _ if groups.has_field(word) => Some(Side::Operand { name: word.into() }),
-            _ => groups.fail(text, format!("no format has an operand `{word}`")),
-        });
-        let sides: Vec<_> = sides.collect();
-        if words.trim().is_empty() {
-            groups.fail::<()>(text, "expected registers of each, as in `writes -> reads`");
-        }
-        sides
-    });
+    let [earlier, later] = [earlier, later].map(|words| sides(words, text, groups));
     let pairs = earlier.iter().flat_map(|earlier| later.iter().map(move |later| (earlier, later)));
     pairs.map(|(earlier, later)| Link { earlier: earlier.clone(), later: later.clone() }).collect()
+}
+
+/// What each of `words`, which are part of `text`, stands for.
+fn sides(words: &str, text: &Name, groups: &mut Groups<'_, '_>) -> Vec<Side> {
+    if words.trim().is_empty() {
+        groups.fail::<()>(text, "expected registers of each, as in `writes -> reads`");
+    }
+    let sides = words.split_whitespace().filter_map(|word| match word {
+        "reads" => Some(Side::Reads),
+        "writes" => Some(Side::Writes),
+        _ if groups.has_field(word) => Some(Side::Operand { name: word.into() }),
+        _ => groups.fail(text, format!("no format has an operand `{word}`")),
+    });
+    sides.collect()
 }

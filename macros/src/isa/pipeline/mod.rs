@@ -1,5 +1,6 @@
 //! Wait counters, hazards and delay hints. `docs/wait-definitions.md` explains each key.
 
+mod coverage;
 mod delays;
 mod groups;
 mod hazards;
@@ -10,9 +11,14 @@ use self::groups::{Group, GroupDef, Groups};
 use self::hazards::{Filler, FillerDef, Hazard, HazardDef};
 use self::waits::{Waits, WaitsDef};
 use super::Resolver;
+use super::rows::Rows;
 use crate::emit::{Shared, mirror};
 use crate::load::{Folder, Section};
 use crate::report::Report;
+
+/// What `check` cannot judge on any processor, and what is left of that for `check --strict`.
+const MEMORY_ORDER: &str = "memory order";
+const OTHER_MEMORY_ORDER: &str = "memory order outside local memory";
 
 mirror! {
     struct Pipeline {
@@ -20,13 +26,16 @@ mirror! {
         waits: Option<Waits>,
         fillers: Vec<Filler>,
         hazards: Vec<Hazard>,
+        strict: u128,
         unchecked: Vec<String>,
+        unchecked_when_strict: Vec<String>,
         delays: Option<Delays>,
     }
 }
 
 /// The sections of one folder, as written.
 pub struct PipelineDef {
+    folder: String,
     groups: Section<GroupDef>,
     waits: Option<WaitsDef>,
     fillers: Section<FillerDef>,
@@ -38,6 +47,7 @@ pub struct PipelineDef {
 impl PipelineDef {
     pub fn take(folder: &mut Folder, report: &mut Report) -> Self {
         Self {
+            folder: folder.name.clone(),
             groups: folder.section("groups", report),
             waits: folder.value("waits", report),
             fillers: folder.section("fillers", report),
@@ -47,7 +57,11 @@ impl PipelineDef {
         }
     }
 
-    pub(super) fn resolve(self, resolver: &mut Resolver<'_>) -> Option<Shared<Pipeline>> {
+    pub(super) fn resolve(
+        self,
+        resolver: &mut Resolver<'_>,
+        rows: &Rows<'_>,
+    ) -> Option<Shared<Pipeline>> {
         if self.waits.is_none() && self.hazards.is_empty() && self.delays.is_none() {
             return None;
         }
@@ -57,13 +71,32 @@ impl PipelineDef {
         let hazards = self.hazards.iter();
         let hazards =
             hazards.map(|(name, it)| it.resolve(name, &self.fillers, &counters, &mut groups));
+        let hazards = hazards.collect();
+        let fillers = self.fillers.values().map(|filler| filler.resolve(&mut groups)).collect();
+        let delays = self.delays.map(|delays| delays.resolve(&mut groups));
+        let strict = groups.strict();
+        let (groups, alternatives) = groups.finish();
+        // Another error may have cost the instructions that a selector is about.
+        if resolver.report.is_clean() {
+            let picks = resolver.coverage(rows, &groups, strict);
+            for alternative in &alternatives {
+                resolver.report.note_selector(&alternative.text, &self.folder, picks(alternative));
+            }
+        }
+        let has_tokens = waits.iter().flat_map(|it| &it.queues).any(|it| !it.tokens.any.is_empty());
+        let [unchecked, unchecked_when_strict] =
+            [MEMORY_ORDER, if has_tokens { OTHER_MEMORY_ORDER } else { MEMORY_ORDER }].map(
+                |order| [order.to_owned()].into_iter().chain(self.unchecked.clone()).collect(),
+            );
         Some(Shared::new(Pipeline {
+            groups,
             waits,
-            hazards: hazards.collect(),
-            fillers: self.fillers.values().map(|filler| filler.resolve(&mut groups)).collect(),
-            unchecked: self.unchecked,
-            delays: self.delays.map(|delays| delays.resolve(&mut groups)),
-            groups: groups.finish(),
+            fillers,
+            hazards,
+            strict,
+            unchecked,
+            unchecked_when_strict,
+            delays,
         }))
     }
 }

@@ -24,34 +24,38 @@ mirror! {
         memories: Vec<Selector>,
         returns: Selector,
         prefixes: Selector,
+        merging: Selector,
         clause: Option<Clause>,
     }
 
     struct WaitCounter { name: String, max: u8, orders_memory: bool }
 
-    struct WaitInstruction { role: String, counts: Vec<(u8, Field)>, fill: Vec<(Field, u64)>, input_only: bool }
+    struct WaitInstruction { role: String, counts: Vec<(u8, Field)>, drains: Vec<(u8, Field)>, fill: Vec<(Field, u64)>, input_only: bool }
 
     struct Queue {
         name: String,
         counter: u8,
         of: Selector,
+        twice: Selector,
         guards: Guarded,
         in_order: bool,
         files: Vec<String>,
         exempt: Selector,
         may_overwrite: Selector,
         drained_by: Selector,
+        ordered_by: Selector,
         disturbed_by: u32,
         before: Vec<u8>,
         unless: u32,
+        blocks: Selector,
         tokens: Selector,
+        tokens_of: Selector,
         modes: u8,
         strict: bool,
     }
 
-    #[derive(Copy, Default, Deserialize)]
-    #[serde(rename_all = "snake_case")]
-    enum Guarded { #[default] Results, Sources }
+    #[derive(Copy)]
+    enum Guarded { Results, Sources }
 
     struct WaitMode { on: Selector, off: Selector }
 
@@ -71,6 +75,7 @@ pub struct WaitsDef {
     memories: Section<Name>,
     returns: Option<Name>,
     prefixes: Option<Name>,
+    merging: Option<Name>,
     clause: Option<ClauseDef>,
 }
 
@@ -86,6 +91,7 @@ struct CounterDef {
 #[serde(default, deny_unknown_fields)]
 struct InstructionDef {
     counts: Section<Field>,
+    drains: Section<Field>,
     fill: Section<u64>,
     input_only: bool,
 }
@@ -96,23 +102,37 @@ struct QueueDef {
     counter: Name,
     in_order: bool,
     of: Option<Name>,
+    twice: Option<Name>,
     #[serde(default)]
-    guards: Guarded,
+    guards: GuardsDef,
     #[serde(default)]
     files: Vec<Name>,
     exempt: Option<Name>,
     may_overwrite: Option<Name>,
     drained_by: Option<Name>,
+    ordered_by: Option<Name>,
     #[serde(default)]
     disturbed_by: Vec<Name>,
     #[serde(default)]
     before: Vec<Name>,
     #[serde(default)]
     unless: Vec<Name>,
+    blocks: Option<Name>,
     tokens: Option<Name>,
+    tokens_of: Option<Name>,
     mode: Option<Name>,
     #[serde(default)]
     strict: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum GuardsDef {
+    #[default]
+    Results,
+    Sources,
+    /// It stands for two queues, one of each sort.
+    Both,
 }
 
 #[derive(Deserialize)]
@@ -146,7 +166,9 @@ impl WaitsDef {
     }
 
     pub fn resolve(&self, groups: &mut Groups<'_, '_>) -> Option<Waits> {
-        let extra = self.counters.keys().nth(SET_BITS).or(self.queues.keys().nth(SET_BITS));
+        let twins = || self.queues.iter().filter(|(_, it)| it.guards == GuardsDef::Both);
+        let extra = self.queues.iter().chain(twins()).nth(SET_BITS).map(|(name, _)| name);
+        let extra = extra.or(self.counters.keys().nth(SET_BITS));
         let extra = extra.or(self.memories.keys().nth(SET_BITS));
         if let Some(name) = extra.or(self.modes.keys().nth(u8::BITS as usize)) {
             return groups
@@ -170,16 +192,22 @@ impl WaitsDef {
             off: groups.optional(mode.off.as_ref()),
         });
         let modes = modes.collect();
+        let mut queues: Vec<_> =
+            self.queues.iter().map(|(name, it)| self.queue(name, it, groups)).collect();
+        for (name, written) in twins() {
+            queues.push(Queue { guards: Guarded::Sources, ..self.queue(name, written, groups) });
+        }
         let clause = self.clause.as_ref();
         Some(Waits {
             counters,
             instructions,
             modes,
-            queues: self.queues.iter().map(|(name, it)| self.queue(name, it, groups)).collect(),
+            queues,
             fences: groups.optional(self.fences.as_ref()),
             read_only: groups.optional(self.read_only.as_ref()),
             memories: self.memories.values().map(|it| groups.selector(it)).collect(),
             prefixes: groups.optional(self.prefixes.as_ref()),
+            merging: groups.optional(self.merging.as_ref()),
             returns: groups.optional(self.returns.as_ref()),
             clause: clause
                 .map(|it| Clause { role: groups.role(&it.role), length: it.length.clone() }),
@@ -206,7 +234,13 @@ impl WaitsDef {
             Some((field.or_else(|| groups.fail(bits, "expected bits that hold the value"))?, value))
         });
         let fill = fill.collect();
-        WaitInstruction { role: groups.role(role), counts, fill, input_only: written.input_only }
+        if !written.drains.is_empty() && !written.input_only {
+            groups.fail::<()>(role, "an instruction with `drains` must be `input_only`");
+        }
+        let drains =
+            written.drains.iter().map(|(name, it)| (self.counter(name, groups), it.clone()));
+        let (drains, input_only) = (drains.collect(), written.input_only);
+        WaitInstruction { role: groups.role(role), counts, drains, fill, input_only }
     }
 
     fn queue(&self, name: &Name, written: &QueueDef, groups: &mut Groups<'_, '_>) -> Queue {
@@ -224,16 +258,23 @@ impl WaitsDef {
             name: name.to_string(),
             counter: self.counter(&written.counter, groups),
             of: groups.selector(written.of.as_ref().unwrap_or(&written.counter)),
-            guards: written.guards,
+            twice: groups.optional(written.twice.as_ref()),
+            guards: match written.guards {
+                GuardsDef::Results | GuardsDef::Both => Guarded::Results,
+                GuardsDef::Sources => Guarded::Sources,
+            },
             in_order: written.in_order,
             files: groups.files(&written.files),
             exempt: groups.optional(written.exempt.as_ref()),
             may_overwrite: groups.optional(written.may_overwrite.as_ref()),
             drained_by: groups.optional(written.drained_by.as_ref()),
+            ordered_by: groups.optional(written.ordered_by.as_ref()),
             disturbed_by: set(disturbed_by),
             before,
             unless: set(unless),
+            blocks: groups.optional(written.blocks.as_ref()),
             tokens: groups.optional(written.tokens.as_ref()),
+            tokens_of: groups.or_everything(written.tokens_of.as_ref()),
             modes: mode.map_or(0, |mode| 1 << mode),
             strict: written.strict,
         }

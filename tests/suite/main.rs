@@ -3,7 +3,10 @@
 mod assembler;
 mod compiled_waits;
 mod data_layouts;
+mod debug_info;
 mod docs;
+#[cfg(feature = "all-architectures")]
+mod editions;
 mod explain;
 mod faults;
 mod fuzzed;
@@ -37,3 +40,4 @@ mod support;
 mod tutorial;
 #[cfg(feature = "all-architectures")]
 mod wait_rules;
+mod warnings;

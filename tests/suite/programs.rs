@@ -5,7 +5,7 @@ use std::fs;
 
 use isaform::asm::listing::Options;
 use isaform::asm::{Assembler, Format};
-use isaform::object::{Binding, Object, Place, Symbol, Target};
+use isaform::object::{Binding, Object, Place, Section, Symbol, Target};
 use isaform::{ARCHITECTURES, Arch};
 
 use crate::listings::{HOSTILE, REFERENCES, object_with_name, whole};
@@ -41,7 +41,7 @@ fn emit(name: &str, source: &str, format: Format) -> Vec<u8> {
 pub fn assert_same_object(ours: &[u8], theirs: &[u8], what: &str) {
     let [ours, theirs] = [ours, theirs].map(|file| Object::read(file).unwrap());
     assert_eq!(ours.target, theirs.target, "{what}");
-    for section in theirs.sections.iter().filter(|it| it.is_loaded() && it.size() > 0) {
+    for section in theirs.sections.iter().filter(is_compared) {
         let own = ours.find_section(&section.name).map_or(&[][..], |id| &ours[id].data);
         assert_same_bytes(own, &section.data, &format!("{what}: {}", section.name));
     }
@@ -49,14 +49,19 @@ pub fn assert_same_object(ours: &[u8], theirs: &[u8], what: &str) {
     assert_eq!(Vec::from_iter(ours.symmetric_difference(&theirs)), [""; 0], "{what}");
 }
 
-/// A line for each loaded section, exported symbol and relocation.
+/// Each tool writes its own name in `.comment`.
+fn is_compared(section: &&Section) -> bool {
+    section.size() > 0 && section.name != ".comment"
+}
+
+/// A line for each section, exported symbol and relocation.
 fn outline(object: &Object) -> BTreeSet<String> {
     let place = |symbol: &Symbol| match symbol.place {
         Place::Section(section, offset) => format!("{}+{offset}", object[section].name),
         place => format!("{place:?}"),
     };
     let mut lines = BTreeSet::new();
-    for it in object.sections.iter().filter(|it| it.is_loaded() && it.size() > 0) {
+    for it in object.sections.iter().filter(is_compared) {
         let group = it.group.map(|group| (&object[group.signature].name, group.comdat));
         lines.insert(format!("{:?}", (&it.name, it.kind, it.flags, it.align, it.size(), group)));
         lines.extend(it.relocations.iter().map(|relocation| {
@@ -72,7 +77,7 @@ fn outline(object: &Object) -> BTreeSet<String> {
     lines
 }
 
-fn relisted(file: &[u8], format: Format) -> Vec<u8> {
+pub fn relisted(file: &[u8], format: Format) -> Vec<u8> {
     emit("listing", &whole(&Object::read(file).unwrap(), Options::default()).0, format)
 }
 
@@ -131,11 +136,13 @@ fn compile(arch: &Arch, options: &[&str]) -> String {
 #[ignore = "needs LLVM 22"]
 fn compiler_output_gives_llvms_objects() {
     for arch in isaform::testing::distinct(ARCHITECTURES).filter(|it| it.is_in_usual_mode()) {
-        for options in [&["-O0"][..], &["-O3"], &["-O0", "-g"], &["-O3", "-g"]] {
+        for options in [&["-O0"][..], &["-O3"], &["-O0", "-g"], &["-O3", "-gdwarf-4"]] {
             let (name, source) = (format!("{arch} {options:?}"), compile(arch, options));
             let ours = Assembler::new().target(Target::new(arch).unwrap());
             let ours = ours.emit(&name, &source, Format::Relocatable).unwrap();
-            assert_eq!(ours.warnings.len(), usize::from(options.contains(&"-g")), "{name}");
+            // LLVM 22 does not know of the entry sequence.
+            let mut warnings = ours.warnings.iter();
+            assert!(warnings.all(|it| it.message.contains("entry sequence")), "{name}");
             let cpu = format!("-mcpu={arch}");
             let arguments = ["-triple=amdgcn-amd-amdhsa", "-filetype=obj", &cpu];
             // Only one dialect of 16-bit registers reads each processor's compiler output.

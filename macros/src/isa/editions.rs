@@ -9,6 +9,14 @@ use super::rows::Rows;
 use super::schema::Edition;
 use crate::emit::SharedBytes;
 
+/// The usual value of some unowned bits of a format.
+struct Fill<'a> {
+    format: &'a str,
+    /// It is for the forms that own none of these bits.
+    absent: u128,
+    fill: Setting,
+}
+
 impl Resolver<'_> {
     /// The table of forms of each edition, or the only one if there are no editions.
     pub fn form_tables(&mut self, rows: &Rows<'_>) -> Vec<SharedBytes> {
@@ -22,10 +30,15 @@ impl Resolver<'_> {
         for name in edition.signatures.keys().filter(|&name| !is_row(name)) {
             self.report.error(name.span(), format!("no instruction is named `{name}`"));
         }
-        let fills = edition.fill.iter().filter_map(|(name, values)| {
+        let limited = edition.fill_without.iter().map(|(operand, fill)| (Some(operand), fill));
+        let fills = [(None, &edition.fill)].into_iter().chain(limited);
+        let fills = fills.flat_map(|(absent, fill)| fill.iter().map(move |it| (absent, it)));
+        let fills = fills.filter_map(|(absent, (name, values))| {
             self.schema.formats.find(name, self.report)?;
             let format = self.formats.get(name.get_ref())?;
-            Some((&format.name, format.setting(values, self.report)))
+            let absent = absent.map(|operand| (operand.clone(), 0)).into_iter().collect();
+            let [absent, fill] = [&absent, values].map(|it| format.setting(it, self.report));
+            Some(Fill { format: &format.name, absent: absent.mask, fill })
         });
         let fills: Vec<_> = fills.collect();
         let refilled = |form: &Form| {
@@ -33,7 +46,8 @@ impl Resolver<'_> {
             let cases = shape.slots.iter().flat_map(|slot| slot.cases());
             let owned = cases.fold(shape.owned, |all, slot| all | slot.owned() | slot.half.mask());
             let mut usual = Setting { mask: u128::MAX, bits: form.bits };
-            for (_, fill) in fills.iter().filter(|(format, _)| **format == shape.format.name) {
+            let applies = |it: &&Fill<'_>| it.format == shape.format.name && it.absent & owned == 0;
+            for Fill { fill, .. } in fills.iter().filter(applies) {
                 usual.set(Setting { mask: fill.mask & !owned, ..*fill });
             }
             Form { bits: usual.bits, ..form.clone() }

@@ -165,7 +165,11 @@ tables! {
         words: Vec<Name>,
     }
 
-    struct Edition { fill: Assignments<Assignments<u64>>, signatures: Assignments<Name> }
+    struct Edition {
+        fill: Assignments<Assignments<u64>>,
+        fill_without: Assignments<Assignments<Assignments<u64>>>,
+        signatures: Assignments<Name>,
+    }
 
     struct Family { encodings: Vec<Spanned<Encoding>>, effects: Vec<Name> }
 

@@ -163,7 +163,10 @@ impl Program<'_> {
                     loc.discriminator = self.debug_number(cursor, u32::MAX.into())?.0
                 }
                 _ => {
-                    return Err(invalid(cursor.span_from(start), format!("`.loc` has no `{word}`")));
+                    return Err(invalid(
+                        cursor.span_from(start),
+                        format!("`.loc` has no `{word}`"),
+                    ));
                 }
             }
         }

@@ -145,7 +145,7 @@ impl Frame {
         let steps = (offset - self.reached) / unit;
         match steps {
             0 => &mut self.instructions,
-            ..0x40 => self.instructions.byte(DW_CFA_advance_loc.0 | steps as u8),
+            1..0x40 => self.instructions.byte(DW_CFA_advance_loc.0 | steps as u8),
             0x40..0x100 => self.instructions.byte(DW_CFA_advance_loc1.0).number(steps, 1),
             0x100..0x1_0000 => self.instructions.byte(DW_CFA_advance_loc2.0).number(steps, 2),
             _ => self.instructions.byte(DW_CFA_advance_loc4.0).number(steps, 4),

@@ -6,6 +6,7 @@ use alloc::vec::Vec;
 use core::fmt;
 
 use gimli::constants::*;
+use indexmap::IndexMap;
 
 use super::writer::{ADDRESS, OFFSET, Writer};
 use crate::object::places::Spot;
@@ -92,8 +93,8 @@ pub enum Row {
 pub struct LineTable {
     /// By number. Only DWARF 5 has a file 0, whose directory is the one that the others start from.
     pub files: BTreeMap<u32, File>,
-    /// For each section its rows, by ascending offset.
-    pub rows: BTreeMap<SectionId, Vec<(u64, Row)>>,
+    /// For each section, in the order of their first use, its rows by ascending offset.
+    pub rows: IndexMap<SectionId, Vec<(u64, Row)>>,
 }
 
 /// The section that DWARF 5 keeps a table's names in.

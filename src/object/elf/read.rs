@@ -140,7 +140,10 @@ impl<'a> Reader<'a> {
         for entry in self.table.iter() {
             let name = self.name(self.table.section_name(ENDIAN, entry))?;
             let kind = entry.sh_type(ENDIAN);
-            let is_table = TABLES.contains(&kind) || self.is_linked && name == RELRO_PADDING;
+            // Strings that no linker keeps are not the names of sections or symbols.
+            let is_excluded = entry.sh_flags(ENDIAN).0 & elf::SHF_EXCLUDE.0 != 0;
+            let is_table = TABLES.contains(&kind) && !(kind == elf::SHT_STRTAB && is_excluded)
+                || self.is_linked && name == RELRO_PADDING;
             let section = (!is_table).then(|| self.read_section(name, entry)).transpose()?;
             self.sections.push(section.map(|section| self.object.add_section(section)));
         }

@@ -8,7 +8,8 @@ use isaform::data_layout::{DataLayout, Type};
 use isaform::ir::check::Checker;
 use isaform::ir::{Converter, Emitter, Module, PassContext, PassManager, Timeline, passes};
 use isaform::layout::Record;
-use isaform::object::{Object, Target};
+use isaform::object::bundle::{self, Bundles, Compression};
+use isaform::object::{Linker, Object, Target};
 use isaform::{ARCHITECTURES, Arch, testing, text};
 
 /// Objects with more in them are left unlisted, which keeps each run short.
@@ -75,13 +76,37 @@ pub fn machine_code(input: &[u8]) {
     check_ir(arch, &Module::from_code(arch, code));
 }
 
-/// A file is refused, or it can be listed, checked and written.
+/// A file is refused, or it can be listed, checked, written and linked.
 pub fn code_object(input: &[u8]) {
     let Some(object) = Object::read(input).ok().filter(is_small) else { return };
     check_listing(&object);
     _ = Checker::new(object.target.arch()).check(&Module::from_object(&object));
     for file in [object.to_relocatable(), object.to_loadable()].into_iter().flatten() {
         Object::read(&file).unwrap();
+    }
+    let mut linker = Linker::new();
+    for name in ["once", "twice"] {
+        linker.add(name, object.clone());
+        _ = linker.link().map(|file| Object::read(&file).unwrap());
+    }
+}
+
+/// A file is refused, or each entry comes out, and comes back through a bundle of its own.
+pub fn bundle(input: &[u8]) {
+    let Ok(bundles) = Bundles::read_within(input, LARGEST) else { return };
+    let mut extractor = bundles.extractor();
+    let methods = [None, Some(Compression::Zlib), Some(Compression::Zstd)];
+    for (entry, method) in bundles.entries().iter().zip(methods.into_iter().cycle()) {
+        let contents = extractor.contents(entry).unwrap();
+        assert_eq!(
+            (contents.len() as u64, &contents),
+            (entry.size(), &bundles.contents(entry).unwrap())
+        );
+        assert!(entry.is_for(entry.target()) && entry.is_for(entry.processor()));
+        let Ok(file) = bundle::write(&[(entry.id(), &contents)], method) else { continue };
+        let back = Bundles::read(&file).unwrap();
+        let [own] = back.entries() else { panic!("{back:?}") };
+        assert_eq!((own.id(), back.contents(own).unwrap()), (entry.id(), contents));
     }
 }
 

@@ -67,6 +67,7 @@ pub use defs::*;
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/library.md")]
+#[doc = include_str!("../docs/linking.md")]
 #[doc = include_str!("../docs/ir.md")]
 #[doc = include_str!("../docs/adding-an-architecture.md")]
 struct Manual;

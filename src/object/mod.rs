@@ -1,12 +1,16 @@
 //! Code objects: ELF files of kernels, with their descriptors and metadata.
 //!
 //! An [`Object`] comes from the assembler or from [`Object::read`], and becomes a file through
-//! [`Object::to_relocatable`] or [`Object::to_loadable`]. [`Object::kernels`] looks inside it.
+//! [`Object::to_relocatable`] or [`Object::to_loadable`]. [`Object::kernels`] looks inside it, and
+//! a [`Linker`] joins several.
 
+#[cfg(feature = "bundles")]
+pub mod bundle;
 pub(crate) mod dwarf;
 mod elf;
 mod kernel;
 mod link;
+mod magic;
 pub(crate) mod metadata;
 mod model;
 pub(crate) mod note;
@@ -18,6 +22,7 @@ mod relocation;
 mod target;
 
 pub use kernel::{Excess, Kernel};
+pub use link::Linker;
 pub use metadata::Metadata;
 pub use model::{
     Binding, Group, Object, Place, Relocation, Section, SectionFlags, SectionId, SectionKind,

@@ -73,6 +73,17 @@ impl Object {
         self.metadata_note()?.map(|(_, (_, payload))| Metadata::from_msgpack(payload)).transpose()
     }
 
+    /// The metadata of every note. A linked file has a note from each object that was joined.
+    pub fn all_metadata(&self) -> Result<Vec<Metadata>> {
+        let mut all = Vec::new();
+        for section in &self.sections {
+            for (_, payload) in metadata_notes(&self.target, section)? {
+                all.push(Metadata::from_msgpack(payload)?);
+            }
+        }
+        Ok(all)
+    }
+
     /// Replaces the first metadata note, or adds one.
     pub fn set_metadata(&mut self, metadata: &Metadata) -> Result<()> {
         let note = metadata_note(&self.target, &metadata.to_msgpack());

@@ -1,6 +1,7 @@
 //! The integration tests, in one binary so that they link once.
 
 mod assembler;
+mod bundles;
 mod compiled_waits;
 mod data_layouts;
 mod debug_info;
@@ -18,6 +19,7 @@ mod laws;
 mod layout_commands;
 mod layout_vocabulary;
 mod limits;
+mod linking;
 mod listings;
 mod llvm;
 mod llvm_options;

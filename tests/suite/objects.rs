@@ -28,7 +28,7 @@ pub fn seeded(cases: u32) -> ProptestConfig {
 }
 
 /// Runs `program` on a file that holds `input`, and returns the file that it writes.
-fn convert(program: &str, arguments: &[&str], input: impl AsRef<[u8]>) -> Vec<u8> {
+pub fn convert(program: &str, arguments: &[&str], input: impl AsRef<[u8]>) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
     let [from, to] = ["in", "out"].map(|name| folder.path().join(name).display().to_string());
     fs::write(&from, input).unwrap();
@@ -207,9 +207,7 @@ fn what_cannot_be_linked_is_named() {
     };
     let undefined = Err("cannot link `there`, used at .text+0x4: it is not defined".into());
     assert_eq!(link("rel32@lo", Place::Undefined, Binding::Global), undefined);
-    assert!(
-        link("gotpcrel", Place::Undefined, Binding::Local).unwrap_err().contains("not defined")
-    );
+    assert_eq!(link("gotpcrel", Place::Undefined, Binding::Local), Ok(()));
     assert_eq!(link("gotpcrel", Place::Undefined, Binding::Global), Ok(()));
     let in_data = Place::Section(SectionId(1), 0);
     assert!(link("abs32@lo", in_data, Binding::Local).unwrap_err().contains("until it is loaded"));

@@ -2,11 +2,12 @@
 
 use isaform::asm::listing;
 use isaform::diagnostics::{Diagnostic, Diagnostics, Severity};
-use isaform::object::Object;
 
 use crate::batch::{Batch, Job};
-use crate::io::{self, Failure, Input, Outcome};
+use crate::io::{self, Input, Outcome};
+use crate::load::read_object;
 use crate::target::TargetOptions;
+use crate::unbundle::Choice;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -14,8 +15,10 @@ pub struct Options {
     batch: Batch,
     #[command(flatten)]
     target: TargetOptions,
+    #[command(flatten)]
+    choice: Choice,
     /// The input is bare code, not an ELF file
-    #[arg(long)]
+    #[arg(long, conflicts_with = "entry")]
     raw: bool,
     /// Write only what llvm-mc reads; anything else becomes data, with its text in a comment
     #[arg(long)]
@@ -42,7 +45,7 @@ fn disassemble(options: &Options, job: &Job) -> Outcome {
         let arch = options.target.resolve_for(&code)?;
         io::stream(output, |out| listing::write_raw(arch, &code, style, out))?
     } else {
-        let object = read_object(input, &input.bytes()?, options.target)?;
+        let object = read_object(input.name(), &input.bytes()?, options.target, &options.choice)?;
         io::stream(output, |out| listing::write_object(&object, style, out))?
     };
     job.report(&summarise(input, warnings));
@@ -61,27 +64,4 @@ fn summarise(input: &Input, mut warnings: Vec<listing::Warning>) -> Diagnostics 
         }
     });
     sorts.collect()
-}
-
-pub fn read_object(input: &Input, bytes: &[u8], target: TargetOptions) -> Outcome<Object> {
-    let mut object = Object::read(bytes).map_err(|error| match Object::is_elf(bytes) {
-        true => Failure::in_file(input.name(), error),
-        false => Failure::in_file(
-            input.name(),
-            error.with_help("`--raw` reads bare code, and `decode` reads hex"),
-        ),
-    })?;
-    let arch = object.target.arch();
-    if let Some(asked) = target.arch.filter(|asked| asked.name() != arch.name()) {
-        return Err(Failure::in_file(
-            input.name(),
-            format!("this object is for {arch}, not {asked}"),
-        ));
-    }
-    object.target = object.target.with_arch(target.in_mode(arch)?);
-    if let Some(edition) = target.llvm.edition {
-        let asked = object.target.with_encodings(edition);
-        object.target = asked.map_err(|error| Failure::Usage(error.to_string()))?;
-    }
-    Ok(object)
 }

@@ -1,18 +1,19 @@
 //! The input of the commands that analyse code: assembly, a code object or the text IR.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use isaform::asm::Assembler;
 use isaform::diagnostics::Diagnostics;
 use isaform::ir::{Converter, Module, PassContext};
+use isaform::object::bundle::Bundles;
 use isaform::object::{Object, Target};
 use isaform::text;
 
 use crate::asm::{include_from, parse_definition};
 use crate::batch::report;
-use crate::disasm::read_object;
 use crate::io::{Failure, Input, Outcome};
 use crate::target::{TargetOptions, WAVE64};
+use crate::unbundle::Choice;
 
 #[derive(clap::Args)]
 pub struct Source {
@@ -20,6 +21,8 @@ pub struct Source {
     pub input: Input,
     #[command(flatten)]
     pub target: TargetOptions,
+    #[command(flatten)]
+    choice: Choice,
     /// A folder to search for `.include` and `.incbin`
     #[arg(short = 'I', long = "include", value_name = "DIR")]
     folders: Vec<PathBuf>,
@@ -52,12 +55,47 @@ pub fn refuse(errors: impl Into<Diagnostics>) -> Failure {
     Failure::Reported
 }
 
+/// Reads a code object, or the one of a bundle or a host's binary that the options pick.
+pub fn read_object(
+    name: &Path,
+    bytes: &[u8],
+    target: TargetOptions,
+    choice: &Choice,
+) -> Outcome<Object> {
+    if Bundles::recognises(bytes) || choice.entry.is_some() {
+        let (contents, name) = choice.pick(name, bytes, target.arch)?;
+        let object = Object::read(&contents).map_err(|error| Failure::in_file(&name, error))?;
+        return with_options(&name, object, target);
+    }
+    let object = Object::read(bytes).map_err(|error| match Object::is_elf(bytes) {
+        true => Failure::in_file(name, error),
+        false => Failure::in_file(
+            name,
+            error.with_help("`--raw` reads bare code, and `decode` reads hex"),
+        ),
+    })?;
+    with_options(name, object, target)
+}
+
+fn with_options(name: &Path, mut object: Object, target: TargetOptions) -> Outcome<Object> {
+    let arch = object.target.arch();
+    if let Some(asked) = target.arch.filter(|asked| asked.name() != arch.name()) {
+        return Err(Failure::in_file(name, format!("this object is for {arch}, not {asked}")));
+    }
+    object.target = object.target.with_arch(target.in_mode(arch)?);
+    if let Some(edition) = target.llvm.edition {
+        let asked = object.target.with_encodings(edition);
+        object.target = asked.map_err(|error| Failure::Usage(error.to_string()))?;
+    }
+    Ok(object)
+}
+
 impl Source {
     /// Reads the input. How it starts says what it is, unless its name ends in `.stir`.
     pub fn read(&self) -> Outcome<Content> {
         let (bytes, name) = (self.input.bytes()?, self.input.name());
-        if Object::is_elf(&bytes) {
-            let object = read_object(&self.input, &bytes, self.target)?;
+        if Object::is_elf(&bytes) || Bundles::recognises(&bytes) || self.choice.entry.is_some() {
+            let object = read_object(name, &bytes, self.target, &self.choice)?;
             let (arch, module) = (object.target.arch(), Module::from_object(&object));
             return Ok(Content::Object(PassContext::with_module(arch, module)));
         }

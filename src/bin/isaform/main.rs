@@ -12,6 +12,7 @@ mod imm;
 mod interrupt;
 mod io;
 mod ir;
+mod link;
 mod list;
 mod llvm_options;
 mod load;
@@ -19,6 +20,7 @@ mod output;
 mod ptx;
 mod record;
 mod target;
+mod unbundle;
 
 use std::process::ExitCode;
 
@@ -51,6 +53,12 @@ enum Command {
     /// Turns a code object, or raw code, into a source that assembles back
     #[command(after_help = "Example:\n  isaform disasm kernel.co -o kernel.s")]
     Disasm(disasm::Options),
+    /// Joins relocatable objects into a code object, or into a bundle with one for each target
+    #[command(after_help = "Example:\n  isaform link kernel.o library.o -o kernel.co")]
+    Link(link::Options),
+    /// Takes the code objects out of an offload bundle, or out of a host's binary
+    #[command(after_help = "Example:\n  isaform unbundle librocrand.so --out-dir kernels")]
+    Unbundle(unbundle::Options),
     /// Converts a structured immediate from any style to another
     #[command(after_help = "Example:\n  isaform imm s_wait_alu --to mir 8167")]
     Imm(imm::Options),
@@ -86,7 +94,8 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    io::exit_code(run(Arguments::parse_from(llvm_options::respell(std::env::args_os()))))
+    let arguments = link::respell(llvm_options::respell(std::env::args_os()));
+    io::exit_code(run(Arguments::parse_from(arguments)))
 }
 
 fn run(arguments: Arguments) -> io::Outcome {
@@ -95,6 +104,8 @@ fn run(arguments: Arguments) -> io::Outcome {
         Command::Decode(options) => codec::decode(&options),
         Command::Asm(options) => asm::run(&options),
         Command::Disasm(options) => disasm::run(&options),
+        Command::Link(options) => link::run(&options),
+        Command::Unbundle(options) => unbundle::run(&options),
         Command::Imm(options) => imm::run(&options),
         Command::Record(options) => record::run(&options),
         Command::Ptx(input) => ptx::run(&input),

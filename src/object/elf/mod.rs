@@ -8,6 +8,8 @@ mod write;
 use object::LittleEndian;
 use object::write::elf::Encoder;
 
+#[cfg(feature = "bundles")]
+pub(super) use read::{malformed, parse_header};
 pub(super) use symbol::SymbolTable;
 pub(super) use write::{Chunk, finish};
 

@@ -9,6 +9,7 @@ use object::read::elf::{FileHeader, Rela, SectionHeader, SectionTable, Sym};
 use object::{LittleEndian, SectionIndex, elf};
 
 use super::{ENDIAN, Header, POINTER, RELRO_PADDING, is_alignment, symbol};
+use crate::object::magic::{BITCODE_MAGIC, is_bundle};
 use crate::object::places::AddressMap;
 use crate::object::target::Identity;
 use crate::object::{
@@ -40,7 +41,7 @@ const UNSUPPORTED: [elf::SectionType; 3] = [elf::SHT_REL, elf::SHT_RELR, elf::SH
 /// How many times its own size a file's sections and names may add up to. Names can share bytes.
 const MAX_EXPANSION: usize = 4;
 
-fn malformed(cause: impl Display) -> Error {
+pub fn malformed(cause: impl Display) -> Error {
     error(ErrorKind::InvalidEncoding, format!("this ELF file is malformed: {cause}"))
 }
 
@@ -50,13 +51,18 @@ fn not_elf(bytes: &[u8]) -> Error {
     let is_text = start.iter().all(|byte| !byte.is_ascii_control() || byte.is_ascii_whitespace());
     let message = match bytes {
         [] => "this is empty, not a code object",
-        _ if bytes.starts_with(b"__CLANG_OFFLOAD_BUNDLE__") || bytes.starts_with(b"CCOB") => {
-            "this is an offload bundle; take the code object out with clang-offload-bundler"
-        }
+        _ if is_bundle(bytes) => "this is an offload bundle; `isaform unbundle` takes it apart",
+        _ if bytes.starts_with(BITCODE_MAGIC) => "this is LLVM bitcode, not yet a code object",
+        _ if bytes.starts_with(b"!<arch>\n") => "this is an archive; `ar x` takes it apart",
         _ if is_text => "this is text, not a code object",
         _ => "this is not a code object: it has no ELF header",
     };
     error(ErrorKind::InvalidEncoding, message)
+}
+
+pub fn parse_header(bytes: &[u8]) -> Result<&Header> {
+    let header = Header::parse(bytes).ok().filter(|header| header.is_little_endian());
+    header.ok_or_else(|| malformed("it has no 64-bit little-endian header"))
 }
 
 impl Object {
@@ -74,8 +80,7 @@ impl Object {
         if !Self::is_elf(bytes) {
             return Err(not_elf(bytes));
         }
-        let header = Header::parse(bytes).ok().filter(|header| header.is_little_endian());
-        let header = header.ok_or_else(|| malformed("it has no 64-bit little-endian header"))?;
+        let header = parse_header(bytes)?;
         let target = Target::from_identity(Identity {
             machine: header.e_machine(ENDIAN).0,
             os_abi: header.e_ident.os_abi.0,
@@ -232,6 +237,9 @@ impl<'a> Reader<'a> {
             let Some((flags, members)) = group else { continue };
             self.take(entry.data(ENDIAN, self.bytes))?;
             let signature = symbol_at(symbols, entry.sh_info(ENDIAN))?;
+            if self.object.name_of(signature).is_empty() {
+                return Err(malformed("a group has no name"));
+            }
             for member in members {
                 if let Some(id) = self.section(SectionIndex(member.get(ENDIAN) as usize)) {
                     let comdat = flags.0 & elf::GRP_COMDAT.0 != 0;

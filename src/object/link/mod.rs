@@ -1,25 +1,34 @@
-//! Links one object into a loadable file, laid out as `ld.lld -shared` would.
+//! Links objects into a loadable file, laid out as `ld.lld -shared` would.
+//!
+//! A [`Linker`] makes one object of several (`join`, `merge`, `frames`). From there it takes the
+//! same steps as a single object: `gather`, `references`, `dynamic` and `segments`.
 
 mod dynamic;
+mod frames;
 mod gather;
+mod join;
+mod linker;
+mod merge;
+mod references;
 mod segments;
 
 use alloc::collections::BTreeMap;
-use alloc::format;
 use alloc::vec::Vec;
 
 use object::elf;
 use object::write::elf::SectionHeader;
 
+pub use linker::Linker;
+
 use self::dynamic::Dynamic;
+use self::references::{Filler, References};
 use self::segments::Protection;
-use super::elf::{Chunk, POINTER, RELRO_PADDING, SymbolTable, finish};
+use super::elf::{Chunk, RELRO_PADDING, SymbolTable, finish};
 use super::{
-    Binding, Object, Place, Relocation, Section, SectionFlags, SectionId, SectionKind, Symbol,
-    SymbolKind, Visibility, error,
+    Binding, Object, Place, Section, SectionFlags, SectionId, SectionKind, Symbol, SymbolId,
+    SymbolKind, Visibility,
 };
-use crate::table::{RelocationPart, RelocationValue};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 /// A section of the output. Within one protection, they come in this order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -104,34 +113,70 @@ impl Layout {
 }
 
 fn is_exported(symbol: &Symbol) -> bool {
-    symbol.binding != Binding::Local
-        && matches!(symbol.visibility, Visibility::Default | Visibility::Protected)
-        && !matches!(symbol.place, Place::Shared { .. })
+    let is_seen = match symbol.place {
+        Place::Shared { .. } => false,
+        // One that is protected can only be defined in this file.
+        Place::Undefined => symbol.visibility == Visibility::Default,
+        _ => matches!(symbol.visibility, Visibility::Default | Visibility::Protected),
+    };
+    is_seen && symbol.binding != Binding::Local
 }
 
-/// Who fills in a relocation.
-enum Filler {
-    Linker,
-    Loader(Relocation),
+/// What a [`Linker`] knows beyond the object that it has joined.
+#[derive(Clone, Copy, Default)]
+struct Context<'a> {
+    /// The file of each section. Empty for an object that is linked alone.
+    files: &'a [&'a str],
+    common_order: &'a [SymbolId],
+    no_undefined: bool,
+}
+
+impl Context<'_> {
+    fn is_alone(self) -> bool {
+        self.files.is_empty()
+    }
 }
 
 impl Object {
+    /// Whether it was read from a loadable file.
+    pub fn is_linked(&self) -> bool {
+        self.sections.iter().any(|section| section.address.is_some())
+    }
+
     /// The object as a loadable ELF file, a `.co` or `.hsaco`. No other linker is needed.
     ///
-    /// A symbol that is used must be defined, unless it is declared global or weak and only its
+    /// A symbol that is used must be defined, unless it has default visibility and only its
     /// address is stored, in a pointer or in the global offset table: a loader can fill those in.
     pub fn to_loadable(&self) -> Result<Vec<u8>> {
-        let object = gather::gather(self)?;
+        self.link(Context::default()).map_err(|mut errors| errors.swap_remove(0))
+    }
+
+    fn link(&self, context: Context<'_>) -> Result<Vec<u8>, Vec<Error>> {
+        let references = References { input: self, context };
+        let mut gathered = gather::gather(self, context.common_order).map_err(|error| [error])?;
+        references.check(&gathered)?;
+        gather::add_table_entries(&mut gathered.object, context.is_alone())
+            .map_err(|error| [error])?;
+        Ok(self.write_gathered(&gathered, &references).map_err(|error| [error])?)
+    }
+
+    fn write_gathered(
+        &self,
+        gathered: &gather::Gathered,
+        references: &References<'_>,
+    ) -> Result<Vec<u8>> {
+        let object = &gathered.object;
         let (mut fixed, mut pointers) = (Vec::new(), Vec::new());
         for (id, section) in object.sections() {
             for relocation in &section.relocations {
-                match object.filler(section, relocation)? {
-                    Filler::Linker => fixed.push((id, *relocation)),
+                match references.filler(object, section, relocation)? {
+                    Filler::Linker => fixed.push((id, relocation, None)),
+                    Filler::Tombstone(value) => fixed.push((id, relocation, Some(value))),
                     Filler::Loader(pointer) => pointers.push((id, pointer)),
                 }
             }
         }
-        let dynamic = Dynamic::new(&object, pointers);
+        let dynamic = Dynamic::new(object, pointers);
 
         let (order, mut chunks): (Vec<_>, Vec<_>) = object.parts(&dynamic)?.into_iter().unzip();
         let (protections, parts): (Vec<_>, Vec<_>) = order.into_iter().unzip();
@@ -142,19 +187,18 @@ impl Object {
             let chunk = &mut chunks[layout.index(part) as usize - 1];
             (chunk.header.sh_link, chunk.data) = (filled.header.sh_link, filled.data);
         }
-        for (id, relocation) in fixed {
+        for (id, relocation, tombstone) in fixed {
             let (index, start) = layout.home(id);
             let data = chunks[index as usize - 1].data.to_mut();
             let bytes = data.get_mut(relocation.offset as usize..).unwrap_or_default();
             let address = layout.address_of(&object[relocation.symbol]);
-            let address = address.wrapping_add_signed(relocation.addend);
+            let address = tombstone.unwrap_or(address.wrapping_add_signed(relocation.addend));
             let place = start.wrapping_add(relocation.offset);
             let applied = relocation.kind.apply(self.target.arch(), bytes, place, address);
-            applied.map_err(|it| {
-                object.unlinkable(&object[id], &relocation, it.kind(), it.message())
-            })?;
+            applied.map_err(|cause| references.unlinkable(gathered, id, relocation, &cause))?;
         }
-        finish(&self.target, &segments, chunks, object.linked_symbols(&layout)?)
+        let symbols = object.linked_symbols(&layout, references.context.is_alone())?;
+        finish(&self.target, &segments, chunks, symbols)
     }
 
     /// Every section of the output in its order, with the loader's tables at their final size.
@@ -178,77 +222,18 @@ impl Object {
         Ok(parts)
     }
 
-    fn filler(&self, section: &Section, relocation: &Relocation) -> Result<Filler> {
-        let (symbol, kind) = (&self[relocation.symbol], relocation.kind);
-        let fail = |kind, why: &str| self.unlinkable(section, relocation, kind, why);
-        let is_pointer = self.target.plain_relocation(POINTER, false) == Some(kind);
-        let is_replaceable = is_exported(symbol) && symbol.visibility == Visibility::Default;
-        let is_writable = section.flags.contains(SectionFlags::WRITE);
-        match symbol.place {
-            Place::Shared { .. } => {
-                Err(fail(ErrorKind::Illegal, "a linker does not place shared memory").with_help(
-                    "give it an offset with `.set`, and its size in the kernel's descriptor",
-                ))
-            }
-            Place::Undefined if !(is_replaceable && is_pointer) => {
-                Err(fail(ErrorKind::UndefinedSymbol, "it is not defined"))
-            }
-            _ if !section.is_loaded() => Ok(Filler::Linker),
-            Place::Absolute(_) if kind.is_relative() => Err(fail(
-                ErrorKind::Illegal,
-                "the distance to a constant depends on where the code is loaded",
-            )),
-            Place::Absolute(_) => Ok(Filler::Linker),
-            _ if kind.is_relative() => Ok(Filler::Linker),
-            _ if !is_pointer || !is_writable => {
-                Err(fail(ErrorKind::Illegal, "its address is not known until it is loaded")
-                    .with_help(
-                        "use a relative reference, or a 64-bit pointer in a writable section",
-                    ))
-            }
-            _ if is_replaceable => Ok(Filler::Loader(*relocation)),
-            _ => {
-                let kind = self.target.relocation_of(
-                    RelocationValue::LoadBase,
-                    RelocationPart::Whole,
-                    POINTER,
-                );
-                let kind = kind.ok_or_else(|| {
-                    fail(ErrorKind::Illegal, "no relocation gives the load address")
-                })?;
-                Ok(Filler::Loader(Relocation { kind, ..*relocation }))
-            }
-        }
-    }
-
-    fn unlinkable(
-        &self,
-        section: &Section,
-        relocation: &Relocation,
-        kind: ErrorKind,
-        why: &str,
-    ) -> Error {
-        let symbol = &self[relocation.symbol];
-        let name = match symbol.place {
-            Place::Section(id, _) if symbol.name.is_empty() => &self[id].name,
-            _ => &symbol.name,
-        };
-        let (name, place) = (name.escape_debug(), section.name.escape_debug());
-        error(
-            kind,
-            format!("cannot link `{name}`, used at {place}+{:#x}: {why}", relocation.offset),
-        )
-    }
-
     /// The table for debuggers. What is not exported is local in it.
-    fn linked_symbols(&self, layout: &Layout) -> Result<SymbolTable> {
+    fn linked_symbols(&self, layout: &Layout, is_alone: bool) -> Result<SymbolTable> {
         let is_placed = |it: &Symbol| matches!(it.place, Place::Section(..) | Place::Absolute(_));
         let locals = self
             .symbols
             .iter()
             .filter(|it| !is_exported(it) && !it.is_temporary() && is_placed(it));
         let mut locals: Vec<_> = locals.collect();
-        locals.sort_by_key(|it| (it.kind != SymbolKind::File, it.binding != Binding::Local));
+        // A file's name comes before its symbols, as it does already where files were joined.
+        locals.sort_by_key(|it| {
+            (is_alone && it.kind != SymbolKind::File, it.binding != Binding::Local)
+        });
         let mut table = SymbolTable::new();
         for symbol in locals {
             table.add(symbol, Binding::Local, |id| layout.home(id))?;

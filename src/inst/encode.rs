@@ -184,7 +184,10 @@ impl Statement {
             let slot = shape.modifiers[place];
             // Text keeps LLVM's order, so that what assembles here assembles there.
             let passed = shape.modifiers.get(place + 1..=latest).unwrap_or_default();
-            if *span != Span::default() && passed.iter().any(|other| !other.is_unordered) {
+            if *span != Span::default()
+                && passed.iter().any(|other| !other.is_unordered)
+                && !self.is_placed
+            {
                 return Err(Mismatch::ModifierOrder { index, before: shape.modifiers[latest] });
             }
             latest = latest.max(place);

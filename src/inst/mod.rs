@@ -16,6 +16,8 @@ mod opcode;
 mod outline;
 #[cfg(feature = "std")]
 mod pieces;
+#[cfg(feature = "std")]
+mod placed;
 mod statement;
 mod text;
 

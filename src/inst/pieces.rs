@@ -3,7 +3,7 @@
 use alloc::string::String;
 
 use crate::Instruction;
-use crate::syntax::Printing;
+use crate::syntax::{Printing, Usual};
 use crate::table::{ModifierSlot, OperandSlot};
 use crate::text::Line;
 
@@ -14,7 +14,7 @@ impl Instruction {
         let mut printing =
             Printing { source, symbol, owned: 0, is_portable: true, has_signs: true, note: None };
         let mut line = Line::new();
-        _ = slot.print(&mut printing, &mut line);
+        _ = slot.print(&mut printing, Usual, &mut line);
         line.as_str().into()
     }
 

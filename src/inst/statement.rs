@@ -35,6 +35,9 @@ pub struct Statement {
     pub(crate) is_unchecked: bool,
     /// Whether the builder was given more than fits, which the encoder then reports.
     pub(super) has_overflowed: bool,
+    /// Whether its parts stand apart in another text, so that neither their order nor the
+    /// punctuation between them is that of assembly.
+    pub(super) is_placed: bool,
 }
 
 impl Statement {
@@ -50,6 +53,7 @@ impl Statement {
             spare: None,
             is_unchecked: false,
             has_overflowed: false,
+            is_placed: false,
         }
     }
 
@@ -107,13 +111,6 @@ impl Statement {
         self
     }
 
-    /// Frees the modifiers from the order that text must keep.
-    #[cfg(feature = "std")]
-    pub(crate) fn in_any_order(mut self) -> Self {
-        self.modifiers.iter_mut().for_each(|(_, span)| *span = Span::default());
-        self
-    }
-
     /// Its opcode and suffix.
     pub fn mnemonic(&self) -> Mnemonic {
         self.mnemonic
@@ -146,6 +143,12 @@ impl Statement {
 }
 
 impl Instruction {
+    /// Whether its values encode to it with no suffix to ask for that.
+    #[inline]
+    pub(crate) fn is_in_usual_encoding(&self) -> bool {
+        self.to_statement().in_any_encoding().encode().ok() == Some(*self)
+    }
+
     /// The values that encode to this very instruction.
     pub fn to_statement(&self) -> Statement {
         let shape = self.shape();

@@ -5,7 +5,7 @@ use core::fmt;
 
 use super::few::CAPACITY;
 use crate::expr::{NoSymbols, Scope};
-use crate::syntax::Printing;
+use crate::syntax::{Printing, Speller, Usual};
 use crate::table::{Joint, Kind, OperandSlot, Presence, Shape, Short};
 use crate::text::{Cursor, Line, Out};
 use crate::{
@@ -45,13 +45,26 @@ impl Instruction {
         symbol: Option<&str>,
         note: impl Fn(usize, Register) -> Option<Register>,
     ) -> Printed {
-        Printed { portable: self.print_to(line, symbol, note).unwrap_or(false) }
+        self.print_spelt(line, symbol, Usual, note)
     }
 
-    fn print_to(
+    /// As [`Self::print_with_notes`], with `speller` to write the mnemonic and the registers.
+    #[inline(always)]
+    pub(crate) fn print_spelt(
+        &self,
+        line: &mut Line,
+        symbol: Option<&str>,
+        speller: impl Speller,
+        note: impl Fn(usize, Register) -> Option<Register>,
+    ) -> Printed {
+        Printed { portable: self.print_to(line, symbol, speller, note).unwrap_or(false) }
+    }
+
+    fn print_to<S: Speller>(
         &self,
         out: &mut impl Out,
         symbol: Option<&str>,
+        speller: S,
         note: impl Fn(usize, Register) -> Option<Register>,
     ) -> Result<bool, fmt::Error> {
         let (isa, shape, bits) = (self.arch.isa, self.shape, self.bits);
@@ -60,12 +73,16 @@ impl Instruction {
             (self.source(shape), shape.owned, bits & shape.sign_bits != 0);
         let mut printing =
             Printing { source, symbol, owned, is_portable: true, has_signs, note: None };
-        out.name(&isa.mnemonics, form.row.into())?;
-        if let Some(suffix) = shape.suffix
-            && (!shape.is_bare || self.needs_suffix())
-        {
-            printing.is_portable &= !shape.is_bare;
-            out.short(isa.suffixes[usize::from(suffix)])?;
+        if let Some(mnemonic) = speller.mnemonic(self) {
+            out.write_str(mnemonic)?;
+        } else {
+            out.name(&isa.mnemonics, form.row.into())?;
+            if let Some(suffix) = shape.suffix
+                && (!shape.is_bare || self.needs_suffix())
+            {
+                printing.is_portable &= !shape.is_bare;
+                out.short(isa.suffixes[usize::from(suffix)])?;
+            }
         }
         let is_short = shape.omits_optional(self.bits);
         let has_only_commas = !is_short && form.partner().is_none();
@@ -77,7 +94,7 @@ impl Instruction {
                 }
                 lead = self.unusual_lead(index, lead, out)?;
             }
-            match slot.plain_register(bits).filter(|_| !has_signs) {
+            match slot.plain_register(bits).filter(|_| S::IS_USUAL && !has_signs) {
                 // The commonest case, spared a call.
                 Some(register) => {
                     register.print_number([lead, Short::EMPTY], out)?;
@@ -86,7 +103,7 @@ impl Instruction {
                 None => {
                     let register = slot.selected(bits).and_then(|slot| slot.register(&source));
                     printing.note = register.and_then(|register| note(index, register));
-                    out.short(lead).and_then(|()| slot.print(&mut printing, out))?;
+                    out.short(lead).and_then(|()| slot.print(&mut printing, speller, out))?;
                 }
             }
             match slot.joint {
@@ -142,7 +159,7 @@ impl Instruction {
     #[inline]
     fn needs_suffix(&self) -> bool {
         let is_preferred = self.form == self.opcode().forms().start;
-        !is_preferred && self.to_statement().in_any_encoding().encode().ok() != Some(*self)
+        !is_preferred && !self.is_in_usual_encoding()
     }
 }
 
@@ -165,7 +182,7 @@ pub(super) fn print_trailer(spare: u128, is_unchecked: bool, out: &mut impl Out)
 
 impl fmt::Display for Instruction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.print_to(f, None, |_, _| None).map(drop)
+        self.print_to(f, None, Usual, |_, _| None).map(drop)
     }
 }
 
@@ -279,6 +296,11 @@ impl Statement {
             _ if is_past_operands => None,
             Some(OperandSlot { joint: Joint::ListOfOne | Joint::ListStart, .. }) => {
                 return self.parse_list(cursor, scope);
+            }
+            Some(OperandSlot { joint: Joint::Parentheses, .. })
+                if self.is_placed && cursor.byte(0) != b'(' =>
+            {
+                None
             }
             Some(
                 OperandSlot { joint: Joint::Parentheses, .. }
@@ -468,7 +490,7 @@ fn parse_special(
 }
 
 /// Spare bits can be wider than any expression.
-fn parse_spare(cursor: &mut Cursor<'_>) -> Result<u128> {
+pub(super) fn parse_spare(cursor: &mut Cursor<'_>) -> Result<u128> {
     let mut start = *cursor;
     let has_prefix = cursor.eat_str("0x") || cursor.eat_str("0X");
     let bits = u128::from_str_radix(cursor.take_while(Cursor::is_name_byte), 16);

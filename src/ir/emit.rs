@@ -1,14 +1,14 @@
 //! A module as assembly.
 
 use alloc::format;
-use alloc::string::{String, ToString};
+use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt::Write;
 
 use super::labels::quoted;
 use super::{Function, Inst, Item, Module};
 use crate::diagnostics::{Diagnostic, Diagnostics, Severity};
-use crate::text::{Cursor, Line};
+use crate::text::Line;
 use crate::{Decoded, Register};
 
 /// Writes assembly. The fields are its options.
@@ -89,6 +89,7 @@ impl Emitter {
                 Diagnostic::new(Severity::Error, message).with_help("run the pass `vgpr-msb`");
             return Err(module.place(inst.origin, error).into());
         }
+        self.check_names(module)?;
         let mut out = String::new();
         if self.style == Style::StinkyTofu {
             let (rule, count) = ("=".repeat(50), module.instructions().count());
@@ -107,7 +108,7 @@ impl Emitter {
         Ok(out)
     }
 
-    fn item(&self, item: &Item, code: &mut Line, out: &mut String) {
+    pub(super) fn item(&self, item: &Item, code: &mut Line, out: &mut String) {
         match item {
             Item::Inst(inst) => self.inst(inst, code, out),
             Item::Label(label) => {
@@ -133,7 +134,7 @@ impl Emitter {
         code.clear();
         match self.style == Style::Llvm && self.names.is_empty() {
             true => inst.print(code),
-            false => code.push_str(&self.respelt(inst)),
+            false => inst.print_spelt(code, self),
         }
         let mut remarks = Vec::new();
         if self.portable
@@ -170,57 +171,5 @@ impl Emitter {
             *out += format!("{marker} {}", comment.replace(char::is_control, " ")).trim_end();
         }
         out.push('\n');
-    }
-
-    /// The text of `inst`, with its mnemonic and its registers in this emitter's spelling.
-    fn respelt(&self, inst: &Inst) -> String {
-        let (instruction, text) = (inst.instruction(), inst.to_string());
-        let (mnemonic, mut rest) = text.split_at(text.find(' ').unwrap_or(text.len()));
-        let mut out = String::from(mnemonic);
-        if self.style == Style::StinkyTofu
-            && instruction.to_statement().in_any_encoding().encode() == Ok(*instruction)
-        {
-            let starts = inst.arch().isa.ir.map_or(&[][..], |ir| ir.styled_aliases);
-            let alias =
-                inst.opcode().aliases().find(|it| starts.iter().any(|start| it.starts_with(start)));
-            out = alias.unwrap_or(inst.opcode().name()).into();
-        }
-        for (operand, held) in instruction.named_registers() {
-            let old = held.to_string();
-            let is_whole = |&(at, _): &(usize, _)| {
-                let around = [rest.as_bytes()[..at].last(), rest.as_bytes().get(at + old.len())];
-                !around.into_iter().flatten().any(|&byte| Cursor::is_name_byte(byte))
-            };
-            let Some((at, _)) = rest.match_indices(&old).find(is_whole) else { continue };
-            out += &rest[..at];
-            out += &self.register(held, inst.real_register(operand, held)).unwrap_or(old.clone());
-            rest = &rest[at + old.len()..];
-        }
-        out + rest
-    }
-
-    /// Another spelling for an operand that holds `held` and means `real`.
-    fn register(&self, held: Register, real: Register) -> Option<String> {
-        let prefix = held.file.prefix.as_str();
-        let is_numbered = !prefix.is_empty() && held.file.names.is_empty() && held.half.is_none();
-        let named = self.names.iter().find(|(_, range)| range.overlaps(real.file.at(real.index)));
-        let index = |more: u8| match named {
-            Some((name, range)) => {
-                let offset = u32::from(real.index - range.index) + u32::from(more);
-                let high = Some(real.index - held.index).filter(|&high| high != 0);
-                format!(
-                    "{}+{offset}{}",
-                    quoted(name),
-                    high.map(|it| format!("-{it}")).unwrap_or_default()
-                )
-            }
-            None => (u32::from(held.index) + u32::from(more)).to_string(),
-        };
-        (is_numbered && (named.is_some() || self.style == Style::StinkyTofu)).then(|| {
-            match held.count {
-                1 => format!("{prefix}[{}]", index(0)),
-                count => format!("{prefix}[{}:{}]", index(0), index(count - 1)),
-            }
-        })
     }
 }

@@ -10,6 +10,7 @@ use std::sync::OnceLock;
 
 use super::Origin;
 use crate::high_bits::HighBits;
+use crate::syntax::{Speller, Usual};
 use crate::text::Line;
 use crate::{
     Access, Arch, Class, Error, ErrorKind, Fixup, Instruction, Opcode, Register, Result, Span,
@@ -262,7 +263,12 @@ impl Inst {
 
     /// Appends its assembly to `line`.
     pub(super) fn print(&self, line: &mut Line) {
-        self.instruction.print_with_notes(line, self.symbol(), |operand, held| {
+        self.print_spelt(line, Usual);
+    }
+
+    /// As [`Self::print`], with `speller` to write the mnemonic and the registers.
+    pub(super) fn print_spelt(&self, line: &mut Line, speller: impl Speller) {
+        self.instruction.print_spelt(line, self.symbol(), speller, |operand, held| {
             let name = self.instruction.shape().slots[operand].name;
             Some(self.real_register(name, held)).filter(|real| *real != held)
         });

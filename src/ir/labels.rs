@@ -73,6 +73,7 @@ impl Module {
     pub(super) fn settle(&mut self) {
         for function in &mut self.functions {
             function.split_blocks();
+            function.unshadow_targets();
             function.apply_modes();
         }
     }

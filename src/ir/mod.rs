@@ -28,6 +28,7 @@ mod modes;
 mod origin;
 mod pass;
 pub mod passes;
+mod spelling;
 mod symbols;
 mod text;
 mod timeline;

@@ -123,6 +123,7 @@ impl<I> Module<I> {
 
 impl Module {
     /// Adds the code of `more`. If that is one nameless block, it goes on with the last function.
+    /// The caller then settles the module.
     pub(super) fn append(&mut self, mut more: Self) {
         let base = self.sources.end();
         let runs = self.instructions().filter_map(|inst| inst.origin.address);
@@ -145,7 +146,6 @@ impl Module {
             }
             _ => self.functions.append(&mut more.functions),
         }
-        self.settle();
     }
 }
 

@@ -5,10 +5,9 @@ use alloc::string::String;
 use hashbrown::HashMap;
 
 use super::Inst;
-use super::labels::bare_symbol;
 use crate::expr::{self, Deferred, Operation, Scope, Term};
 use crate::text::Cursor;
-use crate::{Result, Span, Statement};
+use crate::{Result, Span};
 
 const UNKNOWN: Term = Term::Deferred(Deferred(0));
 
@@ -20,46 +19,60 @@ pub struct Symbols {
     resolves: bool,
 }
 
+/// Reads `.set name,` or `name =`.
+fn assigned<'a>(cursor: &mut Cursor<'a>) -> Option<&'a str> {
+    let is_directive = [".set", ".equ"].iter().any(|word| cursor.eat_name(word));
+    cursor.name().filter(|_| cursor.eat(if is_directive { b',' } else { b'=' }))
+}
+
+/// Reads `name:`.
+fn label<'a>(cursor: &mut Cursor<'a>) -> Option<&'a str> {
+    cursor.name().filter(|_| cursor.eat(b':'))
+}
+
+/// The symbols that the lines of `text` start by defining.
+pub fn defined_names(text: &str) -> impl Iterator<Item = &str> {
+    let lines = text.lines().map(Cursor::new);
+    lines.filter_map(|line| assigned(&mut { line }).or_else(|| label(&mut { line })))
+}
+
 impl Symbols {
     /// Takes note of each `.set name, value` and `name = value` in `text`.
     pub fn hear(&mut self, text: &str) {
+        self.resolves = true;
         for mut cursor in text.lines().map(Cursor::new) {
-            let is_directive = [".set", ".equ"].iter().any(|word| cursor.eat_name(word));
-            let Some(name) = cursor.name() else { continue };
-            if cursor.eat(if is_directive { b',' } else { b'=' }) {
-                self.resolves = true;
+            if let Some(name) = label(&mut { cursor }) {
+                self.constants.remove(name);
+            } else if let Some(name) = assigned(&mut cursor) {
                 match expr::parse(&mut cursor, self) {
-                    Ok(Term::Constant(value)) => self.constants.insert(name.into(), value),
-                    _ => self.constants.remove(name),
-                };
+                    Ok(Term::Constant(value)) => self.set(name, value),
+                    _ => _ = self.constants.remove(name),
+                }
             }
         }
     }
 
-    /// The instruction that `parse` reads from `line`. A symbol stays one unless only its value fits.
-    pub fn encode(
-        &mut self,
-        line: &str,
-        parse: impl Fn(&mut dyn Scope) -> Result<Statement>,
-    ) -> Result<Inst> {
-        let has_constants = !self.constants.is_empty();
-        let mut attempt = |resolves| {
-            self.resolves = resolves;
-            let statement = parse(self)?;
-            let symbolic = super::labels::symbolic_operand(&statement);
-            let (inst, fixup) = Inst::encode(statement)?;
-            let symbol = fixup
-                .zip(symbolic)
-                .map(|(it, operand)| bare_symbol(&line[it.span.range()], operand));
-            Ok(symbol.into_iter().fold(inst, Inst::with_symbol))
-        };
-        attempt(false).or_else(|error| if has_constants { attempt(true) } else { Err(error) })
+    pub fn set(&mut self, name: &str, value: i64) {
+        self.constants.insert(name.into(), value);
+    }
+
+    pub fn value(&self, name: &str) -> Option<i64> {
+        self.constants.get(name).copied()
+    }
+
+    /// The instruction that `encode` makes. A symbol stays one unless only its value fits.
+    pub fn encode(&mut self, encode: impl Fn(&mut dyn Scope) -> Result<Inst>) -> Result<Inst> {
+        self.resolves = false;
+        encode(self).or_else(|error| {
+            self.resolves = true;
+            if self.constants.is_empty() { Err(error) } else { encode(self) }
+        })
     }
 }
 
 impl Scope for Symbols {
     fn constant(&self, name: &str) -> Option<i64> {
-        self.constants.get(name).copied().filter(|_| self.resolves)
+        self.value(name).filter(|_| self.resolves)
     }
 
     fn symbol(&mut self, name: &str, _: Span) -> Result<Term> {

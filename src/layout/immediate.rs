@@ -186,7 +186,7 @@ impl Layout {
         part.map_or(Ok(()), |part| part.print(bits, out))
     }
 
-    fn notation(&self, style: Style) -> Option<&'static Notation> {
+    pub(super) fn notation(&self, style: Style) -> Option<&'static Notation> {
         self.notations.iter().find(|notation| notation.style == Some(style))
     }
 }

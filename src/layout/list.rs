@@ -9,7 +9,11 @@ use crate::table::{ItemList, Template};
 use crate::{Error, ErrorKind, Result};
 
 impl ItemList {
-    fn written(&self, value: u64, default: u64) -> impl Iterator<Item = &'static Template> {
+    pub(super) fn written(
+        &self,
+        value: u64,
+        default: u64,
+    ) -> impl Iterator<Item = &'static Template> + use<> {
         let is_full = value == default && self.full_when_empty;
         let differences = if is_full { u64::MAX } else { value ^ default | self.required };
         self.items.iter().filter(move |item| item.owns & differences != 0)

@@ -17,6 +17,8 @@
 //! ```
 
 mod immediate;
+#[cfg(feature = "std")]
+mod item;
 mod list;
 mod reader;
 mod record;

@@ -39,8 +39,14 @@ pub(super) fn print_pieces(
 }
 
 impl Slot {
-    fn get(&self, value: u64) -> u64 {
+    pub(crate) fn get(&self, value: u64) -> u64 {
         self.bits.get(value.into()) + self.min
+    }
+
+    /// What it holds when it is given `number`, if it takes that.
+    pub(super) fn admit(&self, number: u64) -> Option<u64> {
+        let number = if self.saturates { number.min(self.max) } else { number };
+        (self.min..=self.max).contains(&number).then_some(number)
     }
 
     fn shows(&self, value: u64) -> bool {
@@ -121,8 +127,7 @@ impl Reader<'_, '_> {
                     Digits::Decimal => self.digits(10, boundary),
                     Digits::Hex => self.digits(16, boundary),
                 }?;
-                let number = if slot.saturates { number.min(slot.max) } else { number };
-                (slot.min..=slot.max).contains(&number).then_some(number)?
+                slot.admit(number)?
             }
         };
         Some(slot.bits.place(number - slot.min) as u64)

@@ -10,6 +10,7 @@ mod number;
 mod operand;
 mod operand_slot;
 mod register;
+mod speller;
 
 pub(crate) use bits::{Bits, Misfit, Pending, Source};
 pub(crate) use modifier::same_word;
@@ -17,3 +18,4 @@ pub use modifier::{Argument, List, Modifier};
 pub use operand::{Access, LiteralSize, Operand, Value};
 pub(crate) use operand_slot::Printing;
 pub use register::{Half, Register, RegisterFile};
+pub(crate) use speller::{Speller, Usual};

@@ -52,7 +52,7 @@ impl List {
     }
 
     #[inline]
-    pub(super) fn with(mut self, item: u8) -> Option<Self> {
+    pub(crate) fn with(mut self, item: u8) -> Option<Self> {
         *self.items.get_mut(usize::from(self.length))? = item;
         self.length += 1;
         Some(self)

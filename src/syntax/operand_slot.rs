@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use alloc::{format, vec};
 use core::fmt;
 
-use super::{Bits, Misfit, Operand, Pending, Register, Source, Value};
+use super::{Bits, Misfit, Operand, Pending, Register, Source, Speller, Value};
 use crate::table::{Choice, Codes, Field, Kind, Meaning, Number, OperandSlot, Presence};
 use crate::text::Out;
 
@@ -183,11 +183,16 @@ impl OperandSlot {
 
     /// Prints what [`Self::decode`] gives.
     #[inline(never)]
-    pub(crate) fn print(&self, printing: &mut Printing<'_>, out: &mut impl Out) -> fmt::Result {
+    pub(crate) fn print(
+        &self,
+        printing: &mut Printing<'_>,
+        speller: impl Speller,
+        out: &mut impl Out,
+    ) -> fmt::Result {
         let bits = printing.source.bits;
         let code = self.field.get(bits);
         match self.kind {
-            Kind::Coded { codes } => self.print_coded(codes, code, printing, out),
+            Kind::Coded { codes } => self.print_coded(codes, code, printing, speller, out),
             Kind::Number { number } => match printing.symbol.filter(|_| number.branch.is_some()) {
                 Some(symbol) => out.write_str(symbol),
                 None => number.print(number.decode(self.field, bits), out),
@@ -196,7 +201,7 @@ impl OperandSlot {
             Kind::Selected { .. } => {
                 let slot = self.selected(bits).ok_or(fmt::Error)?;
                 printing.owned |= slot.mask() & !slot.half.mask();
-                slot.print(printing, out)
+                slot.print(printing, speller, out)
             }
         }
     }
@@ -207,6 +212,7 @@ impl OperandSlot {
         codes: &Codes,
         code: u64,
         printing: &mut Printing<'_>,
+        speller: impl Speller,
         out: &mut impl Out,
     ) -> fmt::Result {
         let choice = codes.choice(code).ok_or(fmt::Error)?;
@@ -227,7 +233,7 @@ impl OperandSlot {
         }
         operand.print_around(out, |out| match (operand.value, &choice.meaning) {
             (Value::Register(register), _) => {
-                register.print(out)?;
+                speller.register(register, printing.note.unwrap_or(register), out)?;
                 printing.note.map_or(Ok(()), |real| real.print_note(out))
             }
             (Value::Integer(value), &Meaning::Literal { size })

@@ -9,12 +9,23 @@ pub struct Ir {
     pub returning: Option<&'static str>,
     /// How the aliases start that the `stinkytofu` style prefers.
     pub styled_aliases: &'static [&'static str],
+    pub unsaid: &'static [Unsaid],
+}
+
+/// An operand that an op may leave out.
+#[derive(Debug)]
+pub struct Unsaid {
+    pub operand: &'static str,
+    /// It is then the first registers of this file.
+    pub file: &'static str,
+    /// The formats, effects and roles of the instructions that it holds for. With none, all.
+    pub of: &'static [&'static str],
 }
 
 impl Ir {
     /// For definitions with no `[ir]`.
     pub const NONE: Self =
-        Self { classes: &[], attributes: &[], returning: None, styled_aliases: &[] };
+        Self { classes: &[], attributes: &[], returning: None, styled_aliases: &[], unsaid: &[] };
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -31,11 +42,9 @@ pub struct Attribute {
     /// The formats, effects and roles of the instructions that print it. With none, all do.
     pub of: &'static [&'static str],
     pub keys: &'static [AttributeKey],
-    /// What goes between the items of an operand.
-    pub join: &'static str,
     /// The value of an item whose stem is empty or whose number is zero.
     pub no_stem: &'static str,
-    /// Whether its items are ignored where the operand is written too.
+    /// Whether its items and counts are ignored where the operand is written too.
     pub is_remark: bool,
     /// What a last source of 0 stands for.
     pub last_zero: Option<&'static str>,
@@ -49,6 +58,8 @@ pub struct AttributeKey {
     pub unset: i64,
     /// What assembly writes for each number, if not the number.
     pub names: &'static [&'static str],
+    /// The wait counter that it gives a count of.
+    pub counter: Option<&'static str>,
     /// Other keys that are printed with it.
     pub with: &'static [(&'static str, i64)],
 }

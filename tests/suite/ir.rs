@@ -108,8 +108,47 @@ fn operands_and_attributes_become_assembly() {
         "st.s_delay_alu"() { mod.delayalu = { instid0Type = TRANS, instid0Distance = 2, instSkip = 3, instid1Type = SALU, instid1Distance = 0 } } => s_delay_alu instid0(TRANS32_DEP_2) | instskip(SKIP_2)
         "st.s_wait_alu"() { mod.waitalu = { va_vdst = 0, vm_vsrc = 1 } } => s_wait_alu depctr_va_vdst(0) depctr_vm_vsrc(1)
         "st.s_wait_tensorcnt"(1) { mod.swaittensorcnt = { tlcnt = 1 }, mod.exec = { setHi = false } } => s_wait_tensorcnt 1
+        "st.s_wait_alu"(depctr_va_vdst(0), depctr_vm_vsrc(1)) => s_wait_alu depctr_va_vdst(0) depctr_vm_vsrc(1)
+        s0 = "st.s_mov_b32"(SCC0) => s_mov_b32 s0, src_scc
+        v0 = "st.v_add_f32"("|ttmp1|", v2) { mod.vop3 = { neg_src0 = true } } => v_add_f32 v0, -|ttmp1|, v2
+        v0 = "st.ds_swizzle_b32"(v1) { mod.ds = { offset = "swizzle(SWAP,8)" } } => ds_swizzle_b32 v0, v1 offset:swizzle(SWAP,8)
     "#,
     );
+}
+
+#[test]
+fn a_wait_with_no_operand_takes_the_counts_of_its_attribute() {
+    assert_converts(
+        ARCH,
+        r#"
+        "st.s_wait_tensorcnt"() { mod.swaittensorcnt = { tlcnt = 1 } } => s_wait_tensorcnt 1
+        "st.s_wait_tensorcnt"(2) { mod.swaittensorcnt = { tlcnt = 1 } } => s_wait_tensorcnt 2
+        "st.s_wait_asynccnt"() { mod.swaitasynccnt = { asynccnt = 0 } } => s_wait_asynccnt 0
+        "st.s_wait_storecnt"() { mod.swaitstorecnt = { storecnt = 3 } } => s_wait_storecnt 3
+        "st.s_wait_storecnt"() { mod.swaitcnt = { vscnt = 4 } } => s_wait_storecnt 4
+        "st.s_wait_dscnt"() { mod.swaitcnt = { vlcnt = -1, dlcnt = 3, dscnt = 1 } } => s_wait_dscnt 4
+        "st.s_wait_kmcnt"() { mod.swaitcnt = { kmcnt = 0 } } => s_wait_kmcnt 0
+        "st.s_wait_loadcnt_dscnt"() { mod.swaitcnt = { vlcnt = 2, dlcnt = 1 } } => s_wait_loadcnt_dscnt 0x201
+        "st.s_wait_loadcnt_dscnt"() { mod.swaitcnt = { vlcnt = 2 } } => s_wait_loadcnt_dscnt 0x23f
+    "#,
+    );
+}
+
+#[test]
+fn a_carry_or_a_mask_that_goes_unsaid_is_in_vcc() {
+    assert_converts(
+        ARCH,
+        r#"
+        v0 = "st.v_add_co_u32"(v0, s10) => v_add_co_u32 v0, vcc_lo, v0, s10
+        v0 = "st.v_add_co_ci_u32"(v1, s2) => v_add_co_ci_u32 v0, vcc_lo, v1, s2, vcc_lo
+        v0 = "st.v_add_co_ci_u32"(v1, v2, s3) => v_add_co_ci_u32 v0, vcc_lo, v1, v2, s3
+        v0, s4 = "st.v_add_co_ci_u32"(v1, v2) => v_add_co_ci_u32 v0, s4, v1, v2, vcc_lo
+        v0 = "st.v_cndmask_b32"(v1, 0) => v_cndmask_b32 v0, v1, 0, vcc_lo
+        "st.v_cmp_lt_f32"(v0, s1) => v_cmp_lt_f32 vcc_lo, v0, s1
+        v0 = "st.v_div_scale_f32"(v1, v2, v1) => v_div_scale_f32 v0, vcc_lo, v1, v2, v1
+    "#,
+    );
+    assert!(converter().convert(r#""st.s_mov_b32"(s1)"#).is_err());
 }
 
 #[test]
@@ -122,6 +161,7 @@ fn older_processors_have_attributes_of_their_own() {
         "st.s_waitcnt"() { mod.swaitcnt = { vlcnt = 1, vscnt = 2, dlcnt = 0, dscnt = -1 } } => s_waitcnt vmcnt(3) lgkmcnt(0)
         v0 = "st.v_mov_b32"(v1) { mod.sdwa = { dst_sel = 7, dst_unused = 1, src0_sel = 2 } } => v_mov_b32 v0, v1 dst_sel:WORD_1 dst_unused:UNUSED_PAD src0_sel:BYTE_0
         v0 = "st.buffer_load_dword"(v1, s[4:7], 0) { mod.mubuf = { offen = true, glc = true, nt = true } } => buffer_load_dword v0, v1, s[4:7], 0 offen sc0 nt
+        v0 = "st.v_add_co_u32"(v0, s10) => v_add_co_u32 v0, vcc, v0, s10
     "#,
     );
 }
@@ -174,6 +214,32 @@ fn each_fault_has_its_code_and_its_place() {
             "",
         ),
         (r#""st.s_nop"(0) { latencyCycles = 70000 }"#, Convert, "latencyCycles", "65535"),
+        (
+            r#"v0 = "st.ds_load_b32"(v1) { mod.ds = { offset = 70000 } }"#,
+            Convert,
+            "offset",
+            "not valid",
+        ),
+        (r#"v0 = "st.v_add_f32"(v1, v[2:3])"#, Convert, "v[2:3]", "wrong number"),
+        (r#"v0 = "st.v_fma_f32"(one, two, v1)"#, Convert, "two", "only one symbol"),
+        (
+            r#""st.s_wait_dscnt"() { mod.swaitcnt = { vlcnt = 0 } }"#,
+            Convert,
+            "vlcnt",
+            "does not wait",
+        ),
+        (
+            r#""st.s_wait_loadcnt_dscnt"() { mod.swaitcnt = { dlcnt = 64 } }"#,
+            Convert,
+            "dlcnt",
+            "0 to 63",
+        ),
+        (
+            r#""st.asm_directive"(".set", "sym")"#,
+            Convert,
+            r#""st.asm_directive"(".set", "sym")"#,
+            "no value",
+        ),
     ];
     for (text, code, marked, phrase) in cases {
         let error = converter().convert(text).expect_err(text);
@@ -201,6 +267,98 @@ fn what_is_ignored_gets_a_warning() {
             "{text}"
         );
     }
+}
+
+#[test]
+fn a_set_with_no_value_prints_back() {
+    let op = r#""st.asm_directive"(".set", "sym")"#;
+    assert!(output(&["ir", "--emit", "ir"], op).contains(op));
+}
+
+#[test]
+fn what_will_not_assemble_gets_a_warning_at_its_place() {
+    let cases = [
+        r#""st.asm_directive"(".set", "a b", "1")"#,
+        r#""st.asm_directive"(".set", "a", "1 +")"#,
+        r#""st.asm_directive"(TEXTBLOCK, ".text\n.bogus")"#,
+        r#""st.asm_directive"(IF, ".if 1")"#,
+        r#""st.asm_directive"(TEXTBLOCK, "top:")"#,
+        r#""st.s_branch"() { mod.label = { label = "no such" } }"#,
+        r#""st.s_branch"(far)"#,
+        r#""st.s_branch"(nowhere)"#,
+        r#"s0 = "st.s_mov_b32"("top@bogus")"#,
+        r#"s0 = "st.s_mov_b32"(.Lnowhere)"#,
+        r#"s0 = "st.s_mov_b32"(Big)"#,
+        r#""":"#,
+    ];
+    let rest = r#""st.asm_directive"(TEXTBLOCK, ".skip 0x40000\nBig = 1 << 40")"#;
+    for case in cases {
+        let context = converter().convert(&format!("top:\n{case}\n{rest}\nfar:")).unwrap();
+        let places = context.warnings().iter().map(|it| it.location.as_ref().map(|at| at.line));
+        assert_eq!(Vec::from_iter(places), [Some(2)], "{case}\n{}", context.warnings());
+    }
+}
+
+/// A function that skips one instruction on the way to `head`, which must define `x`.
+fn skipping_to(head: &str) -> String {
+    let ops = [r#""st.s_cbranch_scc1"(x)"#, r#""st.s_nop"(0)"#, head, r#""st.s_endpgm"()"#];
+    format!("st.func @f() {{\n{}\n}}\n", ops.join("\n"))
+}
+
+fn code_of(module: &Module) -> Vec<u8> {
+    let assembly = Emitter::new().emit(module).unwrap();
+    assembler().emit("a.s", &assembly, Format::Raw).unwrap().output
+}
+
+#[test]
+fn each_function_has_blocks_of_its_own() {
+    let expected = crate::objects::code(&["s_cbranch_scc1 1", "s_nop 0", "s_endpgm"]).repeat(3);
+    let [block, labelled, label] = ["^x:", "^x: { label }", "x:"];
+    for heads in [[block; 3], [labelled; 3], [block, labelled, label], [label, labelled, block]] {
+        let texts = heads.map(skipping_to);
+        let mut populated = PassContext::new(ARCH);
+        texts.iter().for_each(|text| _ = Converter::populate(&mut populated, text).unwrap());
+        for context in [converter().convert(&texts.concat()).unwrap(), populated] {
+            let module = context.into_module();
+            assert_eq!(code_of(&module), expected, "{module}");
+            assert_eq!(converter().convert(&module.to_string()).unwrap().into_module(), module);
+        }
+    }
+}
+
+#[test]
+fn two_labels_of_one_name_are_an_error_with_both_places() {
+    let exported = skipping_to("^x: { label }\n\"st.asm_directive\"(TEXTBLOCK, \".globl x\")");
+    let cases = [
+        ("x:\n\"st.s_nop\"(0)\nx:".into(), [3, 1]),
+        (skipping_to("x:").repeat(2), [10, 4]),
+        (exported.repeat(2), [11, 4]),
+    ];
+    for (text, lines) in cases {
+        let error = converter().convert(&text).unwrap_err();
+        let first = &error.diagnostics()[0];
+        let places = [&first.location, &first.notes[0].1].map(|at| at.as_ref().unwrap().line);
+        assert_eq!((first.kind, places), (Some(ErrorKind::Repeated), lines), "{error}");
+    }
+    let mut context = converter().convert("x:").unwrap();
+    let before = context.module().clone();
+    assert!(Converter::populate(&mut context, "x:").is_err());
+    assert_eq!(*context.module(), before);
+    let either = r#""st.asm_directive"(IF, ".if 1")
+        x:
+        "st.asm_directive"(TEXTBLOCK, ".else")
+        x:
+        "st.asm_directive"(ENDIF, ".endif")"#;
+    assert!(converter().convert(either).unwrap().warnings().is_empty());
+}
+
+#[test]
+fn a_branch_out_of_a_function_comes_back_whatever_its_blocks_are_called() {
+    let source = ".type f, @function\nentry: s_endpgm\nf: s_branch entry";
+    let module = read(ARCH, source).into_module();
+    let back = converter().convert(&module.to_string()).unwrap().into_module();
+    assert_eq!(code_of(&back), crate::objects::code(&["s_endpgm", "s_branch -2"]));
+    assert_eq!(back, module);
 }
 
 #[test]
@@ -238,7 +396,9 @@ fn whole_sources_come_back_through_the_ir() {
     for (name, source) in sources().into_iter().chain([wrapped]) {
         let module =
             PassContext::from_assembly(&assembler(), &name, &source).unwrap().into_module();
-        let back = converter().convert(&module.to_string()).unwrap().into_module();
+        let back = converter().convert(&module.to_string()).unwrap();
+        assert!(!back.warnings().to_string().contains("not assemble"), "{}", back.warnings());
+        let back = back.into_module();
         assert_eq!(back, module, "{name}");
         let object =
             |text: &str| assembler().emit(&name, text, Format::Relocatable).unwrap().output;
@@ -274,6 +434,39 @@ fn the_emitter_has_its_options() {
         ".set sum, 4\ntop: /// here\n    .long 0x7e000100 // v_nop spare:0x100, issue=1 latency=5\n    \
          v_mov_b64_e32 v[sum+2:sum+3], v[8:9] // issue=1 latency=5, copy\n"
     );
+}
+
+#[test]
+fn registers_are_spelt_and_nothing_else_is() {
+    let cases = [
+        (r#"v_add_f32 v0, "v1", v1"#, r#"v_add_f32 v[r+0], "v1", v[r+1]"#),
+        ("v_fma_f32 v1, -v1, |v1|, s1", "v_fma_f32 v[r+1], -v[r+1], |v[r+1]|, s[1]"),
+        ("v_add_f16 v1.h, v1.l, v2.h", "v_add_f16 v1.h, v1.l, v2.h"),
+        (
+            "v_dual_mov_b32 v0, v9 :: v_dual_mov_b32 v9, v0",
+            "v_dual_mov_b32 v[r+0], v[9] :: v_dual_mov_b32 v[9], v[r+0]",
+        ),
+        ("s_set_vgpr_msb 0x40\nv_mov_b32 v256, v0", "v_mov_b32 v[far+0-256] /*v256*/, v[r+0]"),
+    ];
+    let mut emitter = Emitter::stinkytofu();
+    emitter.cycles = false;
+    emitter.names = vec![("r".into(), VGPR.range(0..=3)), ("far".into(), VGPR.at(256))];
+    for (source, expected) in cases {
+        let text = emitter.emit(read(ARCH, source).module()).unwrap();
+        assert_eq!(text.lines().last(), Some(expected));
+    }
+}
+
+#[test]
+fn a_name_for_registers_keeps_its_number() {
+    let named = ["ir", "--name", "sum=v[4:7]"];
+    for source in ["sum: v_mov_b32 v4, 0", ".set sum, 9\nv_mov_b32 v4, 0"] {
+        assert!(refusal(&named, source).contains("another value"), "{source}");
+    }
+    let twice = [&named[..], &["--name", "sum=s0"]].concat();
+    assert!(refusal(&twice, "v_mov_b32 v4, s0").contains("another number"));
+    let once = output(&named, "v_mov_b32 v4, 0");
+    assert!(output(&named, once).contains("v[sum+0]"));
 }
 
 #[test]

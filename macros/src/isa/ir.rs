@@ -14,7 +14,10 @@ mirror! {
         attributes: Vec<Attribute>,
         returning: Option<String>,
         styled_aliases: Vec<String>,
+        unsaid: Vec<Unsaid>,
     }
+
+    struct Unsaid { operand: String, file: String, of: Vec<String> }
 
     struct RegisterClass { name: String, stands_for: String }
 
@@ -22,7 +25,6 @@ mirror! {
         name: String,
         of: Vec<String>,
         keys: Vec<AttributeKey>,
-        join: String,
         no_stem: String,
         is_remark: bool,
         last_zero: Option<String>,
@@ -33,6 +35,7 @@ mirror! {
         meaning: KeyMeaning,
         unset: i64,
         names: Vec<String>,
+        counter: Option<String>,
         with: Vec<(String, i64)>,
     }
 
@@ -57,6 +60,15 @@ pub struct IrDef {
     attributes: Section<AttributeDef>,
     returning: Option<String>,
     styled_aliases: Vec<String>,
+    unsaid: Section<UnsaidDef>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct UnsaidDef {
+    file: Name,
+    #[serde(default)]
+    of: Vec<Name>,
 }
 
 #[derive(Default, Deserialize)]
@@ -79,8 +91,11 @@ struct AttributeDef {
     names: Section<Vec<String>>,
     stems: Section<IndexMap<String, String>>,
     with: Section<Section<i64>>,
+    counters: Section<String>,
 
-    join: Option<String>,
+    /// Items are set as values, so nothing goes between them. Older definitions have this key.
+    #[serde(rename = "join")]
+    _join: Option<String>,
     no_stem: String,
     is_remark: bool,
     last_zero: Option<String>,
@@ -91,27 +106,47 @@ impl IrDef {
         let classes = self.registers.into_iter();
         let classes =
             classes.map(|(name, stands_for)| RegisterClass { name: name.into_inner(), stands_for });
+        let unsaid =
+            self.unsaid.iter().map(|(name, it)| it.resolve(name, schema, report)).collect();
         let attributes = self.attributes.iter().map(|(name, it)| it.resolve(name, schema, report));
         Shared::new(Ir {
             classes: classes.collect(),
             attributes: attributes.collect(),
             returning: self.returning,
             styled_aliases: self.styled_aliases,
+            unsaid,
         })
+    }
+}
+
+/// Checks that each word is a format, an effect or a role.
+fn selectors(of: &[Name], schema: &Schema, report: &mut Report) -> Vec<String> {
+    for word in of {
+        let mut rows = schema.instructions.values().flat_map(IndexMap::values);
+        if !schema.formats.entries.contains_key(word)
+            && !schema.effects.entries.contains_key(word)
+            && !rows.any(|row| row.role.as_ref() == Some(word.get_ref()))
+        {
+            report.error(word.span(), format!("no format, effect or role is named `{word}`"));
+        }
+    }
+    of.iter().map(ToString::to_string).collect()
+}
+
+impl UnsaidDef {
+    fn resolve(&self, operand: &Name, schema: &Schema, report: &mut Report) -> Unsaid {
+        let file = &self.file;
+        if !schema.registers.entries.contains_key(file) {
+            report.error(file.span(), format!("no register file is named `{file}`"));
+        }
+        let of = selectors(&self.of, schema, report);
+        Unsaid { operand: operand.to_string(), file: file.to_string(), of }
     }
 }
 
 impl AttributeDef {
     fn resolve(&self, name: &Name, schema: &Schema, report: &mut Report) -> Attribute {
-        for word in &self.of {
-            let mut rows = schema.instructions.values().flat_map(IndexMap::values);
-            if !schema.formats.entries.contains_key(word)
-                && !schema.effects.entries.contains_key(word)
-                && !rows.any(|row| row.role.as_ref() == Some(word.get_ref()))
-            {
-                report.error(word.span(), format!("no format, effect or role is named `{word}`"));
-            }
-        }
+        let of = selectors(&self.of, schema, report);
         let mut keys = IndexMap::new();
         for (key, meaning) in self.meanings() {
             if keys.insert(key, self.key(key, meaning)).is_some() {
@@ -119,15 +154,15 @@ impl AttributeDef {
             }
         }
         let detailed = self.unset.keys().chain(self.names.keys()).chain(self.stems.keys());
+        let detailed = detailed.chain(self.counters.keys());
         let paired = self.with.iter().flat_map(|(key, others)| others.keys().chain([key]));
         for key in detailed.chain(paired).filter(|key| !keys.contains_key(key)) {
             report.error(key.span(), format!("`{name}` has no key `{key}`"));
         }
         Attribute {
             name: name.to_string(),
-            of: self.of.iter().map(ToString::to_string).collect(),
+            of,
             keys: keys.into_values().collect(),
-            join: self.join.clone().unwrap_or(" ".into()),
             no_stem: self.no_stem.clone(),
             is_remark: self.is_remark,
             last_zero: self.last_zero.clone(),
@@ -158,13 +193,16 @@ impl AttributeDef {
 
     fn key(&self, key: &Name, meaning: KeyMeaning) -> AttributeKey {
         // For a half and for a count, zero is a value like any other.
-        let counts_from_zero = matches!(meaning, KeyMeaning::Half { .. } | KeyMeaning::Item { .. });
+        let counter = self.counters.get(key).cloned();
+        let counts_from_zero = counter.is_some()
+            || matches!(meaning, KeyMeaning::Half { .. } | KeyMeaning::Item { .. });
         let with = self.with.get(key).into_iter().flatten();
         AttributeKey {
             name: key.to_string(),
             meaning,
             unset: self.unset.get(key).copied().unwrap_or(-i64::from(counts_from_zero)),
             names: self.names.get(key).cloned().unwrap_or_default(),
+            counter,
             with: with.map(|(other, &value)| (other.to_string(), value)).collect(),
         }
     }

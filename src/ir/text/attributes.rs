@@ -1,39 +1,58 @@
 //! What an op's attributes mean, and the attributes for an instruction's modifiers.
 
 use alloc::format;
-use alloc::string::{String, ToString};
+use alloc::string::String;
 use alloc::vec::Vec;
 
+use super::items::Items;
 use super::value::{Entry, Placed, Scalar, Value};
 use super::{COMMENT, ISSUE, LATENCY, MODIFIERS, vocabulary};
+use crate::expr::{self, Scope};
 use crate::ir::Inst;
-use crate::table::{Attribute, AttributeKey, KeyMeaning, ModifierSlot, Usage};
-use crate::{Argument, Error, ErrorKind, Half, Instruction, Opcode, Result, Span};
+use crate::layout::Style;
+use crate::table::{
+    Attribute, AttributeKey, KeyMeaning, ModifierSlot, ModifierStyle, Unsaid, Usage,
+};
+use crate::text::Cursor;
+use crate::{
+    Argument, Error, ErrorKind, Half, Instruction, List, Modifier, Opcode, Result, Span, Statement,
+};
 
 /// The attribute whose keys are the words of assembly, for the modifiers that no other has a key for.
 pub const ASSEMBLY: &str = "mod.asm";
 /// The words of assembly that are no modifiers of any one instruction.
-const TRAILER: [&str; 2] = ["spare", "unchecked"];
+const SPARE: &str = "spare";
+const UNCHECKED: &str = "unchecked";
+
+/// A modifier, or a word of the trailer, on its way into a statement.
+pub enum Setting<'a> {
+    Known(Modifier),
+    /// A word, and what assembly writes after its colon. That may have symbols in it.
+    Written(&'static str, &'a str),
+    /// A word, and the items of its list.
+    Listed(&'static str, &'a [Scalar]),
+    Spare(&'a str),
+    Unchecked,
+}
 
 /// What the attributes of an op say.
 #[derive(Default)]
-pub struct Meaning {
+pub struct Meaning<'a> {
     pub issue: Option<u16>,
     pub latency: Option<u16>,
     pub comment: Option<String>,
     pub tokens: Vec<u32>,
-    /// As assembly writes them.
-    pub modifiers: Vec<Placed<String>>,
+    pub modifiers: Vec<Placed<Setting<'a>>>,
     /// Signs and halves, each for one operand.
     pub marks: Vec<(&'static KeyMeaning, Placed<Option<Half>>)>,
-    /// The one operand, and whether a written one takes its place.
-    pub operand: Option<(Placed<String>, bool)>,
-    pub target: Option<Placed<String>>,
+    /// What stands for the one operand.
+    pub items: Option<Items<'a>>,
+    pub target: Option<Placed<&'a str>>,
     pub warnings: Vec<Error>,
 }
 
-impl Meaning {
-    pub fn of(opcode: Opcode, entries: &[Entry]) -> Result<Self> {
+impl<'a> Meaning<'a> {
+    pub fn of(opcode: Opcode, entries: &'a [Entry]) -> Result<Self> {
         let (mut meaning, attributes) = (Self::default(), vocabulary(opcode.arch()).attributes);
         for entry in entries {
             let Placed(name, span) = &entry.key;
@@ -43,7 +62,7 @@ impl Meaning {
                 (COMMENT, Value::Scalar(text)) => meaning.comment = Some(text.text().into()),
                 (ASSEMBLY, Value::Table(entries)) => {
                     for entry in entries.iter().filter(|it| it.value != Value::of(false)) {
-                        meaning.add_modifier(opcode, &entry.key, argument(entry)?, entry)?;
+                        meaning.add_modifier(opcode, &entry.key, None, entry)?;
                     }
                 }
                 (_, Value::Table(entries)) if let Some(name) = name.strip_prefix(MODIFIERS) => {
@@ -64,7 +83,13 @@ impl Meaning {
         Ok(meaning)
     }
 
-    fn add(&mut self, opcode: Opcode, of: &Attribute, entries: &[Entry], span: Span) -> Result<()> {
+    fn add(
+        &mut self,
+        opcode: Opcode,
+        of: &'static Attribute,
+        entries: &'a [Entry],
+        span: Span,
+    ) -> Result<()> {
         for entry in entries {
             let Placed(name, span) = &entry.key;
             let key = of.keys.iter().find(|key| key.name == name).ok_or_else(|| {
@@ -76,21 +101,31 @@ impl Meaning {
                 self.add_key(opcode, key, entry)?;
             }
         }
-        if let Some(operand) = of.operand(entries)? {
+        if let Some(items) = Items::new(of, entries, span) {
             if !of.is_remark && !of.picks(opcode) {
-                let message = format!("`{MODIFIERS}{}` is not for `{opcode}`", of.name);
-                return Err(Error::new(ErrorKind::InvalidModifier, span, message));
+                return Err(items.is_not_for(opcode));
             }
-            self.operand = Some((Placed(operand, span), of.is_remark));
+            // Of two, a remark gives way, and so does one that is about other instructions.
+            let rank = |it: &Items<'_>| {
+                (!it.of.is_remark, it.operand(opcode).is_ok_and(|it| it.is_some()))
+            };
+            if self.items.as_ref().is_none_or(|earlier| rank(earlier) <= rank(&items)) {
+                self.items = Some(items);
+            }
         }
         Ok(())
     }
 
-    fn add_key(&mut self, opcode: Opcode, key: &'static AttributeKey, entry: &Entry) -> Result<()> {
+    fn add_key(
+        &mut self,
+        opcode: Opcode,
+        key: &'static AttributeKey,
+        entry: &'a Entry,
+    ) -> Result<()> {
         let (number, span) = (entry.value.integer(), entry.key.1);
         match &key.meaning {
             KeyMeaning::Modifier { word } => {
-                self.add_modifier(opcode, word, key.text(entry)?, entry)?
+                self.add_modifier(opcode, word, key.name_for(entry)?, entry)?
             }
             KeyMeaning::Code { modifier } => {
                 let slot = slots(opcode).find(|slot| slot.name == *modifier);
@@ -100,7 +135,7 @@ impl Meaning {
                 });
                 let found = bits.and_then(|bits| slot.decode(bits));
                 let found = found.ok_or_else(|| entry.needs(&format!("a code of `{modifier}`")))?;
-                self.modifiers.push(Placed(found.to_string(), span));
+                self.modifiers.push(Placed(Setting::Known(found), span));
             }
             KeyMeaning::Neg { .. } | KeyMeaning::Abs { .. } if number != Some(1) => {
                 return Err(entry.needs("`true` or `false`"));
@@ -122,34 +157,99 @@ impl Meaning {
             }
             KeyMeaning::Target => {
                 let name = entry.value.scalar().ok_or_else(|| entry.needs("a name"))?;
-                self.target = Some(Placed(name.text().into(), span));
+                self.target = Some(Placed(name.text(), span));
             }
             KeyMeaning::Retired => {
                 let message = format!("`{}` is retired, and is ignored", key.name);
                 self.warnings.push(Error::new(ErrorKind::InvalidModifier, span, message));
             }
+            KeyMeaning::Item { stems: [], .. } if key.names.is_empty() => _ = entry.number()?,
             KeyMeaning::Item { .. } | KeyMeaning::Note => {}
         }
         Ok(())
     }
 
+    /// `name` is what the value of `from` stands for, if it is not to be taken as it is.
     fn add_modifier(
         &mut self,
         opcode: Opcode,
         word: &str,
-        value: String,
-        from: &Entry,
+        name: Option<&'static str>,
+        from: &'a Entry,
     ) -> Result<()> {
-        let isa = opcode.arch().isa;
-        if !TRAILER.contains(&word) && !takes(opcode, word) {
-            return Err(not_taken(opcode, word, from));
-        }
-        let has_value =
-            isa.words.find(word).map_or(word == TRAILER[0], |it| !isa.meanings[it].is_flag);
-        let text = if !has_value && value == "1" { word.into() } else { format!("{word}:{value}") };
-        self.modifiers.push(Placed(text, from.key.1));
+        let (isa, number) = (opcode.arch().isa, from.value.integer());
+        let setting = match (word, &from.value) {
+            (_, Value::Table(_)) => return Err(from.needs("a value or a list")),
+            (SPARE, Value::Scalar(bits)) => Setting::Spare(bits.text()),
+            (UNCHECKED, _) if number == Some(1) => Setting::Unchecked,
+            (UNCHECKED, _) => return Err(from.needs("`true` or `false`")),
+            (_, value) => {
+                let found = isa.words.find(word).filter(|_| takes(opcode, word));
+                let found = found.ok_or_else(|| not_taken(opcode, word, from))?;
+                let (key, meaning) = (isa.words.name(found), &isa.meanings[found]);
+                match (name, number, value) {
+                    (Some(name), ..) => Setting::Written(key, name),
+                    (_, Some(1), _) if meaning.is_flag => Setting::Known(Modifier::flag(key)),
+                    _ if !meaning.is_key => return Err(from.needs("`true` or `false`")),
+                    (_, Some(number), _) => Setting::Known(Modifier::new(key, number)),
+                    (.., Value::List(items)) => Setting::Listed(key, items),
+                    _ => Setting::Written(key, value.scalar().map_or("", Scalar::text)),
+                }
+            }
+        };
+        self.modifiers.push(Placed(setting, from.key.1));
         Ok(())
     }
+}
+
+impl Setting<'_> {
+    /// A flag, or a modifier with the value that assembly writes so.
+    pub fn named(key: &'static str, value: Option<&'static str>) -> Self {
+        value.map_or(Self::Known(Modifier::flag(key)), |value| Self::Written(key, value))
+    }
+
+    pub fn key(&self) -> &'static str {
+        match *self {
+            Self::Known(Modifier { key, .. }) | Self::Written(key, _) | Self::Listed(key, _) => key,
+            Self::Spare(_) => SPARE,
+            Self::Unchecked => UNCHECKED,
+        }
+    }
+
+    pub fn add_to(
+        &self,
+        statement: &mut Statement,
+        span: Span,
+        scope: &mut dyn Scope,
+    ) -> Result<()> {
+        match *self {
+            Self::Known(modifier) => statement.push_modifier(modifier, span),
+            Self::Written(key, text) => statement.parse_value(key, text, span, scope)?,
+            Self::Listed(key, items) => {
+                let list = list(items, scope).map_err(|error| error.at(span))?;
+                statement.push_modifier(Modifier::new(key, list), span);
+            }
+            Self::Spare(text) => statement.parse_spare(text, span)?,
+            Self::Unchecked => statement.is_unchecked = true,
+        }
+        Ok(())
+    }
+}
+
+/// Each item is a number, or an expression of constants.
+fn list(items: &[Scalar], scope: &mut dyn Scope) -> Result<List> {
+    let error = |message| Error::new(ErrorKind::OutOfRange, Span::default(), message);
+    let list = items.iter().try_fold(List::default(), |list, item| {
+        let mut cursor = Cursor::new(item.text());
+        let mut evaluate = || {
+            let number = expr::parse_constant(&mut cursor, scope)?;
+            cursor.expect_end_of_text().map(|()| number)
+        };
+        let number = item.integer().map_or_else(&mut evaluate, Ok)?;
+        let number = u8::try_from(number).map_err(|_| error("an item is out of range"))?;
+        list.with(number).ok_or_else(|| error("this list is too long"))
+    })?;
+    if list.is_empty() { Err(error("this list is empty")) } else { Ok(list) }
 }
 
 /// The attributes of an instruction, while they are gathered.
@@ -196,12 +296,9 @@ impl Attributes {
         table.push(Entry::new(key.name, value));
     }
 
-    /// Takes the text of the one operand, if an attribute can say just that.
-    pub fn set_operand(&mut self, text: &str, is_same: impl Fn(&str) -> bool) -> bool {
-        let found = self.known.iter().find_map(|attribute| {
-            let entries = attribute.entries(text)?;
-            is_same(&attribute.operand(&entries).ok()??).then_some((attribute.name, entries))
-        });
+    /// Takes the one operand of `opcode`, if an attribute can say just that.
+    pub fn set_operand(&mut self, opcode: Opcode, operand: u64) -> bool {
+        let found = self.known.iter().find_map(|it| Some((it.name, it.entries(opcode, operand)?)));
         found.map(|(name, entries)| *self.table(format!("{MODIFIERS}{name}")) = entries).is_some()
     }
 
@@ -213,9 +310,10 @@ impl Attributes {
             Argument::Integer(number) => Value::of(number),
             Argument::Name(name) => Value::of(name),
             Argument::List(items) => Value::list(&items),
-            Argument::Structured(_) => {
-                Value::of(&instruction.modifier_text(slot)[modifier.key.len() + 1..])
-            }
+            Argument::Structured(bits) => match slot.style {
+                ModifierStyle::Layout { layout, .. } => Value::of(layout.display(bits, Style::Asm)),
+                _ => Value::of(bits),
+            },
         };
         let code = slot.field().map(|field| Value::of(field.get(bits)));
         let by_code = code.map(|code| (KeyMeaning::Code { modifier: slot.name }, code));
@@ -233,13 +331,13 @@ impl Attributes {
     }
 
     pub fn finish(mut self, inst: &Inst) -> Vec<Entry> {
-        let (instruction, [spare, unchecked]) = (inst.instruction(), TRAILER);
+        let instruction = inst.instruction();
         if instruction.spare_bits() != 0 {
             let bits = Value::of(format_args!("{:#x}", instruction.spare_bits()));
-            self.table(ASSEMBLY.into()).push(Entry::new(spare, bits));
+            self.table(ASSEMBLY.into()).push(Entry::new(SPARE, bits));
         }
         if inst.needs_unchecked() {
-            self.table(ASSEMBLY.into()).push(Entry::new(unchecked, Value::of(true)));
+            self.table(ASSEMBLY.into()).push(Entry::new(UNCHECKED, Value::of(true)));
         }
         if !inst.tokens().is_empty() {
             self.set(&KeyMeaning::Tokens, Value::list(inst.tokens()));
@@ -254,50 +352,43 @@ impl Attributes {
     }
 }
 
+/// Whether `of`, a list of formats, effects and roles, is empty or has one of those of `opcode`.
+fn picks(of: &[&str], opcode: Opcode) -> bool {
+    let is_ours = |word: &&str| {
+        opcode.role() == Some(word)
+            || opcode.behaviour().effects.contains(word)
+            || opcode.shapes().any(|shape| shape.format.name == *word)
+    };
+    of.is_empty() || of.iter().any(is_ours)
+}
+
 impl Attribute {
     pub(super) fn picks(&self, opcode: Opcode) -> bool {
-        let is_ours = |word: &&str| {
-            opcode.role() == Some(word)
-                || opcode.behaviour().effects.contains(word)
-                || opcode.shapes().any(|shape| shape.format.name == *word)
-        };
-        self.of.is_empty() || self.of.iter().any(is_ours)
+        picks(self.of, opcode)
+    }
+}
+
+impl Unsaid {
+    pub(super) fn picks(&self, opcode: Opcode) -> bool {
+        picks(self.of, opcode)
     }
 }
 
 impl AttributeKey {
-    /// What assembly writes for the value of `entry`.
-    pub(super) fn text(&self, entry: &Entry) -> Result<String> {
-        match entry.value.integer().filter(|_| !self.names.is_empty()) {
-            Some(number) => {
-                self.names.get(number as usize).map(ToString::to_string).ok_or_else(|| {
-                    entry.needs(&format!("a number from 0 to {}", self.names.len() - 1))
-                })
-            }
-            None => argument(entry),
-        }
+    /// The name that the value of `entry` stands for, if it is a number and numbers have names.
+    pub(super) fn name_for(&self, entry: &Entry) -> Result<Option<&'static str>> {
+        let number = entry.value.integer().filter(|_| !self.names.is_empty());
+        let name = |number| {
+            let range = || format!("a number from 0 to {}", self.names.len() - 1);
+            self.names.get(number as usize).copied().ok_or_else(|| entry.needs(&range()))
+        };
+        number.map(name).transpose()
     }
 
     /// The value for what assembly writes as `written`.
     pub(super) fn value(&self, written: Value) -> Value {
         let text = written.scalar().map(Scalar::text);
         self.names.iter().position(|name| Some(*name) == text).map_or(written, Value::of)
-    }
-}
-
-/// What follows the colon of a modifier.
-fn argument(entry: &Entry) -> Result<String> {
-    let text = |it: &Scalar| {
-        it.integer()
-            .filter(|_| !it.text().starts_with("0x"))
-            .map_or_else(|| it.text().into(), |it| it.to_string())
-    };
-    match &entry.value {
-        Value::Scalar(scalar) => Ok(text(scalar)),
-        Value::List(items) => {
-            Ok(format!("[{}]", items.iter().map(text).collect::<Vec<_>>().join(",")))
-        }
-        Value::Table(_) => Err(entry.needs("a value or a list")),
     }
 }
 

@@ -5,15 +5,13 @@ use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 use core::fmt;
 
-use hashbrown::HashSet;
-
 use super::attributes::cycles_of;
 use super::parse::{MAX_ERRORS, Parser};
-use super::{Op, vocabulary};
+use super::{Op, SET, vocabulary};
 use crate::diagnostics::{Diagnostic, Diagnostics, Severity, SourceFile};
-use crate::ir::labels::{is_plain, unquoted};
 use crate::ir::symbols::Symbols;
-use crate::ir::{Address, Block, Function, Inst, Item, Label, Module, PassContext};
+use crate::ir::{Address, Block, Directive, Function, Item, Label, Module, PassContext};
+use crate::text::Cursor;
 use crate::{Arch, Error, ErrorKind, Span};
 
 /// Reads the text IR for one processor.
@@ -108,7 +106,7 @@ impl Converter {
 
     /// Parses and checks `text`. Any warnings are in the context.
     pub fn convert(&self, text: &str) -> Result<PassContext, ConvertError> {
-        self.read_lowered(text).map(|(module, warnings)| self.context(module, warnings))
+        self.read_lowered(text).and_then(|(module, warnings)| self.context(module, warnings))
     }
 
     /// Converts `text` for the processor of `context` and adds it to the module there: a flat list
@@ -117,7 +115,15 @@ impl Converter {
     pub fn populate(context: &mut PassContext, text: &str) -> Result<usize, ConvertError> {
         let (more, warnings) = Self::for_arch(context.arch()).read_lowered(text)?;
         let count = more.instructions().count();
-        context.module_mut().append(more);
+        let mut warnings = report(&more, &warnings, Severity::Warning);
+        let (mut module, mut remarks) = (context.module().clone(), Vec::new());
+        let start = module.sources.end();
+        module.append(more);
+        module.label_blocks(&mut remarks).map_err(ConvertError::converting)?;
+        module.settle();
+        remarks.retain(|remark| remark.span().start() >= start);
+        warnings.extend(report(&module, &remarks, Severity::Warning).iter().cloned());
+        *context.module_mut() = module;
         context.warnings.extend(warnings.iter().cloned());
         Ok(count)
     }
@@ -128,7 +134,7 @@ impl Converter {
     }
 
     /// Lowers each op as it is read, since ops take far more memory than instructions.
-    fn read_lowered(&self, text: &str) -> Result<(Module, Diagnostics), ConvertError> {
+    fn read_lowered(&self, text: &str) -> Result<(Module, Vec<Error>), ConvertError> {
         let mut lowering = Lowering::new(self.arch);
         let module = self.read(text, |item| lowering.item(&item))?;
         lowering.finish(module)
@@ -168,14 +174,27 @@ impl Converter {
         });
         let (name, sources) = (parsed.name.clone(), parsed.sources.clone());
         let module = Module { name, functions: functions.collect(), sources };
-        lowering.finish(module).map(|(module, warnings)| self.context(module, warnings))
+        lowering.finish(module).and_then(|(module, warnings)| self.context(module, warnings))
     }
 
-    fn context(&self, mut module: Module, warnings: Diagnostics) -> PassContext {
+    fn context(
+        &self,
+        mut module: Module,
+        mut warnings: Vec<Error>,
+    ) -> Result<PassContext, ConvertError> {
+        module.label_blocks(&mut warnings).map_err(ConvertError::converting)?;
         module.settle();
+        // These are no errors, since the assembly may become part of a larger source.
+        let mut faults = module.assembly_faults(self.arch);
+        let is_told = |fault: &Error, told: &Error| {
+            (told.kind(), told.span()) == (fault.kind(), fault.span())
+        };
+        faults.retain(|fault| !warnings.iter().any(|told| is_told(fault, told)));
+        warnings.append(&mut faults);
+        let warnings = report(&module, &warnings, Severity::Warning);
         let mut context = PassContext::with_module(self.arch, module);
         context.warnings = warnings;
-        context
+        Ok(context)
     }
 
     /// Gives the cycles of the tables to each op that has none of its own. An op that is no
@@ -184,7 +203,7 @@ impl Converter {
         let (mut symbols, mut faults) = (Symbols::default(), Vec::new());
         for item in parsed.functions.iter_mut().flat_map(Function::items_mut) {
             match item {
-                Item::Directive(directive) => symbols.hear(&directive.text),
+                Item::Directive(directive) => faults.extend(hear(&mut symbols, directive).err()),
                 Item::Inst(op) => match op.lower(self.arch, &mut symbols, &mut faults) {
                     Ok(inst) => {
                         let cycles = cycles_of(&inst);
@@ -237,7 +256,7 @@ impl Lowering {
                 Item::Inst(inst)
             }
             Item::Directive(directive) => {
-                self.symbols.hear(&directive.text);
+                self.errors.extend(hear(&mut self.symbols, directive).err());
                 Item::Directive(directive.clone())
             }
             Item::Label(label) => Item::Label(label.clone()),
@@ -247,39 +266,27 @@ impl Lowering {
     }
 
     /// Takes the module that its items went into, and gives it back with the warnings.
-    fn finish(mut self, mut module: Module) -> Result<(Module, Diagnostics), ConvertError> {
-        if !self.errors.is_empty() {
-            let diagnostics = report(&module, &self.errors, Severity::Error);
-            return Err(ConvertError { code: ErrorCode::Convert, diagnostics });
+    fn finish(self, module: Module) -> Result<(Module, Vec<Error>), ConvertError> {
+        match self.errors.is_empty() {
+            true => Ok((module, self.warnings)),
+            false => Err(ConvertError::converting(report(&module, &self.errors, Severity::Error))),
         }
-        label_targets(&mut module, &mut self.warnings);
-        let warnings = report(&module, &self.warnings, Severity::Warning);
-        Ok((module, warnings))
     }
 }
 
-/// Makes a label of each block that a branch names, and warns of the targets that are neither.
-fn label_targets(module: &mut Module, warnings: &mut Vec<Error>) {
-    let items = module.functions.iter().flat_map(Function::items);
-    let mut labels: HashSet<_> = items.filter_map(Item::label).map(|it| it.name.clone()).collect();
-    fn target(inst: &Inst) -> Option<&str> {
-        inst.instruction().branch_offset().and(inst.symbol()).map(unquoted)
+/// Takes note of the constants that `directive` sets. The grammar lets `.set` go without a value,
+/// and no assembler does.
+fn hear(symbols: &mut Symbols, directive: &Directive) -> Result<(), Error> {
+    symbols.hear(&directive.text);
+    let mut cursor = Cursor::new(&directive.text);
+    let Some(name) = cursor.eat_name(SET).then(|| cursor.name()).flatten() else { return Ok(()) };
+    cursor.eat(b',');
+    if !cursor.at_end() {
+        return Ok(());
     }
-    for function in &mut module.functions {
-        let targets: HashSet<String> =
-            function.instructions().filter_map(target).map(Into::into).collect();
-        for block in function.blocks.iter_mut().filter(|block| targets.contains(&block.name)) {
-            if labels.insert(block.name.clone()) {
-                block.items.insert(0, Item::Label(Label::new(&block.name)));
-            }
-        }
-    }
-    for inst in module.instructions() {
-        if let Some(name) = target(inst).filter(|name| is_plain(name) && !labels.contains(*name)) {
-            let message = format!("this text has no label `{name}`");
-            warnings.push(Error::new(ErrorKind::UndefinedSymbol, inst.origin.span, message));
-        }
-    }
+    let message = format!("`{SET}` gives `{name}` no value");
+    Err(Error::new(ErrorKind::OperandCount, directive.origin.span, message)
+        .with_help(format!(r#"write `("{SET}", "{name}", "value")`"#)))
 }
 
 fn report<I>(module: &Module<I>, errors: &[Error], severity: Severity) -> Diagnostics {
@@ -289,6 +296,10 @@ fn report<I>(module: &Module<I>, errors: &[Error], severity: Severity) -> Diagno
 }
 
 impl ConvertError {
+    fn converting(diagnostics: Diagnostics) -> Self {
+        Self { code: ErrorCode::Convert, diagnostics }
+    }
+
     /// Which step failed.
     pub fn code(&self) -> ErrorCode {
         self.code

@@ -1,41 +1,35 @@
-//! An op as an instruction. It is written out as a line of assembly, so that the one operand parser
-//! and the one encoder check it. `raise.rs` goes the other way.
+//! An op as an instruction, by way of a [`Statement`]. `raise.rs` goes the other way.
 
 use alloc::format;
-use alloc::string::String;
 use alloc::vec::Vec;
 
-use compact_str::{CompactString, ToCompactString, format_compact};
-
-use super::attributes::{Meaning, takes};
+use super::attributes::{Meaning, Setting, takes};
+use super::items::only_layout;
+use super::operand::{Content, Given};
 use super::value::Placed;
 use super::{Argument, Call, Op, vocabulary};
+use crate::expr::Scope;
 use crate::ir::Inst;
 use crate::ir::labels::{quoted, unquoted};
 use crate::ir::symbols::Symbols;
-use crate::table::{Joint, KeyMeaning, RegisterClass, Shape};
-use crate::text::Cursor;
+use crate::table::{Kind, OperandSlot, Shape};
 use crate::{Access, Arch, Class, Error, ErrorKind, Mnemonic, Opcode, Register};
-use crate::{Result, Span, Statement};
-
-/// An operand as assembly writes it.
-struct Written {
-    text: CompactString,
-    register: Option<Register>,
-    span: Span,
-}
+use crate::{Result, Span, Statement, Value};
 
 /// One instruction of an op.
-struct Side {
+#[derive(Clone)]
+struct Side<'a> {
     mnemonic: Placed<Mnemonic>,
-    results: Vec<Written>,
-    sources: Vec<Written>,
+    results: Vec<Given<'a>>,
+    sources: Vec<Given<'a>>,
 }
 
-/// If `opcode` is an atomic that can return the old value: the word and the modifier that ask for it.
-pub fn returning(opcode: Opcode) -> Option<(&'static str, &'static str)> {
+/// If `opcode` is an atomic that can return the old value: the modifier that asks for it, as its
+/// word and any value.
+pub fn returning(opcode: Opcode) -> Option<(&'static str, Option<&'static str>)> {
     let modifier = vocabulary(opcode.arch()).returning.filter(|_| opcode.is(Class::Atomic))?;
-    Some((modifier.split(':').next()?, modifier)).filter(|(word, _)| takes(opcode, word))
+    let mut parts = modifier.splitn(2, ':');
+    Some((parts.next()?, parts.next())).filter(|(word, _)| takes(opcode, word))
 }
 
 impl Op {
@@ -57,7 +51,16 @@ impl Op {
         }
         sides[0].complete(&mut meaning)?;
 
-        let mut inst = self.encode_without_implicit(&mut sides, &meaning, symbols)?;
+        let mut encode =
+            |sides: &[Side<'_>]| self.encode_without_implicit(sides, &meaning, symbols);
+        let mut inst = encode(&sides).or_else(|error| {
+            if !sides.iter_mut().fold(false, |any, side| any | side.add_unsaid()) {
+                return Err(error);
+            }
+            // A count would include what the text does not show.
+            encode(&sides)
+                .map_err(|next| if next.kind() == ErrorKind::OperandCount { error } else { next })
+        })?;
         (inst.issue, inst.latency) =
             (meaning.issue.unwrap_or(inst.issue), meaning.latency.unwrap_or(inst.latency));
         inst.origin = self.origin;
@@ -72,63 +75,66 @@ impl Op {
     /// Sources may name what the instruction reads anyway. They go, one by one, until it encodes.
     fn encode_without_implicit(
         &self,
-        sides: &mut [Side],
-        meaning: &Meaning,
+        sides: &[Side<'_>],
+        meaning: &Meaning<'_>,
         symbols: &mut Symbols,
     ) -> Result<Inst> {
-        let (mut dropped, mut first_error) = (Vec::new(), None::<Error>);
-        loop {
-            let error = match self.encode(sides, meaning, symbols) {
+        let mut encode = |sides: &[Side<'_>]| {
+            let inst = symbols.encode(|scope| self.encode(sides, meaning, scope))?;
+            check_directions(&inst, sides).map(|()| inst)
+        };
+        let mut error = match encode(sides) {
+            Ok(inst) => return Ok(inst),
+            Err(error) => error,
+        };
+        let (mut sides, mut dropped) = (sides.to_vec(), Vec::new());
+        while let Some(register) = sides.iter_mut().rev().find_map(Side::drop_implicit_source) {
+            dropped.push(register);
+            let next = match encode(&sides) {
                 Ok(inst)
                     if dropped.iter().all(|&it| inst.reads().any(|read| read.overlaps(it))) =>
                 {
                     return Ok(inst);
                 }
                 Ok(_) => Error::new(ErrorKind::OperandCount, self.origin.span, "too many sources"),
-                Err(error) => error,
+                Err(next) => next,
             };
-            let error = first_error
-                .take()
-                .filter(|_| error.kind() == ErrorKind::OperandCount)
-                .unwrap_or(error);
-            match sides.iter_mut().rev().find_map(Side::drop_implicit_source) {
-                Some(register) => dropped.push(register),
-                None => return Err(error),
+            if error.kind() != ErrorKind::OperandCount {
+                error = next;
             }
-            first_error = Some(error);
         }
+        Err(error)
     }
 
-    fn encode(&self, sides: &[Side], meaning: &Meaning, symbols: &mut Symbols) -> Result<Inst> {
-        let arch = sides[0].mnemonic.opcode().arch();
-        let mut line = Assembly { text: String::with_capacity(96), pieces: Vec::with_capacity(8) };
+    fn encode(
+        &self,
+        sides: &[Side<'_>],
+        meaning: &Meaning<'_>,
+        scope: &mut dyn Scope,
+    ) -> Result<Inst> {
+        let Placed(mnemonic, span) = sides[0].mnemonic;
+        let (mut statement, mut symbol) = (Statement::placed(mnemonic, span), None);
         for (index, side) in sides.iter().enumerate() {
             if index > 0 {
-                line.push(" ", arch.isa.joiner.unwrap_or(super::JOINER), side.mnemonic.1);
+                statement = statement.paired_with(side.mnemonic.opcode());
             }
-            side.write(&mut line);
+            for operand in side.results.iter().chain(&side.sources) {
+                operand.add_to(&mut statement, scope, &mut symbol)?;
+            }
         }
-        meaning.modifiers.iter().for_each(|modifier| line.push(" ", modifier, modifier.1));
-        let inst = symbols.encode(&line.text, |scope| {
-            let mut cursor = Cursor::new(&line.text);
-            let statement = Statement::parse(arch, &mut cursor, scope)?;
-            // A string with a comment or a line break in it would hide what follows.
-            if !cursor.rest().is_empty() {
-                let span = Span::new(cursor.position(), cursor.position());
-                return Err(Error::new(ErrorKind::Syntax, span, "this holds more than an operand"));
-            }
-            Ok(statement.in_any_order())
-        });
-        let inst = inst.map_err(|error| {
-            let span = line.origin(error.span()).unwrap_or(self.origin.span);
-            error.at(span)
+        for Placed(setting, span) in &meaning.modifiers {
+            setting.add_to(&mut statement, *span, scope)?;
+        }
+        let (inst, _) = Inst::encode(statement).map_err(|error| {
+            let has_place = error.span() != Span::default();
+            if has_place { error } else { error.at(self.origin.span) }
         })?;
-        check_directions(&inst, sides).map(|()| inst)
+        Ok(symbol.into_iter().fold(inst, Inst::with_symbol))
     }
 }
 
 /// Fails if a register stands on the wrong side of `=`.
-fn check_directions(inst: &Inst, sides: &[Side]) -> Result<()> {
+fn check_directions(inst: &Inst, sides: &[Side<'_>]) -> Result<()> {
     let written = sides.iter().flat_map(|side| {
         let results = side.results.iter().map(|it| (it, Access::Read, "read, so it is no result"));
         results
@@ -155,60 +161,108 @@ impl Call {
     }
 }
 
-impl Side {
+/// The results or the sources of `shape`, without those of a partner.
+fn slots(shape: &Shape, is_result: bool) -> impl Iterator<Item = &'static OperandSlot> + Clone {
+    let own = shape.slots.iter().take(shape.own_operands.into()).copied();
+    own.filter(move |slot| (slot.access != Access::Read) == is_result)
+}
+
+impl<'a> Side<'a> {
     /// Takes from `meaning` the marks that it uses, and gives it the tokens among the operands.
-    fn new(mnemonic: Placed<Mnemonic>, call: &Call, meaning: &mut Meaning) -> Result<Self> {
+    fn new(mnemonic: Placed<Mnemonic>, call: &'a Call, meaning: &mut Meaning<'_>) -> Result<Self> {
         let opcode = mnemonic.opcode();
-        let mut write = |arguments: &[Placed<Argument>], is_result| {
-            let mut written = Vec::with_capacity(arguments.len());
+        let mut lower = |arguments: &'a [Placed<Argument>], is_result| {
+            let mut operands = Vec::with_capacity(arguments.len());
             for argument in arguments {
-                let place = (is_result, written.len());
-                written.extend(Written::new(opcode.arch(), argument, place, meaning)?);
+                if let Some(mut operand) = Given::of(opcode.arch(), argument, meaning)? {
+                    operand.mark(is_result, operands.len(), meaning)?;
+                    operands.push(operand);
+                }
             }
-            Ok::<_, Error>(written)
+            Ok::<_, Error>(operands)
         };
-        let (mut results, sources) = (write(&call.results, true)?, write(&call.sources, false)?);
-        let named = |shape: &Shape| {
-            let own = shape.slots.iter().take(shape.own_operands.into());
-            own.filter(|slot| slot.access != Access::Read).count()
-        };
+        let (mut results, sources) = (lower(&call.results, true)?, lower(&call.sources, false)?);
         while let Some(index) = results.iter().rposition(|it| it.is_among(opcode.implicit_writes()))
-            && opcode.shapes().all(|shape| results.len() > named(shape))
+            && opcode.shapes().all(|shape| results.len() > slots(shape, true).count())
         {
             results.remove(index);
         }
-        Ok(Self { mnemonic, results, sources })
+        let mut side = Self { mnemonic, results, sources };
+        side.join_items();
+        Ok(side)
+    }
+
+    /// The commas in `(vmcnt(0), lgkmcnt(0))` are those of one operand.
+    fn join_items(&mut self) {
+        if let [first, .., last] = &*self.sources
+            && only_layout(self.mnemonic.opcode()).is_some()
+            && let Some(items) = self.sources.iter().map(Given::text).collect::<Option<Vec<_>>>()
+        {
+            let span = Span::new(first.span.start(), last.span.end());
+            self.sources = [Given::new(Content::Assembly(items.join(", ").into()), span)].into();
+        }
     }
 
     /// Adds the operands and modifiers that the attributes stand for or that the IR leaves unsaid.
-    fn complete(&mut self, meaning: &mut Meaning) -> Result<()> {
+    fn complete(&mut self, meaning: &mut Meaning<'a>) -> Result<()> {
         let opcode = self.mnemonic.opcode();
         let given = self.sources.iter().rfind(|source| source.register.is_none());
-        let target =
-            meaning.target.take().filter(|it| given.is_none_or(|own| unquoted(&own.text) != **it));
-        let target = target.map(|Placed(name, span)| (Placed(quoted(&name).into(), span), false));
-        if let Some((Placed(text, span), is_remark)) = meaning.operand.take().or(target) {
-            match given {
-                None => self.sources.push(Written { text: text.into(), register: None, span }),
-                Some(_) if is_remark => {}
-                Some(_) => {
-                    let message = "this stands for an operand, and the op has one already";
-                    return Err(Error::new(ErrorKind::Repeated, span, message));
+        let mut implied = None;
+        if let Some(items) = meaning.items.take().filter(|it| given.is_none() || !it.of.is_remark) {
+            let value = items.operand(opcode)?.map(|it| Value::Integer(it.cast_signed()));
+            implied = value.map(|value| Given::new(Content::Value(value), items.span));
+        }
+        if let Some(Placed(name, span)) = meaning.target.take().filter(|_| implied.is_none())
+            && given.and_then(Given::text).is_none_or(|own| unquoted(own) != name)
+        {
+            implied = Some(Given::new(Content::Assembly(quoted(name)), span));
+        }
+        if let Some(implied) = implied {
+            if given.is_some() {
+                let message = "this stands for an operand, and the op has one already";
+                return Err(Error::new(ErrorKind::Repeated, implied.span, message));
+            }
+            self.sources.push(implied);
+        }
+        let mut attributes = vocabulary(opcode.arch()).attributes.iter();
+        if let Some(last) = self.sources.last_mut().filter(|last| last.is_zero())
+            && let Some(word) = attributes.find_map(|it| it.last_zero.filter(|_| it.picks(opcode)))
+        {
+            last.content = Content::Assembly(word.into());
+        }
+        if let Some((word, value)) = returning(opcode).filter(|_| !self.results.is_empty())
+            && meaning.modifiers.iter().all(|it| it.key() != word)
+        {
+            meaning.modifiers.push(Placed(Setting::named(word, value), self.mnemonic.1));
+        }
+        Ok(())
+    }
+
+    /// Gives its usual register to each operand that may go unsaid, where just those are missing
+    /// from the results or from the sources. Returns whether there was one.
+    fn add_unsaid(&mut self) -> bool {
+        let Placed(mnemonic, span) = self.mnemonic;
+        let (opcode, arch) = (mnemonic.opcode(), mnemonic.opcode().arch());
+        let usual = |slot: &OperandSlot| {
+            let mut unsaid = vocabulary(arch).unsaid.iter();
+            let unsaid = unsaid.find(|it| it.operand == slot.name && it.picks(opcode))?;
+            let Kind::Coded { codes } = slot.kind else { return None };
+            Some(Register { count: codes.registers, ..arch.register_file(unsaid.file)?.at(0) })
+        };
+        let Some(shape) = opcode.shapes().max_by_key(|shape| shape.own_operands) else {
+            return false;
+        };
+        let mut has_added = false;
+        for (operands, is_result) in [(&mut self.results, true), (&mut self.sources, false)] {
+            let usual = slots(shape, is_result).map(usual);
+            if operands.len() == usual.clone().filter(Option::is_none).count() {
+                for (index, register) in usual.enumerate().filter_map(|(at, it)| Some((at, it?))) {
+                    operands.insert(index, Given::of_register(arch, register, span));
+                    has_added = true;
                 }
             }
         }
-        let mut attributes = vocabulary(opcode.arch()).attributes.iter();
-        if let Some(last) = self.sources.last_mut().filter(|last| last.text == "0")
-            && let Some(word) = attributes.find_map(|it| it.last_zero.filter(|_| it.picks(opcode)))
-        {
-            last.text = word.into();
-        }
-        if let Some((word, modifier)) = returning(opcode).filter(|_| !self.results.is_empty())
-            && meaning.modifiers.iter().all(|it| it.split(':').next() != Some(word))
-        {
-            meaning.modifiers.push(Placed(modifier.into(), self.mnemonic.1));
-        }
-        Ok(())
+        has_added
     }
 
     fn drop_implicit_source(&mut self) -> Option<Register> {
@@ -220,95 +274,5 @@ impl Side {
             false => self.sources.iter().rposition(|it| it.is_among(implicit))?,
         };
         self.sources.remove(index).register
-    }
-
-    fn write(&self, line: &mut Assembly) {
-        line.push(" ", self.mnemonic.opcode().name(), self.mnemonic.1);
-        line.text += self.mnemonic.suffix();
-        let count = self.results.len() + self.sources.len();
-        let shape = self.mnemonic.opcode().shapes().find(|shape| shape.slots.len() == count);
-        for (index, operand) in self.results.iter().chain(&self.sources).enumerate() {
-            let (open, close) = match shape.map(|shape| shape.slots[index].joint) {
-                Some(Joint::Parentheses) => ("(", ")"),
-                Some(Joint::ListStart) => (", [", ""),
-                Some(Joint::ListEnd) => (", ", "]"),
-                _ => (", ", ""),
-            };
-            line.push(
-                if index == 0 { open.trim_start_matches(',') } else { open },
-                &operand.text,
-                operand.span,
-            );
-            line.text += close;
-        }
-    }
-}
-
-impl Written {
-    /// `None` for a memory token. `place` says whether it is a result, and which.
-    fn new(
-        arch: &Arch,
-        Placed(argument, span): &Placed<Argument>,
-        place: (bool, usize),
-        meaning: &mut Meaning,
-    ) -> Result<Option<Self>> {
-        let is_ours = |(mark, _): &mut (&KeyMeaning, _)| match **mark {
-            KeyMeaning::Neg { source } | KeyMeaning::Abs { source } => place == (false, source),
-            KeyMeaning::Half { is_result, index } => place == (is_result, index),
-            _ => false,
-        };
-        let (mut is_negated, mut is_absolute) = (false, false);
-        let (register, mut text) = match argument {
-            Argument::Token(token) => {
-                meaning.tokens.push(*token);
-                return Ok(None);
-            }
-            Argument::Registers(range) => {
-                let register = range.resolve(arch, *span)?;
-                is_negated = range.is_negated;
-                (Some(register), register.to_compact_string())
-            }
-            Argument::Other(scalar) => {
-                (RegisterClass::alone(arch, scalar.text()), scalar.assembly())
-            }
-        };
-        for (mark, Placed(half, at)) in meaning.marks.extract_if(.., is_ours) {
-            is_negated |= matches!(mark, KeyMeaning::Neg { .. });
-            is_absolute |= matches!(mark, KeyMeaning::Abs { .. });
-            if let Some(half) = half {
-                let whole = register.filter(|register| register.file.halves.is_some());
-                let message = || format!("`{text}` has no halves");
-                let whole =
-                    whole.ok_or_else(|| Error::new(ErrorKind::InvalidModifier, at, message()))?;
-                text = whole.with_half(half).to_compact_string();
-            }
-        }
-        for (_, name) in [(is_absolute, "abs"), (is_negated, "neg")].iter().filter(|it| it.0) {
-            text = format_compact!("{name}({text})");
-        }
-        Ok(Some(Self { text, register, span: *span }))
-    }
-
-    fn is_among(&self, registers: &[Register]) -> bool {
-        self.register.is_some_and(|own| registers.iter().any(|it| it.overlaps(own)))
-    }
-}
-
-/// A line of assembly that knows where each of its pieces came from.
-struct Assembly {
-    text: String,
-    /// Where each starts in `text`, and its place in the IR.
-    pieces: Vec<(usize, Span)>,
-}
-
-impl Assembly {
-    fn push(&mut self, lead: &str, piece: &str, from: Span) {
-        self.text += lead;
-        self.pieces.push((self.text.len(), from));
-        self.text += piece;
-    }
-
-    fn origin(&self, span: Span) -> Option<Span> {
-        self.pieces.iter().rfind(|(start, _)| *start <= span.start()).map(|&(_, from)| from)
     }
 }

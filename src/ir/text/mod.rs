@@ -3,11 +3,14 @@
 mod attributes;
 mod converter;
 mod items;
+mod labels;
 mod lower;
+mod operand;
 mod parse;
 mod print;
 mod raise;
 mod registers;
+mod trial;
 mod value;
 
 use alloc::vec::Vec;
@@ -73,12 +76,13 @@ struct Call {
     sources: Vec<Placed<Argument>>,
 }
 
+/// A result or a source, as it is written. `Given::of` makes an operand of it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 enum Argument {
     Registers(ClassRange),
     /// A region of memory.
     Token(u32),
-    /// Assembly reads it as it stands.
+    /// A decimal number, or else what assembly reads as it stands.
     Other(Scalar),
 }
 

@@ -8,6 +8,7 @@ use core::fmt;
 use super::value::{Commas, Quoted, Scalar};
 use super::{ALIGNMENT, COMMENT, DIALECT, DIRECTIVE, FENCES, FUNCTION, JOINER, LABEL, MODULE, SET};
 use super::{Call, Op, SUCCESSORS, TEXT_TAGS};
+use crate::ir::labels::is_plain;
 use crate::ir::{Block, Function, Inst, Item, Label, Module};
 
 /// Writes the text IR, in function form.
@@ -63,9 +64,10 @@ fn block<I>(block: &Block<I>, f: &mut fmt::Formatter<'_>, op: Print<I>) -> fmt::
             }
             Item::Directive(directive) => {
                 let set = directive.text.strip_prefix(SET).and_then(|it| it.strip_prefix(' '));
-                let texts = match set.and_then(|it| it.split_once(", ")) {
-                    Some((name, value)) => &[SET, name, value][..],
-                    None => &[TEXT_TAGS[0], &directive.text],
+                let texts = match (set, set.and_then(|it| it.split_once(", "))) {
+                    (_, Some((name, value))) => &[SET, name, value][..],
+                    (Some(name), _) if is_plain(name) => &[SET, name],
+                    _ => &[TEXT_TAGS[0], &directive.text],
                 };
                 pseudo_op(DIRECTIVE, texts, f)?;
             }

@@ -1,6 +1,5 @@
 //! An instruction as an op. `lower.rs` goes the other way.
 
-use alloc::format;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 
@@ -20,7 +19,7 @@ impl From<&Inst> for Op {
     fn from(inst: &Inst) -> Self {
         let instruction = inst.instruction();
         let (shape, mut attributes) = (instruction.shape(), Attributes::new(instruction));
-        let is_usual = instruction.to_statement().in_any_encoding().encode() == Ok(*instruction);
+        let is_usual = instruction.is_in_usual_encoding();
         let mnemonic =
             if is_usual { inst.opcode().to_string() } else { instruction.mnemonic().to_string() };
 
@@ -28,10 +27,7 @@ impl From<&Inst> for Op {
         let (own, partners) = match instruction.partner() {
             Some(_) => slots.split_at(shape.own_operands.into()),
             None if let [slot] = *slots
-                && let text = instruction.operand_text(slot, inst.symbol())
-                && attributes.set_operand(&text, |text| {
-                    inst.arch().parse(&format!("{mnemonic} {text}")) == Ok(*instruction)
-                }) =>
+                && attributes.set_operand(inst.opcode(), slot.field.get(instruction.bits())) =>
             {
                 (&[][..], &[][..])
             }

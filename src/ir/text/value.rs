@@ -211,14 +211,6 @@ impl Scalar {
             },
         }
     }
-
-    /// As assembly writes it, where a leading zero would mean octal.
-    pub fn assembly(&self) -> CompactString {
-        match self {
-            Self::Bare(text) if let Ok(number) = text.parse::<i64>() => number.to_compact_string(),
-            _ => self.text().into(),
-        }
-    }
 }
 
 impl fmt::Display for Scalar {
@@ -303,6 +295,10 @@ impl Entry {
             Value::Scalar(Scalar::parse(cursor, "a value")?)
         };
         Ok(Self { key, value })
+    }
+
+    pub fn number(&self) -> Result<i64> {
+        self.value.integer().ok_or_else(|| self.needs("a number"))
     }
 
     /// The error for a value that is not `what`.

@@ -1,0 +1,57 @@
+//! Asks the assembler about what the text IR leaves to it: directives, labels and symbols.
+
+use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use crate::asm::Assembler;
+use crate::diagnostics::Severity;
+use crate::ir::{Emitter, Function, Item, Module};
+use crate::object::Target;
+use crate::text::Line;
+use crate::{Arch, Error, ErrorKind, Span};
+
+impl Module {
+    /// What the assembler refuses in its assembly, each at the item that led to it.
+    pub(super) fn assembly_faults(&self, arch: &'static Arch) -> Vec<Error> {
+        let items = || self.functions.iter().flat_map(Function::items);
+        let is_open = |item: &Item| match item {
+            Item::Inst(inst) => inst.symbol().is_some(),
+            item => matches!(item, Item::Label(_) | Item::Directive(_)),
+        };
+        // Definitions that describe no object files have no assembler to ask.
+        let (true, Ok(target)) = (items().any(is_open), Target::new(arch)) else {
+            return [].into();
+        };
+        let emitter = Emitter { comments: false, indent: 0, ..Emitter::new() };
+        let (mut source, mut code, mut starts) = (String::new(), Line::new(), Vec::new());
+        for item in items() {
+            starts.push(source.len());
+            emitter.item(item, &mut code, &mut source);
+        }
+        let Err(diagnostics) = Assembler::new().target(target).assemble("", &source) else {
+            return [].into();
+        };
+        let spans: Vec<_> = items().map(span).collect();
+        let breaks: Vec<_> = memchr::memchr_iter(b'\n', source.as_bytes()).collect();
+        let errors = diagnostics.iter().filter(|it| it.severity == Severity::Error);
+        let errors = errors.map(|error| {
+            let end = error.location.as_ref().and_then(|at| breaks.get(at.line - 1));
+            let item = end.map(|end| starts.partition_point(|start| start <= end) - 1);
+            let (kind, span) = (error.kind, item.map_or(Span::default(), |item| spans[item]));
+            let message = format!("on its own, this will not assemble: {}", error.message);
+            let fault = Error::new(kind.unwrap_or(ErrorKind::Syntax), span, message);
+            error.help.iter().fold(fault, Error::with_help)
+        });
+        errors.collect()
+    }
+}
+
+fn span(item: &Item) -> Span {
+    match item {
+        Item::Inst(inst) => inst.origin.span,
+        Item::Label(label) => label.origin.span,
+        Item::Directive(directive) => directive.origin.span,
+        _ => Span::default(),
+    }
+}

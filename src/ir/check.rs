@@ -108,7 +108,7 @@ impl Checker {
             for needs in waits.needs().chunk_by(|a, b| (a.at, a.pending) == (b.at, b.pending)) {
                 found.push((needs[0].at, Finding::of_needs(&code, &waits, needs)?));
             }
-            let hazards = HazardAnalysis::new(&code, pipeline, self.rules)?;
+            let hazards = HazardAnalysis::new(&code, pipeline, self.rules);
             for breach in hazards.breaches() {
                 found.push((breach.at, Finding::of_breach(&code, &hazards, &breach)?));
             }

@@ -199,6 +199,8 @@ pub struct Hazard {
     pub filler: u8,
     /// The counters whose draining ends it. With none, it is padded.
     pub wait: u32,
+    /// How far they must fall.
+    pub wait_for: u8,
     /// Whether no distance ends it.
     pub until_wait: bool,
     /// What leaves only a wait for zero to end it. Until then, one for the units since will do.
@@ -238,7 +240,11 @@ pub struct Link {
 pub enum Side {
     Reads,
     Writes,
-    Operand { name: &'static str },
+    /// Those that no operand names.
+    Implicit,
+    Operand {
+        name: &'static str,
+    },
 }
 
 /// How two ranges of registers must meet.

@@ -23,6 +23,8 @@ mod linking;
 mod listings;
 mod llvm;
 mod llvm_options;
+#[cfg(feature = "all-architectures")]
+mod llvm_tables;
 mod machine;
 mod metadata;
 mod neutrality;

@@ -116,7 +116,8 @@ fn in_expert_mode_only_the_last_writer_of_a_register_is_waited_for() {
 fn a_product_with_a_long_sum_keeps_its_place_among_vector_instructions() {
     let case = |product, count| {
         format!(
-            "EXPERT; v_exp_f32 v30, 0; {product}, v[8:15], v[16:23], 0; v_mov_b32 v31, 0; s_wait_alu depctr_va_vdst({count}); ds_store_b32 v30, v0"
+            "EXPERT; v_exp_f32 v30, 0; {product}, v[8:15], v[16:23], 0; v_mov_b32 v31, 0;
+             s_wait_alu depctr_va_vdst({count}); ds_store_b32 v30, v0"
         )
     };
     let is_clean = |case: String| {
@@ -129,7 +130,8 @@ fn a_product_with_a_long_sum_keeps_its_place_among_vector_instructions() {
 
 #[test]
 fn the_wait_for_the_sources_of_a_copy_comes_back() {
-    let case = "EXPERT; global_load_async_to_lds_b64 v1, v2, s[0:1]; +s_wait_xcnt 0; s_wait_alu depctr_vm_vsrc(0); v_mov_b32 v1, 0";
+    let case = "EXPERT; global_load_async_to_lds_b64 v1, v2, s[0:1];
+                +s_wait_xcnt 0; s_wait_alu depctr_vm_vsrc(0); v_mov_b32 v1, 0";
     let done = after(&version(gfx1250::ARCH, case, '+'), "strip-waits,waits");
     let mut waits = lines(done.module()).split_off(2);
     waits.sort();
@@ -155,6 +157,19 @@ fn some_instructions_end_replay_by_themselves() {
     ];
     lines.iter().for_each(|line| assert_faults(&GFX1250, &[&around(line)]));
     assert_precautions(&GFX1250, &[&around("s_set_vgpr_msb 0; +s_wait_xcnt 0")]);
+}
+
+#[test]
+fn few_tensor_operations_are_pending_at_once() {
+    let load = "tensor_load_to_lds s[0:3], s[4:11]";
+    assert_precautions(
+        &GFX1250,
+        &[
+            &format!("{load}; +s_wait_tensorcnt 10; {load}"),
+            &format!("{load}; s_wait_tensorcnt 11; v_nop; +s_wait_tensorcnt 10; {load}"),
+            &format!("{load}; s_wait_tensorcnt 2; v_nop; {load}"),
+        ],
+    );
 }
 
 #[test]
@@ -395,7 +410,7 @@ fn no_token_is_lost_among_many() {
             "st.func @f() {{\n^entry:\n{blocks}v1 = \"st.ds_load_b32\"(v0, LDS{token})\n}}"
         );
         let done = after(&Converter::for_arch(gfx1250::ARCH).convert(&text).unwrap(), "waits");
-        assert_clean(&done, true);
+        assert_clean(&after(&done, "hazards"), true);
         lines(done.module()).iter().filter(|it| it.starts_with("s_wait_tensorcnt 0x0")).count()
     };
     assert_eq!([waits(60, 0), waits(60, 60)], [1, 0]);

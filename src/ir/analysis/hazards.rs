@@ -2,6 +2,7 @@
 
 use alloc::format;
 use alloc::vec::Vec;
+use core::cell::OnceCell;
 use core::ops::Range;
 
 use super::groups::Classifier;
@@ -9,7 +10,7 @@ use super::windows::{Kin, Stage, Window, Windows};
 use super::{Code, Counts, Rules, Site, SiteId, Units, WaitForms, blank, members};
 use crate::high_bits::HighBits;
 use crate::ir::{Inst, Use, register_units};
-use crate::table::{Filler, Hazard, Kind, OperandSlot, Overlap, Pipeline, Side};
+use crate::table::{Hazard, Kind, OperandSlot, Overlap, Pipeline, Side};
 use crate::{Access, Class, Error, ErrorKind, Instruction, Result};
 
 /// An instruction that comes too soon.
@@ -39,6 +40,23 @@ struct Part {
     is_straddled: bool,
 }
 
+impl Part {
+    /// Those of an instruction in `groups`, by row.
+    fn all(pipeline: &Pipeline, groups: u128) -> Vec<Self> {
+        let part = |row: &Hazard| Self {
+            gap: row.after.iter().find(|(it, _)| it.picks(groups)).map_or(0, |&(_, gap)| gap),
+            is_later: row.before.picks(groups),
+            ends: row.ended_by.picks(groups),
+            fills: !row.until_wait
+                && pipeline.fillers[usize::from(row.filler)].counts.picks(groups),
+            disorders: row.out_of_order.picks(groups),
+            primes: row.primed.as_ref().is_some_and(|it| it.by.picks(groups)),
+            is_straddled: row.straddles.as_ref().is_some_and(|it| it.over.picks(groups)),
+        };
+        pipeline.hazards.iter().map(part).collect()
+    }
+}
+
 /// An instruction that pads.
 struct Pad {
     bits: u128,
@@ -49,7 +67,7 @@ struct Pad {
 pub struct HazardAnalysis<'a> {
     code: &'a Code<'a>,
     rows: &'static [Hazard],
-    fillers: &'static [Filler],
+    pipeline: &'static Pipeline,
     pub forms: Option<WaitForms>,
     rules: Rules,
     /// By sort, and then by row.
@@ -57,34 +75,14 @@ pub struct HazardAnalysis<'a> {
     /// The rows that can arise in the function. Most cannot, and need not be followed.
     live: Vec<usize>,
     /// By filler.
-    pads: Vec<Pad>,
+    pads: Vec<OnceCell<Result<Pad>>>,
     registers: usize,
 }
 
 impl<'a> HazardAnalysis<'a> {
-    pub fn new(code: &'a Code<'a>, pipeline: &'static Pipeline, rules: Rules) -> Result<Self> {
-        let (rows, fillers) = (pipeline.hazards, pipeline.fillers);
-        let parts = |groups: u128| -> Vec<_> {
-            let groups = groups | rules.group(code.arch);
-            let part = |row: &Hazard| Part {
-                gap: row.after.iter().find(|(it, _)| it.picks(groups)).map_or(0, |&(_, gap)| gap),
-                is_later: row.before.picks(groups),
-                ends: row.ended_by.picks(groups),
-                fills: !row.until_wait && fillers[usize::from(row.filler)].counts.picks(groups),
-                disorders: row.out_of_order.picks(groups),
-                primes: row.primed.as_ref().is_some_and(|it| it.by.picks(groups)),
-                is_straddled: row.straddles.as_ref().is_some_and(|it| it.over.picks(groups)),
-            };
-            rows.iter().map(part).collect()
-        };
-        let mut classifier = Classifier::new(pipeline.groups);
-        let pad = |filler: &Filler| {
-            let bits = blank(code.arch, filler.role)?;
-            let inst = Inst::new(code.arch.decode(&bits.to_le_bytes())?);
-            Ok(Pad { bits, parts: parts(classifier.groups_of(&inst)) })
-        };
-        let pads = fillers.iter().map(pad).collect::<Result<_>>()?;
-        let parts: Vec<_> = code.sorts.iter().map(|&groups| parts(groups)).collect();
+    pub fn new(code: &'a Code<'a>, pipeline: &'static Pipeline, rules: Rules) -> Self {
+        let (rows, group) = (pipeline.hazards, rules.group(code.arch));
+        let parts: Vec<_> = code.sorts.iter().map(|it| Part::all(pipeline, it | group)).collect();
         let is_live = |&index: &usize| {
             let (row, any) =
                 (&rows[index], |key: fn(Part) -> bool| parts.iter().any(|it| key(it[index])));
@@ -93,17 +91,17 @@ impl<'a> HazardAnalysis<'a> {
                 && (row.until_wait || any(|it| it.is_later))
                 && (row.straddles.is_none() || any(|it| it.is_straddled))
         };
-        Ok(Self {
+        Self {
             code,
             rows,
-            fillers,
+            pipeline,
             forms: pipeline.waits.as_ref().map(|model| WaitForms::new(code.arch, model)),
             rules,
             live: (0..rows.len()).filter(is_live).collect(),
             parts,
-            pads,
+            pads: pipeline.fillers.iter().map(|_| OnceCell::new()).collect(),
             registers: register_units(code.arch),
-        })
+        }
     }
 
     /// Each instruction that comes too soon, once those before it have been mended.
@@ -174,7 +172,8 @@ impl<'a> HazardAnalysis<'a> {
     /// The instructions that pad `breach`. There are none if a wait mends it.
     pub fn padding(&self, breach: &Breach) -> Result<Vec<Inst>> {
         let index = usize::from(breach.hazard.filler);
-        let (bits, filler) = (self.pads[index].bits, &self.fillers[index]);
+        let (bits, filler) =
+            (self.pad(index).as_ref().map_err(Clone::clone)?.bits, &self.pipeline.fillers[index]);
         let (mut left, mut pads) = (u64::from(breach.missing), Vec::new());
         while left > 0 {
             let extra = filler.repeat.max().min(left - 1);
@@ -188,10 +187,21 @@ impl<'a> HazardAnalysis<'a> {
         Ok(pads)
     }
 
+    /// Most functions need none, and to find one takes a search of all instructions.
+    fn pad(&self, filler: usize) -> &Result<Pad> {
+        self.pads[filler].get_or_init(|| {
+            let (arch, pipeline) = (self.code.arch, self.pipeline);
+            let bits = blank(arch, pipeline.fillers[filler].role)?;
+            let inst = Inst::new(arch.decode(&bits.to_le_bytes())?);
+            let groups = Classifier::new(pipeline.groups).groups_of(&inst);
+            Ok(Pad { bits, parts: Part::all(pipeline, groups | self.rules.group(arch)) })
+        })
+    }
+
     fn window(&self, row: usize, by: SiteId, left: u8) -> Window {
         let (units, stage, kin) = (Units::NONE, Stage::Open, Kin::default());
-        let undrained = self.rows[row].wait;
-        Window { row, link: 0, units, stage, kin, by, left, undrained, behind: None }
+        let Hazard { wait: undrained, wait_for, .. } = self.rows[row];
+        Window { row, link: 0, units, stage, kin, by, left, undrained, behind: None, wait_for }
     }
 
     /// Notes each hazard that `site` breaches, and goes on as if that had been mended.
@@ -200,18 +210,24 @@ impl<'a> HazardAnalysis<'a> {
             windows.wait(&counts);
         }
         while let Some(breach) = self.worst_breach(windows, site) {
-            let (filler, missing) = (breach.hazard.filler, breach.missing);
-            // A pad that counts for several does so only in its own unit.
-            let is_single = self.fillers[usize::from(filler)].repeat.is_empty();
-            let pads = if is_single { missing } else { missing.min(1) };
             windows.wait(&breach.wait);
-            windows.pass(|row| match self.pads[usize::from(filler)].parts[row] {
-                Part { ends: true, .. } if pads != 0 => u8::MAX,
-                _ if self.rows[row].filler == filler && !self.rows[row].until_wait => missing,
-                Part { fills, .. } => pads * u8::from(fills),
-            });
+            if breach.missing != 0 {
+                self.pass_padding(windows, breach.hazard.filler, breach.missing);
+            }
             breaches.push(breach);
         }
+    }
+
+    fn pass_padding(&self, windows: &mut Windows, filler: u8, units: u8) {
+        // A pad that counts for several does so only in its own unit.
+        let is_single = self.pipeline.fillers[usize::from(filler)].repeat.is_empty();
+        let pad = self.pad(filler.into()).as_ref();
+        windows.pass(|row| match pad.map_or(Part::default(), |pad| pad.parts[row]) {
+            Part { ends: true, .. } => u8::MAX,
+            _ if self.rows[row].filler == filler && !self.rows[row].until_wait => units,
+            Part { fills: true, .. } if is_single => units,
+            Part { fills, .. } => fills.into(),
+        });
     }
 
     fn pass(&self, windows: &mut Windows, site: &Site<'_>) {
@@ -230,7 +246,7 @@ impl<'a> HazardAnalysis<'a> {
 
     /// How many units of the filler of `row` an instruction that counts is worth.
     fn length(&self, inst: &Inst, row: usize) -> u8 {
-        let filler = &self.fillers[usize::from(self.rows[row].filler)];
+        let filler = &self.pipeline.fillers[usize::from(self.rows[row].filler)];
         if filler.repeat.is_empty() || inst.role() != Some(filler.role) {
             return 1;
         }
@@ -257,7 +273,7 @@ impl<'a> HazardAnalysis<'a> {
             hazard: &self.rows[window.row],
             used,
             missing: if window.undrained == 0 { window.left } else { 0 },
-            wait: members(window.undrained).map(|it| (it, window.behind.unwrap_or(0))).collect(),
+            wait: members(window.undrained).map(|it| (it, window.count())).collect(),
         })
     }
 
@@ -332,7 +348,10 @@ impl<'a> HazardAnalysis<'a> {
             let part = self.parts[site.sort][window.row];
             let hazard = &self.rows[window.row];
             let written = || self.earlier_units(site.inst, hazard).filter(|_| part.gap != 0);
-            let is_written = |old: Units| written().any(|(_, units)| units.contains(old));
+            let is_written = |old: Units| {
+                let (old, mut new) = (old.registers(), written().map(|(_, it)| it.registers()));
+                new.any(|new| new.start <= old.start && old.end <= new.end)
+            };
             match window.stage {
                 _ if is_written(window.units) => return false,
                 Stage::Second(second) => return !is_written(second),
@@ -390,6 +409,7 @@ fn on_side<'a>(inst: &'a Inst, side: &Side, rules: Rules) -> impl Iterator<Item 
     inst.uses().iter().filter(move |used| match side {
         Side::Reads => used.is_read() && !writes_half(used),
         Side::Writes => used.is_write(),
+        Side::Implicit => used.operand.is_none(),
         Side::Operand { name } => used.operand == Some(name),
     })
 }

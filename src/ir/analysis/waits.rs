@@ -37,6 +37,13 @@ struct Part {
     turns_off: u8,
 }
 
+impl Part {
+    /// Whether it needs the old value of `used`, and does not just leave part of it in place.
+    fn reads(&self, used: &Use) -> bool {
+        used.is_read() && !(self.merges && used.is_write())
+    }
+}
+
 pub struct WaitAnalysis<'a> {
     code: &'a Code<'a>,
     model: &'static Waits,
@@ -141,7 +148,10 @@ impl<'a> WaitAnalysis<'a> {
 
     /// Waits until `site` can run, and tells `note` of each wait that this takes.
     pub fn prepare(&self, state: &mut InFlight, site: &Site<'_>, mut note: impl FnMut(Need)) {
-        state.drain(self.model, self.parts[site.sort].drains);
+        // The strict rules do not count on a drain for the registers of the instruction itself.
+        if self.rules == Rules::Certain {
+            state.drain(self.model, self.parts[site.sort].drains);
+        }
         // One counter at a time, since a wait for a result can spare one for a source.
         while let Some(need) = self.first_need(state, site) {
             state.wait(self.model, &Counts::from_iter([(need.counter, need.count)]));
@@ -168,8 +178,7 @@ impl<'a> WaitAnalysis<'a> {
             }
         };
         for used in site.inst.uses() {
-            let is_read = used.is_read() && !(used.is_write() && part.merges);
-            let queues = if is_read { self.results } else { 0 }
+            let queues = if part.reads(used) { self.results } else { 0 }
                 | if used.is_write() { !part.overwrites } else { 0 };
             search(Units::of(site.inst, used, self.rules), queues & !part.exempt, Some(used));
         }
@@ -186,6 +195,7 @@ impl<'a> WaitAnalysis<'a> {
     /// Runs `site`, which no longer has to wait.
     pub fn issue(&self, state: &mut InFlight, site: &Site<'_>) {
         let (part, joined) = (&self.parts[site.sort], self.joins(site, state.modes));
+        state.drain(self.model, part.drains);
         if part.overwrites & !self.results & state.busy != 0 {
             self.overwrite_sources(state, site);
         }
@@ -213,17 +223,17 @@ impl<'a> WaitAnalysis<'a> {
 
     /// Guards what `site` holds while it is in the queue `index`, one of those that it has `joined`.
     fn guard(&self, state: &mut InFlight, site: &Site<'_>, index: u8, joined: u32) {
-        let (queue, inst) = (self.queue(index), site.inst);
+        let (queue, part, inst) = (self.queue(index), &self.parts[site.sort], site.inst);
         let is_guarded = |used: &&Use| match queue.guards {
             Guarded::Results => used.is_write() && Units::is_in(queue.files, used),
-            Guarded::Sources => used.is_read() && Units::is_in(queue.files, used),
+            Guarded::Sources => part.reads(used) && Units::is_in(queue.files, used),
         };
         let registers = inst.uses().iter().filter(is_guarded);
         let registers = registers.map(|used| Units::of(inst, used, self.rules));
         for units in registers.chain(has(self.blocking, index).then_some(Units::TURN)) {
             state.add(Guard::new(self.model, index, joined, units, site.id));
         }
-        if has(self.tokened & self.parts[site.sort].holds_tokens, index)
+        if has(self.tokened & part.holds_tokens, index)
             && (inst.is(Class::Load) || inst.is(Class::Store))
         {
             for units in Units::tokens(inst) {

@@ -20,6 +20,8 @@ pub struct Window {
     pub undrained: u32,
     /// The highest count that a wait can have and still end it, unless only zero will do.
     pub behind: Option<u8>,
+    /// The count that ends it without that.
+    pub wait_for: u8,
 }
 
 /// How far a hazard of two results has come.
@@ -44,6 +46,11 @@ pub struct Kin {
 }
 
 impl Window {
+    /// The highest count that ends it.
+    pub fn count(&self) -> u8 {
+        self.behind.unwrap_or(0).max(self.wait_for)
+    }
+
     fn key(&self) -> impl Ord + use<> {
         (self.units, self.row, self.link, self.stage, self.kin)
     }
@@ -90,8 +97,7 @@ impl Windows {
     /// Closes the windows whose counters have now all fallen far enough.
     pub fn wait(&mut self, counts: &Counts) {
         self.open.retain_mut(|window| {
-            let is_low =
-                |&it: &u8| counts.get(it).is_some_and(|it| it <= window.behind.unwrap_or(0));
+            let is_low = |&it: &u8| counts.get(it).is_some_and(|it| it <= window.count());
             let drained = members(window.undrained).filter(is_low).fold(0, |set, it| set | 1 << it);
             window.undrained &= !drained;
             drained == 0 || window.undrained != 0

@@ -26,7 +26,7 @@ impl Hazards {
         let model = hazard_model(arch)?;
         loop {
             let code = Code::new(arch, function);
-            let analysis = HazardAnalysis::new(&code, model, rules)?;
+            let analysis = HazardAnalysis::new(&code, model, rules);
             let breaches = analysis.breaches();
             let edits = mends(&code, &analysis, &breaches)?;
             let moves = |it: &Breach| {

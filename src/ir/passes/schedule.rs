@@ -51,7 +51,7 @@ impl Pass for Schedule {
             Waits::insert(arch, &mut reordered, Rules::Certain)?;
         }
         if let Ok(model) = hazard_model(arch)
-            && HazardAnalysis::new(&code, model, Rules::Certain)?.is_clean()
+            && HazardAnalysis::new(&code, model, Rules::Certain).is_clean()
         {
             Hazards::insert(arch, &mut reordered, Rules::Certain)?;
         }

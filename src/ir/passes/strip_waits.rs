@@ -40,7 +40,7 @@ impl Pass for StripWaits {
         let code = Code::new(context.arch(), function);
         let mut stripper = Stripper::new(&code, model);
         if let Ok(hazards) = hazard_model(context.arch()) {
-            stripper.keep_for(&HazardAnalysis::new(&code, hazards, Rules::Strict)?);
+            stripper.keep_for(&HazardAnalysis::new(&code, hazards, Rules::Strict));
         }
         // Keeping one wait changes what `waits` would insert, and so which others are covered.
         while let missed = stripper.missed()

@@ -29,6 +29,7 @@ mirror! {
         straddles: Option<Straddle>,
         filler: u8,
         wait: u32,
+        wait_for: u8,
         until_wait: bool,
         out_of_order: Selector,
         source: String,
@@ -41,7 +42,7 @@ mirror! {
 
     struct Straddle { over: Selector, within: u8 }
 
-    enum Side { Reads, Writes, Operand { name: String } }
+    enum Side { Reads, Writes, Implicit, Operand { name: String } }
 
     #[derive(Copy, Default, Deserialize)]
     #[serde(rename_all = "snake_case")]
@@ -81,6 +82,8 @@ pub struct HazardDef {
     filler: Option<Name>,
     #[serde(default)]
     wait: Vec<Name>,
+    #[serde(default)]
+    wait_for: u8,
     #[serde(default)]
     until_wait: bool,
     out_of_order: Option<Name>,
@@ -134,8 +137,10 @@ impl HazardDef {
             groups.fail::<()>(name, "`through` needs an earlier instruction, so not `at_start`");
         } else if fillers.is_empty() {
             groups.fail::<()>(name, "a hazard needs an entry of `[fillers]` to count in");
-        } else if self.wait.is_empty() && (self.until_wait || self.out_of_order.is_some()) {
-            groups.fail::<()>(name, "`until_wait` and `out_of_order` need `wait`");
+        } else if self.wait.is_empty()
+            && (self.wait_for != 0 || self.until_wait || self.out_of_order.is_some())
+        {
+            groups.fail::<()>(name, "`wait_for`, `until_wait` and `out_of_order` need `wait`");
         } else if self.through.is_empty() && (self.primed.is_some() || self.straddles.is_some()) {
             groups.fail::<()>(name, "`primed` and `straddles` need `through`");
         }
@@ -162,6 +167,7 @@ impl HazardDef {
                 .straddles
                 .as_ref()
                 .map(|it| Straddle { over: groups.selector(&it.over), within: it.within.get() }),
+            wait_for: self.wait_for,
             until_wait: self.until_wait,
             out_of_order: groups.or_everything(self.out_of_order.as_ref()),
             filler: self.filler.as_ref().map_or(0, |it| index(fillers, "filler", it, groups)),
@@ -188,6 +194,7 @@ fn sides(words: &str, text: &Name, groups: &mut Groups<'_, '_>) -> Vec<Side> {
     let sides = words.split_whitespace().filter_map(|word| match word {
         "reads" => Some(Side::Reads),
         "writes" => Some(Side::Writes),
+        "implicit" if !groups.has_field(word) => Some(Side::Implicit),
         _ if groups.has_field(word) => Some(Side::Operand { name: word.into() }),
         _ => groups.fail(text, format!("no format has an operand `{word}`")),
     });

@@ -1,0 +1,3 @@
+isaform_macros::define!("./defs", only = ["dead_selector"]);
+
+fn main() {}

@@ -1,0 +1,3 @@
+isaform_macros::define!("./heirs");
+
+fn main() {}

@@ -299,6 +299,14 @@ fn what_will_not_assemble_gets_a_warning_at_its_place() {
     }
 }
 
+#[test]
+fn a_branch_gets_a_warning_only_once_it_is_out_of_range() {
+    for (count, warnings) in [(32767, 0), (32768, 1)] {
+        let text = format!("\"st.s_branch\"(far)\n{}far:", "\"st.s_nop\"(0)\n".repeat(count));
+        assert_eq!(converter().convert(&text).unwrap().warnings().len(), warnings);
+    }
+}
+
 /// A function that skips one instruction on the way to `head`, which must define `x`.
 fn skipping_to(head: &str) -> String {
     let ops = [r#""st.s_cbranch_scc1"(x)"#, r#""st.s_nop"(0)"#, head, r#""st.s_endpgm"()"#];

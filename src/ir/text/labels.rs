@@ -204,7 +204,7 @@ impl Module {
     }
 }
 
-fn directive(item: &Item) -> Option<&str> {
+pub fn directive(item: &Item) -> Option<&str> {
     match item {
         Item::Directive(directive) => Some(&directive.text),
         _ => None,

@@ -3,7 +3,10 @@
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
+use core::fmt::Write;
+use core::mem;
 
+use super::labels::directive;
 use crate::asm::Assembler;
 use crate::diagnostics::Severity;
 use crate::ir::{Emitter, Function, Item, Module};
@@ -25,7 +28,19 @@ impl Module {
         };
         let emitter = Emitter { comments: false, indent: 0, ..Emitter::new() };
         let (mut source, mut code, mut starts) = (String::new(), Line::new(), Vec::new());
+        // Unless a directive may bear on it, an instruction with no symbol matters only by its size.
+        let is_inert = |text: &str| text.starts_with(".set ") && !text.contains('\n');
+        let may_skip = items().filter_map(directive).all(is_inert);
+        let mut skipped = 0;
         for item in items() {
+            if may_skip && !is_open(item) {
+                skipped += item.inst().map_or(0, |inst| inst.instruction().len());
+                starts.push(source.len());
+                continue;
+            }
+            if skipped > 0 {
+                _ = writeln!(source, ".skip {}", mem::take(&mut skipped));
+            }
             starts.push(source.len());
             emitter.item(item, &mut code, &mut source);
         }

@@ -188,7 +188,6 @@ fn what_cannot_be_obeyed_is_a_usage_error() {
         ("-c other.S", "no C preprocessor"),
         ("-filetype=asm", "'asm'"),
         ("-target x86_64-pc-linux-gnu", "linux"),
-        ("-target amdgcn-amd-amdhsa other.s", "isaform link"),
         ("-mcpu=gfx942 --arch gfx950", "cannot be used with"),
         ("-mcpu=gfx1100 -mxnack", "no feature `xnack`"),
         ("-mcpu=gfx1100 -mattr=-dpp", "no feature `dpp`"),
@@ -206,4 +205,17 @@ fn what_cannot_be_obeyed_is_a_usage_error() {
         assert!(output.status.code() == Some(2) && message.contains(cause), "{line}: {message}");
         assert!(!build.0.path().join("k.o").exists());
     }
+}
+
+#[test]
+fn without_c_sources_and_objects_are_linked() {
+    let build = Build::new("s_add_u32 s0, s0, other@rel32@lo+4");
+    fs::write(build.0.path().join("b.s"), ".globl other\n.hidden other\nother: s_endpgm").unwrap();
+    let target = "-target amdgcn-amd-amdhsa -mcpu=gfx942";
+    assert!(build.run(ASM, &format!("{target} -c k.s b.s")).status.success());
+    let joined = build.make(ASM, &format!("{target} k.s b.o"), "a.out");
+    assert_eq!(build.make(ASM, &format!("{target} k.o b.o -o k.co"), "k.co"), joined);
+    assert!(output(&["disasm"], &joined).contains("s_endpgm"));
+    let alone = build.run(ASM, &format!("{target} k.o"));
+    assert!(String::from_utf8_lossy(&alone.stderr).contains("cannot link `other`"), "{alone:?}");
 }

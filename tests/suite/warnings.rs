@@ -2,10 +2,10 @@
 
 use isaform::asm::{Assembler, Format};
 use isaform::diagnostics::Diagnostics;
-use isaform::object::Target;
+use isaform::object::{Object, Place, Target};
 
 use crate::objects::EXAMPLE;
-use crate::support::{refusal, try_tool};
+use crate::support::{isaform, refusal, try_tool};
 
 fn warnings(source: &str, format: Format) -> Diagnostics {
     Assembler::new().emit("k.s", source, format).unwrap().warnings
@@ -99,4 +99,13 @@ fn raw_output_names_what_it_leaves_out() {
     let source = "s_endpgm\n.section .rodata\n.asciz \"hi\"\n";
     assert!(warnings(source, Format::Raw).to_string().contains("`.rodata` is left out"));
     assert!(warnings(source, Format::Relocatable).is_empty());
+}
+
+#[test]
+fn an_external_variable_is_left_to_the_loader() {
+    let source = "s_get_pc_i64 s[0:1]\ns_add_nc_u64 s[0:1], s[0:1], outside@gotpcrel+4\n";
+    let output = isaform(&["asm", "--emit", "co"], source);
+    assert!(output.status.success(), "{output:?}");
+    let object = Object::read(&output.stdout).unwrap();
+    assert!(object.symbols.iter().any(|it| it.name == "outside" && it.place == Place::Undefined));
 }

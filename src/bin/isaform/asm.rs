@@ -6,12 +6,13 @@ use clap::ValueEnum;
 use isaform::asm::{Assembler, Format};
 use isaform::diagnostics::{Diagnostics, Severity};
 use isaform::expr::{self, NoSymbols};
-use isaform::object::Target;
+use isaform::object::{Linker, Object, Target};
 use isaform::text::{self, Cursor};
 
 use crate::batch::{Batch, Job};
-use crate::io::{Failure, Outcome};
+use crate::io::{self, Failure, Outcome};
 use crate::llvm_options::LlvmOptions;
+use crate::load::refuse;
 use crate::output;
 use crate::target::{EditionOption, WAVE64};
 
@@ -85,18 +86,49 @@ pub fn run(options: &Options) -> Outcome {
         Kind::Co => (Format::Loadable, "co"),
     };
     let assembler = options.assembler()?;
-    options.batch()?.run(extension, |job| {
-        let (name, bytes) = (job.input.name().to_string_lossy(), job.input.bytes()?);
-        let assembled = assembler.emit(&name, &text::decode(&bytes), format).map_err(|errors| {
-            job.report(&errors);
-            Failure::Reported
-        })?;
-        options.warn(job, assembled.warnings)?;
-        job.write(&assembled.output)
+    let batch = options.batch()?;
+    let is_object = |file: &PathBuf| file.extension().is_some_and(|it| it == "o");
+    let has_parts = batch.files.len() > 1 || batch.files.iter().any(is_object);
+    if has_parts && options.llvm.is_clang() && format == Format::Loadable && batch.out_dir.is_none()
+    {
+        return options.link(&assembler, &batch);
+    }
+    batch.run(extension, |job| {
+        job.write(&options.assemble(&assembler, job, &job.input.bytes()?, format)?)
     })
 }
 
 impl Options {
+    fn assemble(
+        &self,
+        assembler: &Assembler,
+        job: &Job,
+        source: &[u8],
+        format: Format,
+    ) -> Outcome<Vec<u8>> {
+        let name = job.input.name().to_string_lossy();
+        let assembled = assembler.emit(&name, &text::decode(source), format).map_err(|errors| {
+            job.report(&errors);
+            Failure::Reported
+        })?;
+        self.warn(job, assembled.warnings).map(|()| assembled.output)
+    }
+
+    /// Joins sources and objects, as clang does without `-c`.
+    fn link(&self, assembler: &Assembler, batch: &Batch) -> Outcome {
+        let mut linker = Linker::new().no_undefined(true);
+        for file in &batch.files {
+            let job = Job::new(Some(file), None);
+            let (name, mut bytes) = (job.input.name(), job.input.bytes()?);
+            if !Object::is_elf(&bytes) {
+                bytes = self.assemble(assembler, &job, &bytes, Format::Relocatable)?;
+            }
+            let object = Object::read(&bytes).map_err(|error| Failure::in_file(name, error))?;
+            linker.add(name.to_string_lossy(), object);
+        }
+        io::write(batch.output.as_deref(), &linker.link().map_err(refuse)?)
+    }
+
     fn kind(&self) -> Outcome<Kind> {
         match (self.emit, self.batch.output.as_deref().and_then(Path::extension)) {
             (Some(kind), _) => Ok(kind),
@@ -122,10 +154,6 @@ impl Options {
         }
         let are_named = batch.files.iter().any(|file| file != "-");
         match (self.llvm.wants_object(), &batch.output) {
-            (false, _) if batch.files.len() > 1 => {
-                let advice = "assemble each source with `-c`, and join them with `isaform link`";
-                return Err(Failure::Usage(format!("`asm` links one source; {advice}")));
-            }
             (false, None) => batch.output = Some("a.out".into()),
             (true, None) if are_named => batch.out_dir = Some(".".into()),
             _ => {}

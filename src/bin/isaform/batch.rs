@@ -39,6 +39,11 @@ pub struct Job {
 }
 
 impl Job {
+    /// One that runs by itself.
+    pub fn new(file: Option<&PathBuf>, output: Option<PathBuf>) -> Self {
+        Self { input: Input { file: file.cloned() }, output, progress: ProgressBar::hidden() }
+    }
+
     /// Writes the whole output, or leaves the file as it was.
     pub fn write(&self, bytes: &[u8]) -> Outcome {
         io::write(self.output.as_deref(), bytes)
@@ -72,11 +77,7 @@ impl Batch {
     pub fn run(&self, extension: &str, convert: impl Fn(&Job) -> Outcome + Sync) -> Outcome {
         match (&self.out_dir, &*self.files) {
             (Some(folder), _) => self.run_many(folder, extension, convert),
-            (None, [] | [_]) => convert(&Job {
-                input: Input { file: self.files.first().cloned() },
-                output: self.output.clone(),
-                progress: ProgressBar::hidden(),
-            }),
+            (None, [] | [_]) => convert(&Job::new(self.files.first(), self.output.clone())),
             (None, _) => Err(Failure::Usage("several inputs need `--out-dir`".into())),
         }
     }

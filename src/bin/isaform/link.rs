@@ -8,6 +8,7 @@ use isaform::object::bundle::{self, Compression};
 use isaform::object::{Linker, Object};
 
 use crate::io::{self, Failure, Input, Outcome};
+use crate::llvm_options::is_among;
 use crate::load::refuse;
 
 /// Flags of `ld.lld` that ask for what is always so, that are for bitcode or libraries, or whose
@@ -88,8 +89,7 @@ pub fn respell(mut arguments: Vec<OsString>) -> Vec<OsString> {
         let flag = argument.to_str().and_then(|it| it.strip_prefix('-')).filter(|_| !are_files);
         let Some(flag) = flag else { return true };
         let name = flag.strip_prefix('-').unwrap_or(flag);
-        let fits = |it: &&str| it.strip_suffix('*').map_or(*it == name, |it| name.starts_with(it));
-        let is_inert = INERT.iter().any(fits);
+        let is_inert = is_among(&INERT, name);
         if ONE_DASH.contains(&name) {
             *argument = format!("--{name}").into();
         }

@@ -140,8 +140,7 @@ fn respell_option(options: &Command, text: &str) -> Option<String> {
     if text.len() <= 2 && text != "-O" {
         return Some(text.into());
     }
-    let fits = |it: &&str| it.strip_suffix('*').map_or(*it == text, |it| text.starts_with(it));
-    if INERT.iter().any(fits) && !text.starts_with("-Wl,") {
+    if is_among(&INERT, text) && !text.starts_with("-Wl,") {
         return None;
     }
     let has_joined_value = text.get(..2).is_some_and(|short| takes_value(options, short));
@@ -158,6 +157,11 @@ fn respell_option(options: &Command, text: &str) -> Option<String> {
     } else {
         format!("-{text}")
     })
+}
+
+/// Whether `flag` is one of `patterns`, in which a last `*` is any text.
+pub fn is_among(patterns: &[&str], flag: &str) -> bool {
+    patterns.iter().any(|it| it.strip_suffix('*').map_or(*it == flag, |it| flag.starts_with(it)))
 }
 
 /// Whether `text` is the bare name of an option that takes a value.

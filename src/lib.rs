@@ -51,7 +51,7 @@ pub mod text;
 pub use error::{Error, ErrorKind, Result, Span};
 pub use inst::{
     Arch, Class, Decoded, Decoder, Encoding, Fixup, FixupPlace, Instruction, Literal, Mnemonic,
-    Opcode, PlacedOperand, Printed, Statement, Timing,
+    Opcode, PlacedOperand, Printed, Role, Statement, Timing,
 };
 pub use isaform_macros::define;
 pub use syntax::{

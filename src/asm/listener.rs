@@ -1,37 +1,15 @@
 //! Tells another layer each statement that a source comes to, once macros and conditions are gone.
 
+use alloc::string::String;
 use alloc::vec::Vec;
 
-use super::program::Program;
+use super::program::{Flow, Program};
 use super::source::Input;
 use super::symbols::Position;
-use super::{Assembled, Assembler, Format, scan};
+use super::{Assembled, Assembler, DirectiveKind, Format};
 use crate::diagnostics::{Diagnostics, SourceFile};
 use crate::object::Object;
 use crate::{Fixup, Instruction, Result, Span, Statement};
-
-/// Besides `.if` and its kin, the directives that only decide which text is read.
-const STRUCTURAL: [&str; 19] = [
-    ".else",
-    ".elseif",
-    ".endif",
-    ".macro",
-    ".purgem",
-    ".exitm",
-    ".altmacro",
-    ".noaltmacro",
-    ".rept",
-    ".rep",
-    ".irp",
-    ".irpc",
-    ".include",
-    ".end",
-    ".error",
-    ".err",
-    ".warning",
-    ".print",
-    ".abort",
-];
 
 /// Follows a source as it is assembled.
 pub(crate) trait Listener {
@@ -39,6 +17,9 @@ pub(crate) trait Listener {
     fn encode(&mut self, statement: &Statement) -> Result<(Instruction, Option<Fixup>)>;
 
     fn hear(&mut self, heard: Heard<'_>, place: Whereabouts);
+
+    /// Why it cannot take any more, once that is so.
+    fn refusal(&self) -> Option<String>;
 
     /// The files that spans refer to, once all have been read.
     fn finish(&mut self, files: Vec<SourceFile<'static>>);
@@ -97,16 +78,20 @@ impl Program<'_> {
         self.listener.iter_mut().for_each(|listener| listener.hear(heard, place));
     }
 
+    /// Fails at the current statement if the listener can take no more.
+    #[inline]
+    pub fn check_listener(&self, input: &Input<'_>) -> Result<()> {
+        let listener = self.listener.as_ref().filter(|_| self.flow == Flow::Continue);
+        let refusal = listener.and_then(|listener| listener.refusal());
+        refusal.map_or(Ok(()), |message| Err(super::limits::exceeded(input.head, message)))
+    }
+
     /// Tells of the directive or the assignment that has just been read.
     #[inline]
     pub fn tell_directive(&mut self, input: &Input<'_>, is_assignment: bool) {
-        if self.listener.is_some() && (is_assignment || !is_structural(input.text(input.head))) {
+        let is_structural = || DirectiveKind::of(input.text(input.head)).is_structural();
+        if self.listener.is_some() && (is_assignment || !is_structural()) {
             self.tell(input, input.statement(), Heard::Directive(input.text(input.statement())));
         }
     }
-}
-
-fn is_structural(word: &str) -> bool {
-    word.get(..3).is_some_and(|start| start.eq_ignore_ascii_case(".if"))
-        || scan::is_any(word, &STRUCTURAL)
 }

@@ -30,7 +30,7 @@ pub mod listing;
 mod program;
 mod report;
 mod review;
-mod scan;
+pub(crate) mod scan;
 mod scope;
 mod source;
 mod symbols;
@@ -49,6 +49,7 @@ use std::{fs, io};
 
 use crate::diagnostics::{Diagnostic, Diagnostics};
 use crate::object::{Object, Target};
+pub(crate) use directives::DirectiveKind;
 use program::Program;
 
 /// The kind of file to make.

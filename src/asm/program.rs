@@ -154,7 +154,9 @@ impl<'s> Program<'s> {
     pub fn run(&mut self, mut input: Input<'_>) {
         let outer = self.conditions.enter();
         while self.flow == Flow::Continue && self.next_statement(&mut input) {
-            if let Err(error) = self.statement(&mut input) {
+            if let Err(error) =
+                self.statement(&mut input).and_then(|()| self.check_listener(&input))
+            {
                 self.fail(&input, &error);
                 scan::skip_statement(&mut input.cursor);
             }

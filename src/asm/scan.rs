@@ -250,3 +250,11 @@ pub fn keyword<T: Copy>(cursor: &mut Cursor<'_>, known: &[(&str, T)], what: &str
             .with_help(format!("the choices are {}", names.join(", ")))
     })
 }
+
+/// Takes an `@` and the kind of relocation after it, such as `rel32@lo`.
+pub fn specifier<'t>(cursor: &mut Cursor<'t>) -> (&'t str, Span) {
+    cursor.advance(1);
+    let start = cursor.position();
+    let name = cursor.take_while(|byte| byte.is_ascii_alphanumeric() || byte == b'@');
+    (name, cursor.span_from(start))
+}

@@ -61,13 +61,11 @@ impl Scope for Program<'_> {
     }
 
     fn specified(&mut self, term: Term, cursor: &mut Cursor<'_>) -> Result<Term> {
-        cursor.advance(1);
-        let start = cursor.position();
-        let name = cursor.take_while(|byte| byte.is_ascii_alphanumeric() || byte == b'@');
+        let (name, span) = scan::specifier(cursor);
         let target = &self.object.target;
         let kind = target.relocation(name).ok_or_else(|| {
             let message = format!("`@{name}` is not a kind of relocation");
-            Error::new(ErrorKind::UnknownName, cursor.span_from(start), message)
+            Error::new(ErrorKind::UnknownName, span, message)
                 .suggesting(name, target.relocations().filter_map(|kind| kind.specifier()))
         })?;
         Ok(Term::Deferred(self.terms.add(Node::Specified(kind, term))))

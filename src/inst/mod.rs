@@ -18,6 +18,7 @@ mod outline;
 mod pieces;
 #[cfg(feature = "std")]
 mod placed;
+mod role;
 mod statement;
 mod text;
 
@@ -29,5 +30,6 @@ pub use instruction::{Encoding, Instruction, Literal, PlacedOperand};
 pub use opcode::{Mnemonic, Opcode};
 #[cfg(feature = "std")]
 pub(crate) use outline::Outline;
+pub use role::Role;
 pub use statement::Statement;
 pub use text::Printed;

@@ -7,7 +7,8 @@ use core::mem;
 
 use hashbrown::{HashMap, HashSet};
 
-use super::labels::{bare_symbol, quoted, symbolic_operand, unquoted};
+use super::labels::{bare_symbol, quoted, symbolic_operand};
+use super::origin::Extent;
 use super::{Address, Directive, Function, Inst, Item, Label, Module, Origin, PassContext};
 use crate::asm::Assembler;
 use crate::asm::listener::{Heard, Listener, Whereabouts};
@@ -39,13 +40,23 @@ impl PassContext {
         name: &str,
         source: &str,
     ) -> Result<Self, Diagnostics> {
-        let mut reader = Reader::default();
+        Self::from_assembly_within(assembler, name, source, Module::MAX_LINES)
+    }
+
+    /// As [`Self::from_assembly`], with another limit than [`Module::MAX_LINES`].
+    pub fn from_assembly_within(
+        assembler: &Assembler,
+        name: &str,
+        source: &str,
+        max_lines: usize,
+    ) -> Result<Self, Diagnostics> {
+        let mut reader = Reader { max_lines, ..Reader::default() };
         let assembled = assembler.assemble_for(&mut reader, name, source)?;
         let (object, mut items) = (assembled.output, reader.items);
         resolve_distances(&mut items, &object);
         let mut module = Module::new(functions(items, &object));
         module.sources.files = reader.files;
-        module.sources.read_lines(&object);
+        module.sources.read_object(&object);
         module.settle();
         let arch = module.instructions().next().map_or(object.target.arch(), Inst::arch);
         let mut context = Self::with_module(arch, module);
@@ -63,6 +74,9 @@ struct Reader {
     is_line_open: bool,
     /// How many times each numbered label has been defined.
     numbered: HashMap<u64, usize>,
+    /// How many bytes each section had after the last item in it.
+    sizes: HashMap<u32, u32>,
+    max_lines: usize,
 }
 
 impl Listener for Reader {
@@ -74,8 +88,13 @@ impl Listener for Reader {
     fn hear(&mut self, heard: Heard<'_>, place: Whereabouts) {
         let (section, offset) = (place.position.section.0 as u32, place.position.offset as u32);
         let address = Some(Address { section, offset });
-        let origin = Origin { span: place.span, call: place.call, address };
-        let directive = |text| Item::Directive(Directive { text, origin });
+        let origin = Origin { span: place.span, call: place.call, address, ..Origin::default() };
+        // A directive is heard once it has made its bytes.
+        let size = self.encoded.as_ref().map_or(0, |(inst, _)| inst.instruction().len() as u32);
+        let start = self.sizes.insert(section, offset + size).unwrap_or(offset).min(offset);
+        let extent = if place.is_code { Extent::Bytes(offset - start) } else { Extent::Outside };
+        let made = Origin { address: Some(Address { section, offset: start }), extent, ..origin };
+        let directive = |text| Item::Directive(Directive { text, origin: made });
         let label = |name: &str| match place.is_code {
             true => Item::Label(Label { origin, ..Label::new(name) }),
             false => directive(format!("{}:", quoted(name))),
@@ -102,6 +121,10 @@ impl Listener for Reader {
         self.is_line_open = true;
     }
 
+    fn refusal(&self) -> Option<String> {
+        (self.items.len() > self.max_lines).then(|| Module::too_long(self.max_lines))
+    }
+
     fn finish(&mut self, files: Vec<SourceFile<'static>>) {
         self.files = files;
     }
@@ -118,7 +141,7 @@ impl Reader {
             let text = text.strip_prefix(' ').unwrap_or(text).to_string();
             match self.items.last_mut().filter(|_| index == 0 && is_line_open) {
                 _ if line.is_empty() => {}
-                Some(Item::Inst(inst)) => inst.details_mut().comment = Some(text),
+                Some(Item::Inst(inst)) => inst.read_remarks(text),
                 Some(Item::Label(label)) => label.comment = Some(text),
                 Some(_) => self.items.insert(self.items.len() - 1, Item::Comment(text)),
                 None => self.items.push(Item::Comment(text)),
@@ -159,7 +182,8 @@ fn resolve_distances(items: &mut [Item], object: &Object) {
     let sections: Vec<_> = object.sections().map(|(_, section)| section).collect();
     for inst in items.iter_mut().filter_map(Item::inst_mut) {
         if inst.instruction().branch_offset().is_some()
-            && inst.symbol().is_some_and(|symbol| !labels.contains(unquoted(symbol)))
+            && inst.symbol().is_some()
+            && inst.target().is_none_or(|name| !labels.contains(name))
             && let Some(Address { section, offset }) = inst.origin.address
             && let Some(section) = sections.get(section as usize)
             && section.relocations.iter().all(|it| it.offset != offset.into())

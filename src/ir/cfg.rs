@@ -8,7 +8,6 @@ use core::mem;
 
 use hashbrown::{HashMap, HashSet};
 
-use super::labels::{mentioned, unquoted};
 use super::{Block, Function, Inst, Item};
 use crate::Class;
 
@@ -113,7 +112,7 @@ impl<'a> Edges<'a> {
     /// The blocks whose address some instruction of `block` takes.
     fn taken_in(&self, block: &'a Block) -> impl Iterator<Item = usize> {
         let others = block.instructions().filter(|it| it.instruction().branch_offset().is_none());
-        let names = others.filter_map(Inst::symbol).flat_map(mentioned);
+        let names = others.filter_map(Inst::expression).flat_map(|it| it.sum.added());
         names.filter_map(|name| self.by_label.get(name).copied())
     }
 
@@ -126,7 +125,7 @@ impl<'a> Edges<'a> {
         let targets = |index: usize, branch: &Inst| -> (Vec<usize>, bool) {
             let named: Vec<_> = match branch.instruction().branch_offset() {
                 Some(_) => {
-                    let label = branch.symbol().and_then(|it| self.by_label.get(unquoted(it)));
+                    let label = branch.target().and_then(|it| self.by_label.get(it));
                     return (label.into_iter().copied().collect(), label.is_some());
                 }
                 None => self.taken_in(&self.blocks[index]).collect(),

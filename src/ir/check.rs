@@ -19,8 +19,8 @@ use alloc::vec::Vec;
 use core::fmt;
 
 use super::analysis::{Breach, Code, HazardAnalysis, Need, Rules, WaitAnalysis};
-use super::analysis::{Site, hazard_model, running_data, wait_model};
-use super::{Inst, Module, Use};
+use super::analysis::{Site, hazard_model, wait_model};
+use super::{Inst, Module, Promises, Use};
 use crate::diagnostics::{Diagnostic, Diagnostics, Severity};
 use crate::table::Guarded;
 use crate::{Arch, Class, Instruction, Register, Result};
@@ -104,16 +104,7 @@ impl Checker {
         for function in &mut functions.functions {
             function.split_blocks();
             let code = Code::new(self.arch, function);
-            let (waits, mut found) = (WaitAnalysis::new(&code, waits, self.rules), Vec::new());
-            for needs in waits.needs().chunk_by(|a, b| (a.at, a.pending) == (b.at, b.pending)) {
-                found.push((needs[0].at, Finding::of_needs(&code, &waits, needs)?));
-            }
-            let hazards = HazardAnalysis::new(&code, pipeline, self.rules);
-            for breach in hazards.breaches() {
-                found.push((breach.at, Finding::of_breach(&code, &hazards, &breach)?));
-            }
-            found.sort_by_key(|(at, _)| *at);
-            findings.extend(found.into_iter().map(|(_, finding)| finding));
+            findings.extend(self.breaches_of(Promises::WAITS | Promises::PADDING, &code)?);
             warnings.extend(blind_spots(module, &code));
         }
         let rows = pipeline.hazards.iter().map(|row| (row.name, row.strict));
@@ -124,6 +115,25 @@ impl Checker {
             Rules::Strict => pipeline.unchecked_when_strict,
         };
         Ok(Report { findings, warnings, unchecked, skipped: skipped.collect() })
+    }
+
+    /// What breaks `promises` in one function, in the order of the code.
+    pub(super) fn breaches_of(&self, promises: Promises, code: &Code<'_>) -> Result<Vec<Finding>> {
+        let mut found = Vec::new();
+        if promises.contains(Promises::WAITS) {
+            let waits = WaitAnalysis::new(code, wait_model(self.arch)?, self.rules);
+            for needs in waits.needs().chunk_by(|a, b| (a.at, a.pending) == (b.at, b.pending)) {
+                found.push((needs[0].at, Finding::of_needs(code, &waits, needs)?));
+            }
+        }
+        if promises.contains(Promises::PADDING) {
+            let hazards = HazardAnalysis::new(code, hazard_model(self.arch)?, self.rules);
+            for breach in hazards.breaches() {
+                found.push((breach.at, Finding::of_breach(code, &hazards, &breach)?));
+            }
+        }
+        found.sort_by_key(|(at, _)| *at);
+        Ok(found.into_iter().map(|(_, finding)| finding).collect())
     }
 }
 
@@ -138,7 +148,7 @@ fn blind_spots(module: &Module, code: &Code<'_>) -> impl Iterator<Item = Diagnos
     let ambiguous = function.ambiguous_instructions().map(|inst| inst.origin);
     let kinds: [(Vec<_>, _); _] = [
         (
-            running_data(function).collect(),
+            function.running_data().collect(),
             "this is no known instruction, so its effects were not checked",
         ),
         (jumps.collect(), "this may leave the function, and was not followed there"),

@@ -148,7 +148,8 @@ impl Emitter {
         }
         remarks
             .extend(self.cycles.then(|| format!("issue={} latency={}", inst.issue, inst.latency)));
-        remarks.extend(inst.comment().filter(|_| self.comments).map(String::from));
+        remarks.extend(inst.token_remark());
+        remarks.extend(inst.comment_remark().filter(|_| self.comments));
         let remarks = (!remarks.is_empty()).then(|| remarks.join(", "));
         self.line(self.indent, code.as_str(), "//", remarks.as_deref(), out);
         *out += if self.blank_lines { "\n" } else { "" };

@@ -9,12 +9,13 @@ use core::ops::Range;
 use std::sync::OnceLock;
 
 use super::Origin;
+use super::expression::Expression;
 use crate::high_bits::HighBits;
 use crate::syntax::{Speller, Usual};
 use crate::text::Line;
 use crate::{
-    Access, Arch, Class, Error, ErrorKind, Fixup, Instruction, Opcode, Register, Result, Span,
-    Statement, Value,
+    Access, Arch, Class, Error, ErrorKind, Fixup, Instruction, Opcode, Register, Result, Role,
+    Span, Statement, Value,
 };
 
 /// An instruction that is known to encode, with the registers that it really means.
@@ -61,7 +62,7 @@ impl Eq for Groups {}
 /// What few instructions have.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(super) struct Details {
-    pub symbol: Option<String>,
+    pub symbol: Option<Expression>,
     pub tokens: Vec<u32>,
     pub comment: Option<String>,
 }
@@ -226,6 +227,10 @@ impl Inst {
         self.opcode().role()
     }
 
+    pub(super) fn has_role(&self, role: Role) -> bool {
+        self.opcode().known_role() == Some(role)
+    }
+
     /// The names of the wait counters that it adds to.
     pub fn counters(&self) -> &'static [&'static str] {
         self.instruction.counters()
@@ -276,13 +281,22 @@ impl Inst {
 
     /// The expression that stands for its branch target or its literal.
     pub fn symbol(&self) -> Option<&str> {
-        self.details.as_ref()?.symbol.as_deref()
+        Some(&self.expression()?.text)
+    }
+
+    pub(super) fn expression(&self) -> Option<&Expression> {
+        self.details.as_ref()?.symbol.as_ref()
+    }
+
+    /// The name that it branches to, if its target is a name and nothing more.
+    pub(super) fn target(&self) -> Option<&str> {
+        self.instruction.branch_offset().and(self.expression())?.name()
     }
 
     /// The same instruction with an expression, such as a label, for its branch target or literal.
     #[must_use]
     pub fn with_symbol(mut self, symbol: impl Into<String>) -> Self {
-        self.details_mut().symbol = Some(symbol.into());
+        self.details_mut().symbol = Some(Expression::new(symbol.into()));
         self
     }
 
@@ -297,7 +311,7 @@ impl Inst {
     pub(super) fn set_target(&mut self, label: &str) {
         let last = self.instruction.operands().count() - 1;
         self.resolve(self.instruction.with_operand(last, 0).unwrap_or(self.instruction));
-        self.details_mut().symbol = Some(label.into());
+        self.details_mut().symbol = Some(Expression::new(super::labels::quoted(label).into()));
     }
 
     /// The regions of memory that the text says it touches. With none, it may touch any.

@@ -1,16 +1,21 @@
-//! Labels in symbolic operands, and giving one to each branch that has only a distance.
+//! How labels are written, and giving labels to what has only a distance.
 
 use alloc::borrow::Cow;
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
-use core::mem;
 
 use hashbrown::{HashMap, HashSet};
 
-use super::{Address, Function, Inst, Item, Label, Module};
+use super::addresses::{self, Place};
+use super::expression::HERE;
+use super::{Function, Inst, Item, Label, Module, Origin};
+use crate::object::pc_relative::takes_counter;
 use crate::text::Cursor;
 use crate::{Operand, Statement, Value};
+
+/// What the names of the labels that are made here start with.
+pub(super) const FRESH: &str = ".LBB";
 
 /// Whether assembly can have `name` without quotes.
 pub(super) fn is_plain(name: &str) -> bool {
@@ -48,26 +53,6 @@ pub(super) fn bare_symbol(written: &str, operand: Operand) -> &str {
     })
 }
 
-/// The names in an expression, less those that are subtracted, which it only counts from.
-pub(super) fn mentioned(symbol: &str) -> impl Iterator<Item = &str> {
-    let is_name = |it: char| it.is_ascii() && Cursor::is_name_byte(it as u8);
-    symbol
-        .split_inclusive(move |it| !is_name(it))
-        .scan(false, move |is_subtracted, piece| {
-            let name = piece.trim_end_matches(|it| !is_name(it));
-            let is_wanted = !name.is_empty() && !mem::take(is_subtracted);
-            *is_subtracted |= piece.ends_with('-');
-            Some(is_wanted.then_some(name))
-        })
-        .flatten()
-}
-
-/// Where a branch that has no symbol goes.
-pub(super) fn numeric_target(inst: &Inst) -> Option<Address> {
-    let offset = inst.instruction().branch_offset().filter(|_| inst.symbol().is_none())?;
-    inst.origin.address?.plus(offset)
-}
-
 impl Module {
     /// What every reader does last: cuts the blocks, and gives registers their high bits.
     pub(super) fn settle(&mut self) {
@@ -78,64 +63,80 @@ impl Module {
         }
     }
 
-    /// Gives a label to each branch that has only a distance, if that leads to an instruction of
-    /// its own function or to the end of one. Code can then move.
+    /// Gives a label to each branch, and each address from the program counter, that has only a
+    /// distance, if that leads to an instruction or to the end of one. Code can then move.
     ///
     /// Analyses see no edge for a distance, so the pass manager does this first.
     pub fn label_branches(&mut self) {
-        let target = numeric_target;
-        let is_wanted = |inst: &Inst| matches!(inst.role(), Some("get_pc" | "add_pc"));
-        if !self.instructions().any(|inst| target(inst).is_some() || is_wanted(inst)) {
-            return;
-        }
-        let items = self.functions.iter().flat_map(Function::items);
-        let taken: HashSet<_> = items.filter_map(Item::label).map(|it| it.name.clone()).collect();
-        let mut fresh = (0..).map(|it| format!(".LBB{it}")).filter(|name| !taken.contains(name));
-        for function in &mut self.functions {
-            function.label_far_branches(&mut fresh);
-            let targets: HashSet<_> = function.instructions().filter_map(target).collect();
-            let names = function.label_places(targets, &mut fresh);
-            let items = function.blocks.iter_mut().flat_map(|block| &mut block.items);
-            for inst in items.filter_map(Item::inst_mut) {
-                if let Some(name) = target(inst).and_then(|target| names.get(&target)) {
-                    inst.set_target(name);
-                }
-            }
-            function.split_blocks();
-        }
+        self.label_distances();
     }
-}
 
-impl Function {
-    /// Sees that each of `places` that an instruction starts or ends at has a label.
-    pub(super) fn label_places(
-        &mut self,
-        mut places: HashSet<Address>,
-        fresh: &mut impl Iterator<Item = String>,
-    ) -> HashMap<Address, String> {
-        let starts: HashSet<_> = self.instructions().filter_map(|it| it.origin.address).collect();
-        let mut names = HashMap::new();
-        for block in &mut self.blocks {
-            let mut items = Vec::with_capacity(block.items.len());
-            let mut label = |place: Option<Address>, items: &mut Vec<Item>| {
-                let Some(place) = place.filter(|place| places.remove(place)) else { return };
-                let existing = items.last().and_then(Item::label).map(|it| it.name.clone());
-                let name = existing.filter(|name| is_plain(name)).unwrap_or_else(|| {
-                    let name = fresh.next().unwrap_or_default();
-                    items.push(Item::Label(Label::new(&name)));
-                    name
-                });
-                names.insert(place, name);
-            };
-            for item in block.items.drain(..) {
-                let start = item.inst().and_then(|inst| inst.origin.address);
-                let length = item.inst().map_or(0, |inst| inst.instruction().len() as i64);
-                label(start, &mut items);
-                items.push(item);
-                let end = start.and_then(|start| start.plus(length));
-                label(end.filter(|end| !starts.contains(end)), &mut items);
+    /// As [`Self::label_branches`]. It gives the instructions whose targets stay unknown.
+    pub(super) fn label_distances(&mut self) -> Vec<Origin> {
+        let is_wanted = |inst: &Inst| {
+            inst.instruction().branch_offset().is_some()
+                && inst.target().is_none_or(|it| it == HERE)
+                || takes_counter(inst.opcode())
+        };
+        if !self.instructions().any(is_wanted) {
+            return Vec::new();
+        }
+        let (references, mut lost) = addresses::find(self);
+        let mut fresh = self.fresh_labels();
+        let places = references.iter().flat_map(addresses::Reference::places).collect();
+        let names = self.label_places(places, &mut fresh);
+        let items = self.functions.iter_mut().flat_map(Function::items_mut);
+        let mut references = references.into_iter().peekable();
+        for (index, inst) in items.filter_map(Item::inst_mut).enumerate() {
+            if let Some(reference) = references.next_if(|it| it.instruction == index) {
+                lost.extend(reference.rewrite(inst, &names).is_none().then_some(inst.origin));
             }
-            block.items = items;
+        }
+        self.functions.iter_mut().for_each(Function::split_blocks);
+        lost
+    }
+
+    /// Names that no label of it has.
+    pub(super) fn fresh_labels(&self) -> impl Iterator<Item = String> + use<> {
+        let labels = self.items().filter_map(Item::label);
+        let taken: HashSet<_> = labels.map(|it| it.name.clone()).collect();
+        (0..).map(|it| format!("{FRESH}{it}")).filter(move |name| !taken.contains(name))
+    }
+
+    /// Sees that each of `places` has a label.
+    fn label_places(
+        &mut self,
+        places: HashSet<Place>,
+        fresh: &mut impl Iterator<Item = String>,
+    ) -> HashMap<Place, String> {
+        // The label that is there already, unless it asks for padding.
+        let name_of = |item: Option<&Item>| {
+            let label = item?.label().filter(|it| it.alignment == 1);
+            label.map(|it| it.name.clone())
+        };
+        let mut names = HashMap::new();
+        let items: Vec<_> = self.items().collect();
+        for &place in &places {
+            let neighbour = match place {
+                Place::Before(index) => {
+                    index.checked_sub(1).and_then(|it| name_of(Some(items[it])))
+                }
+                Place::After(index) => name_of(items.get(index + 1).copied()),
+            };
+            names.extend(neighbour.map(|name| (place, name)));
+        }
+        let mut indices = 0..;
+        for block in self.functions.iter_mut().flat_map(|function| &mut function.blocks) {
+            let old: Vec<_> = block.items.drain(..).collect();
+            for (item, index) in old.into_iter().zip(&mut indices) {
+                let [before, after] = [Place::Before(index), Place::After(index)].map(|place| {
+                    let is_due = places.contains(&place) && !names.contains_key(&place);
+                    let name = is_due.then(|| fresh.next())??;
+                    names.insert(place, name.clone());
+                    Some(Item::Label(Label::new(name)))
+                });
+                block.items.extend(before.into_iter().chain([item]).chain(after));
+            }
         }
         names
     }

@@ -1,13 +1,11 @@
 //! Machine code as a module, for analysis.
 
 use alloc::collections::BTreeMap;
-use alloc::format;
-use alloc::string::{String, ToString};
+use alloc::string::ToString;
 
+use super::origin::Extent;
 use super::{Address, Directive, Function, Inst, Item, Label, Module, Origin};
-use crate::object::pc_relative::{Finding, Tracker};
 use crate::object::{Object, Place, SectionId, SymbolKind};
-use crate::table::RelocationPart;
 use crate::{Arch, Instruction};
 
 /// A function that starts somewhere in a section.
@@ -43,7 +41,8 @@ impl Module {
     /// that has none. It is for analysis: data, descriptors and relocations are left out.
     pub fn from_object(object: &Object) -> Self {
         let mut module = Self::default();
-        module.sources.read_lines(object);
+        module.sources.read_object(object);
+        module.sources.is_partial = true;
         for (id, section) in object.sections() {
             module.sources.sections.push((section.name.clone(), section.address.unwrap_or(0)));
             let starts = if section.is_code() { starts(object, id) } else { BTreeMap::new() };
@@ -64,51 +63,6 @@ impl Module {
         self.label_branches();
         self.settle();
         self
-    }
-}
-
-impl Function {
-    /// Makes a symbol of each literal that holds the distance to some code of its own.
-    pub(super) fn label_far_branches(&mut self, fresh: &mut impl Iterator<Item = String>) {
-        let reads_counter = |inst: &&Inst| matches!(inst.role(), Some("get_pc" | "add_pc"));
-        let first = self.instructions().find(reads_counter);
-        let Some(base) = first.and_then(|inst| inst.origin.address) else { return };
-        let at = |offset: usize| Address { offset: offset as u32, ..base };
-        let (mut tracker, mut sites) = (Tracker::default(), BTreeMap::new());
-        let mut note = |finding| {
-            if let Finding::Literal { site, anchor, distance } = finding
-                && let Some(target) = at(anchor.end).plus(distance)
-                // A literal of zero is one that a linker has yet to fill in.
-                && site.literal.value != 0
-            {
-                sites.insert(site.instruction, (site, at(anchor.end), target));
-            }
-        };
-        let offset_of = |inst: &Inst| {
-            let address = inst.origin.address.filter(|it| it.section == base.section);
-            address.map(|address| address.offset)
-        };
-        for inst in self.instructions() {
-            let Some(offset) = offset_of(inst) else { continue };
-            tracker.step(offset as usize, inst.instruction(), &mut note);
-        }
-        tracker.finish(&mut note);
-        if sites.is_empty() {
-            return;
-        }
-        let targets = sites.values().map(|&(_, _, target)| target).collect();
-        let names = self.label_places(targets, fresh);
-        let items = self.blocks.iter_mut().flat_map(|block| &mut block.items);
-        for inst in items.filter_map(Item::inst_mut) {
-            if let Some(offset) = offset_of(inst)
-                && let Some((site, anchor, target)) = sites.get(&(offset as usize))
-                && let Some(name) = names.get(target)
-            {
-                let rest = i64::from(offset) - i64::from(anchor.offset) - site.added;
-                let shift = if site.part == RelocationPart::High { ">>32" } else { "" };
-                inst.details_mut().symbol = Some(format!("({name}-.{rest:+}){shift}"));
-            }
-        }
     }
 }
 
@@ -141,7 +95,10 @@ fn decode(arch: &'static Arch, code: &[u8], start: Address) -> impl Iterator<Ite
                 inst.origin = origin;
                 inst.into()
             }
-            None => Item::Directive(Directive { text: decoded.to_string(), origin }),
+            None => {
+                let origin = Origin { extent: Extent::Bytes(decoded.bytes.len() as u32), ..origin };
+                Item::Directive(Directive { text: decoded.to_string(), origin })
+            }
         }
     })
 }

@@ -15,23 +15,32 @@
 //! # Ok::<(), isaform::diagnostics::Diagnostics>(())
 //! ```
 
+mod addresses;
 mod analysis;
+mod anchors;
 mod assembly;
 mod cfg;
 pub mod check;
+mod directives;
 mod emit;
+mod expression;
+mod far_branches;
 mod inst;
 mod labels;
 mod machine_code;
 mod model;
 mod modes;
+mod movable;
 mod origin;
 mod pass;
 pub mod passes;
+mod source_lines;
 mod spelling;
 mod symbols;
 mod text;
 mod timeline;
+mod tokens;
+mod verify;
 
 pub use analysis::Times;
 pub use cfg::Cfg;
@@ -39,6 +48,6 @@ pub use emit::{Emitter, Style};
 pub use inst::{Inst, Use, register_units};
 pub use model::{Block, Directive, Function, Item, Label, Module};
 pub use origin::{Address, Origin};
-pub use pass::{Pass, PassContext, PassManager};
+pub use pass::{Pass, PassContext, PassManager, Promises};
 pub use text::{ConvertError, Converter, ErrorCode, Op};
 pub use timeline::Timeline;

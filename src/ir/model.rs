@@ -4,17 +4,14 @@
 
 use alloc::string::String;
 use alloc::vec::Vec;
-use core::ops::Range;
 
 use super::origin::Sources;
 use super::{Address, Inst, Origin};
+use crate::Span;
 use crate::diagnostics::{Diagnostic, Location};
-use crate::{Class, Span};
 
 /// What the first block of a function is called, unless the text says otherwise.
 pub(super) const ENTRY: &str = "entry";
-/// How many instructions after reading the program counter may count on their distance from it.
-const POSITION_REACH: usize = 4;
 
 /// All that one input holds.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -100,6 +97,11 @@ impl<I> Module<I> {
         self.functions.iter().flat_map(Function::instructions)
     }
 
+    /// The items of all its functions.
+    pub fn items(&self) -> impl Iterator<Item = &Item<I>> {
+        self.functions.iter().flat_map(Function::items)
+    }
+
     /// The line that `origin` stands for, if the module was read from text.
     pub fn locate(&self, origin: Origin) -> Option<Location> {
         self.sources.locate(origin.span)
@@ -122,6 +124,18 @@ impl<I> Module<I> {
 }
 
 impl Module {
+    /// The most instructions, labels, directives and comments that are read, unless the caller
+    /// allows more. The passes take up to a kilobyte for each.
+    pub const MAX_LINES: usize = 1_500_000;
+
+    /// What to say of input that passes such a limit.
+    #[doc(hidden)]
+    pub fn too_long(max_lines: usize) -> String {
+        alloc::format!(
+            "the code has more than {max_lines} lines, the limit that `--max-lines` sets"
+        )
+    }
+
     /// Adds the code of `more`. If that is one nameless block, it goes on with the last function.
     /// The caller then settles the module.
     pub(super) fn append(&mut self, mut more: Self) {
@@ -129,12 +143,7 @@ impl Module {
         let runs = self.instructions().filter_map(|inst| inst.origin.address);
         let first_run = runs.map(|address| address.section + 1).max().unwrap_or(0);
         for item in more.functions.iter_mut().flat_map(Function::items_mut) {
-            let origin = match item {
-                Item::Inst(Inst { origin, .. })
-                | Item::Label(Label { origin, .. })
-                | Item::Directive(Directive { origin, .. }) => origin,
-                Item::Comment(_) | Item::Fence => continue,
-            };
+            let Some(origin) = item.origin_mut() else { continue };
             origin.span = Span::new(base + origin.span.start(), base + origin.span.end());
             origin.address.iter_mut().for_each(|address| address.section += first_run);
         }
@@ -210,19 +219,17 @@ impl Block {
     /// Those for one place keep their order. It takes linear time.
     ///
     /// Nothing is put inside a sequence that works out an address from the program counter, as
-    /// that would change the address. It goes before the sequence.
+    /// that would change the address. It goes before the sequence. While passes run, a label ends
+    /// the block at each read of the counter, and the rest of the sequence is free.
     pub fn insert(&mut self, additions: impl IntoIterator<Item = (usize, Inst)>) {
         let mut additions: Vec<_> = additions.into_iter().collect();
         if additions.is_empty() {
             return;
         }
         additions.sort_by_key(|(index, _)| *index);
-        let sequences = self.address_sequences();
+        let starts = self.sequence_starts();
         for (index, _) in &mut additions {
-            let before = &sequences[..sequences.partition_point(|it| it.start < *index)];
-            if let Some(sequence) = before.last().filter(|it| *index < it.end) {
-                *index = sequence.start;
-            }
+            *index = starts.get(self.items.len().min(*index)).copied().unwrap_or(*index);
         }
         let mut items = Vec::with_capacity(self.items.len() + additions.len());
         let mut additions = additions.into_iter().peekable();
@@ -234,25 +241,6 @@ impl Block {
         }
         items.extend(additions.map(|(_, inst)| inst.into()));
         self.items = items;
-    }
-
-    /// The items from each read of the program counter to the last symbol that counts from it.
-    /// The range passes the block's end if the symbols count from the label there.
-    pub(super) fn address_sequences(&self) -> Vec<Range<usize>> {
-        let starts = self.indexed().filter(|(_, inst)| inst.role() == Some("get_pc"));
-        let sequence = |(start, _): (usize, _)| {
-            let after = (start + 1..).zip(&self.items[start + 1..]);
-            let after = after.filter(|(_, item)| !matches!(item, Item::Comment(_)));
-            let is_last = after.clone().next().is_none();
-            let after = after.take(POSITION_REACH).map_while(|(at, it)| Some((at, it.inst()?)));
-            let is_part = |(_, inst): &(usize, &Inst)| {
-                inst.is(Class::Scalar) && !inst.is(Class::Branch) && inst.role() != Some("get_pc")
-            };
-            let last = after.take_while(is_part).filter(|(_, it)| it.symbol().is_some()).last();
-            let end = if is_last { self.items.len() } else { start };
-            start..last.map_or(end, |(index, _)| index) + 1
-        };
-        starts.map(sequence).collect()
     }
 }
 
@@ -278,6 +266,26 @@ impl<I> Item<I> {
         match self {
             Self::Label(label) => Some(label),
             _ => None,
+        }
+    }
+}
+
+impl Item {
+    pub(super) fn origin(&self) -> Origin {
+        match self {
+            Self::Inst(Inst { origin, .. })
+            | Self::Label(Label { origin, .. })
+            | Self::Directive(Directive { origin, .. }) => *origin,
+            Self::Comment(_) | Self::Fence => Origin::default(),
+        }
+    }
+
+    pub(super) fn origin_mut(&mut self) -> Option<&mut Origin> {
+        match self {
+            Self::Inst(Inst { origin, .. })
+            | Self::Label(Label { origin, .. })
+            | Self::Directive(Directive { origin, .. }) => Some(origin),
+            Self::Comment(_) | Self::Fence => None,
         }
     }
 }

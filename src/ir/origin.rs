@@ -22,6 +22,19 @@ pub struct Origin {
     pub call: Span,
     /// Where it lay before any pass ran.
     pub address: Option<Address>,
+    pub(super) extent: Extent,
+    /// The number by which the verifier knows it, or zero.
+    pub(super) serial: u32,
+}
+
+/// What a directive added to the code when it was read.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Extent {
+    #[default]
+    Unknown,
+    /// It stood in a section that holds no code.
+    Outside,
+    Bytes(u32),
 }
 
 /// A place in code.
@@ -61,14 +74,19 @@ pub(super) struct Sources {
     pub files: Vec<SourceFile<'static>>,
     /// For machine code, the name of each section and the address where it starts.
     pub sections: Vec<(String, u64)>,
+    /// The functions that a descriptor makes kernels.
+    pub kernels: hashbrown::HashSet<String>,
+    /// Whether relocations and data were left out, so that addresses in the code lead nowhere.
+    pub is_partial: bool,
     /// Where a compiler says that the code came from.
     lines: Option<Arc<LineTable>>,
 }
 
 impl Sources {
-    /// Takes note of the line table of `object`. One that cannot be read only leaves messages
-    /// without their source lines.
-    pub fn read_lines(&mut self, object: &Object) {
+    /// Takes note of the kernels and the line table of `object`. A table that cannot be read only
+    /// leaves messages without their source lines.
+    pub fn read_object(&mut self, object: &Object) {
+        self.kernels = object.kernels().iter().map(|kernel| kernel.name().into()).collect();
         self.lines = object.line_table().ok().flatten().map(|(table, _)| Arc::new(table));
     }
 

@@ -5,9 +5,10 @@ use alloc::format;
 use alloc::vec::Vec;
 use core::{fmt, mem};
 
+use super::verify::Verifier;
 use super::{Function, Module, Origin};
 use crate::diagnostics::{Diagnostic, Diagnostics, Severity};
-use crate::{Arch, Class, Result};
+use crate::{Arch, Result};
 
 /// A change to each function of a module.
 pub trait Pass: Send + Sync {
@@ -16,6 +17,28 @@ pub trait Pass: Send + Sync {
 
     /// Changes `function`. The span of an error is that of an item's [`Origin`], or else empty.
     fn run(&self, function: &mut Function, context: &mut PassContext) -> Result<()>;
+
+    /// What holds once it has run, if `before` held. The manager verifies this. A pass promises
+    /// nothing unless it says so here.
+    fn promises(&self, _before: Promises) -> Promises {
+        Promises::empty()
+    }
+}
+
+bitflags::bitflags! {
+    /// What holds of the code that a pass leaves.
+    #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+    pub struct Promises: u8 {
+        /// It means what the pass was given. Only waits, hints, padding and settings of high bits
+        /// have come or gone, and the rest has at most been reordered.
+        const MEANING = 1;
+        /// [`check`](super::check) finds no missing wait.
+        const WAITS = 2;
+        /// It finds no hazard.
+        const PADDING = 4;
+        /// Each instruction reaches the registers that it names.
+        const HIGH_BITS = 8;
+    }
 }
 
 /// A module on its way through passes, with the processor that it is for.
@@ -86,52 +109,53 @@ impl PassManager {
         self
     }
 
-    /// Runs each pass on each function. It stops at the first error, and the module is then as
-    /// the passes have left it.
+    /// Runs each pass on each function, lengthens the branches that no longer reach, and verifies
+    /// what the passes [promise](Pass::promises). It stops at the first error, and the module is
+    /// then as the passes have left it.
     pub fn run(&self, context: &mut PassContext) -> Result<(), Diagnostics> {
-        if self.passes.is_empty() {
-            return Ok(());
+        let (arch, keeps_meaning) = (context.arch, |pass: &dyn Pass| {
+            pass.promises(Promises::MEANING).contains(Promises::MEANING)
+        });
+        let made = |pass: &dyn Pass| pass.promises(Promises::MEANING) - Promises::MEANING;
+        let follows_paths = self.passes.iter().any(|pass| !made(&**pass).is_empty());
+        if follows_paths {
+            context.module.functions.iter_mut().for_each(|it| it.decode_running_data(arch));
         }
-        context.module.label_branches();
-        check_movable(&context.module)?;
-        for pass in &self.passes {
-            for index in 0..context.module.functions.len() {
-                let Some(function) = context.module.functions.get_mut(index) else { break };
-                let mut function = mem::take(function);
-                function.split_blocks();
-                let outcome = pass.run(&mut function, context);
-                if let Some(place) = context.module.functions.get_mut(index) {
-                    *place = function;
-                }
-                outcome.map_err(|error| {
-                    let note = format!("in the pass `{}`", pass.name());
-                    let diagnostic = Diagnostic::from(&error).with_note(note, None);
-                    context.module.place(error.span().into(), diagnostic)
-                })?;
+        for group in self.passes.chunk_by(|a, b| keeps_meaning(&**a) == keeps_meaning(&**b)) {
+            let is_verified = keeps_meaning(&*group[0]) && !context.module.sources.is_partial;
+            let promises = |before| group.iter().fold(before, |held, pass| pass.promises(held));
+            let verifier = is_verified.then(|| Verifier::new(arch, &mut context.module, promises));
+            context.module.make_movable(follows_paths)?;
+            group.iter().try_for_each(|pass| run_on_each(&**pass, context))?;
+            context.module.functions.iter_mut().for_each(Function::split_blocks);
+            context.module.lengthen_branches(arch)?;
+            context.module.functions.iter_mut().for_each(Function::fold_anchors);
+            if let Some(error) = verifier.and_then(|it| it.fault(&context.module)) {
+                let names: Vec<_> = group.iter().map(|pass| pass.name()).collect();
+                let note = format!("the verifier found this after `{}`", names.join("`, `"));
+                return Err(error.with_note(note, None).into());
             }
         }
-        context.module.functions.iter_mut().for_each(Function::split_blocks);
         Ok(())
     }
 }
 
-/// Fails for each branch that would go astray if code were added or moved.
-fn check_movable(module: &Module) -> Result<(), Diagnostics> {
-    let fixed = module.instructions().filter(|inst| {
-        let is_relative =
-            inst.instruction().branch_offset().is_some() || inst.role() == Some("add_pc");
-        inst.is(Class::Branch) && is_relative && inst.symbol().is_none() && {
-            let operands = inst.instruction().operands();
-            operands.last().is_some_and(|it| it.operand.register().is_none())
+fn run_on_each(pass: &dyn Pass, context: &mut PassContext) -> Result<(), Diagnostics> {
+    for index in 0..context.module.functions.len() {
+        let Some(function) = context.module.functions.get_mut(index) else { break };
+        let mut function = mem::take(function);
+        function.split_blocks();
+        let outcome = pass.run(&mut function, context);
+        if let Some(place) = context.module.functions.get_mut(index) {
+            *place = function;
         }
-    });
-    let error = |inst: &super::Inst| {
-        let message = "passes move code, and cannot tell where this distance leads";
-        let error = Diagnostic::new(Severity::Error, message).with_help("branch to a label");
-        module.place(inst.origin, error)
-    };
-    let errors: Diagnostics = fixed.map(error).collect();
-    if errors.is_empty() { Ok(()) } else { Err(errors) }
+        outcome.map_err(|error| {
+            let note = format!("in the pass `{}`", pass.name());
+            let diagnostic = Diagnostic::from(&error).with_note(note, None);
+            context.module.place(error.span().into(), diagnostic)
+        })?;
+    }
+    Ok(())
 }
 
 impl Extend<Box<dyn Pass>> for PassManager {

@@ -8,7 +8,7 @@ use crate::{Arch, Instruction, Opcode, Result};
 pub struct Prologue {
     pub instructions: Vec<Instruction>,
     /// One instruction that may come before it.
-    after: Option<Opcode>,
+    pub after: Option<Opcode>,
 }
 
 impl Prologue {

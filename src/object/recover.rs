@@ -109,6 +109,9 @@ fn in_code(
 ) {
     let mut found = |finding| {
         let Finding::Literal { site, anchor, distance } = finding else { return };
+        if site.is_inline() {
+            return;
+        }
         let address = |start: u64| (start + anchor.end as u64).wrapping_add_signed(distance);
         // A distance within the section does not depend on the layout.
         let target =

@@ -27,6 +27,8 @@ mod llvm_options;
 mod llvm_tables;
 mod machine;
 mod metadata;
+#[cfg(feature = "all-architectures")]
+mod moved_code;
 mod neutrality;
 mod objects;
 mod ordinary_files;
@@ -42,6 +44,8 @@ mod rdna;
 mod records;
 mod support;
 mod tutorial;
+#[cfg(feature = "all-architectures")]
+mod verifier;
 #[cfg(feature = "all-architectures")]
 mod wait_rules;
 mod warnings;

@@ -6,6 +6,7 @@ mod debug;
 mod function_info;
 mod include;
 mod kernel;
+mod kind;
 mod macros;
 mod section;
 mod symbol;
@@ -18,6 +19,7 @@ pub use debug::DebugInfo;
 pub use function_info::FunctionInfos;
 pub use include::Includes;
 pub use kernel::{MetadataBlock, PendingRecord};
+pub use kind::DirectiveKind;
 pub use macros::Macros;
 pub use section::Sections;
 pub use target::initial_target;
@@ -33,15 +35,17 @@ use data::Unit;
 
 /// No directive has a longer name.
 const LONGEST: usize = 32;
+/// The directives about call frames have a table of their own.
+const FRAME_PREFIX: &str = ".cfi_";
 
-/// Makes the function that obeys a directive and the list of their names, from one table.
+/// Makes the function that obeys a directive and the list of their names and kinds, from one table.
 macro_rules! directives {
-    (|$this:ident, $input:ident| $($($name:literal)|+ => $action:expr,)*) => {
-        const NAMES: &[&str] = &[$($($name,)+)*];
+    (|$this:ident, $input:ident| $($kind:ident { $($($name:literal)|+ => $action:expr,)* })*) => {
+        const KINDS: &[(&str, DirectiveKind)] = &[$($($(($name, DirectiveKind::$kind),)+)*)*];
 
         fn obey($this: &mut Program<'_>, $input: &mut Input<'_>, name: &str) -> Option<Result<()>> {
             Some(match name {
-                $($($name)|+ => $action,)*
+                $($($($name)|+ => $action,)*)*
                 _ => return None,
             })
         }
@@ -49,104 +53,127 @@ macro_rules! directives {
 }
 
 directives! { |this, input|
-    ".set" | ".equ" => this.set(input, true),
-    ".equiv" => this.set(input, false),
-    ".globl" | ".global" => this.mark(input, |it| it.binding = Some(Binding::Global)),
-    ".weak" => this.mark(input, |it| it.binding = Some(Binding::Weak)),
-    ".local" => this.mark(input, |it| it.binding = Some(Binding::Local)),
-    ".hidden" => this.mark(input, |it| it.visibility = Visibility::Hidden),
-    ".protected" => this.mark(input, |it| it.visibility = Visibility::Protected),
-    ".internal" => this.mark(input, |it| it.visibility = Visibility::Internal),
-    ".amdgpu_hsa_kernel" => this.mark(input, |it| it.kind = SymbolKind::Kernel),
-    ".type" => this.symbol_type(input),
-    ".size" => this.symbol_size(input),
-    ".comm" | ".common" => this.common(input, false),
-    ".lcomm" => this.common(input, true),
-    ".amdgpu_lds" => this.shared(input),
+    Assignment {
+        ".set" | ".equ" => this.set(input, true),
+        ".equiv" => this.set(input, false),
+    }
+    Note {
+        ".globl" | ".global" => this.mark(input, |it| it.binding = Some(Binding::Global)),
+        ".weak" => this.mark(input, |it| it.binding = Some(Binding::Weak)),
+        ".local" => this.mark(input, |it| it.binding = Some(Binding::Local)),
+        ".hidden" => this.mark(input, |it| it.visibility = Visibility::Hidden),
+        ".protected" => this.mark(input, |it| it.visibility = Visibility::Protected),
+        ".internal" => this.mark(input, |it| it.visibility = Visibility::Internal),
+        ".amdgpu_hsa_kernel" => this.mark(input, |it| it.kind = SymbolKind::Kernel),
+        ".type" => this.symbol_type(input),
+        ".size" => this.symbol_size(input),
+        ".comm" | ".common" => this.common(input, false),
+        ".lcomm" => this.common(input, true),
+        ".amdgpu_lds" => this.shared(input),
 
-    ".text" => this.named_section(input, ".text"),
-    ".data" => this.named_section(input, ".data"),
-    ".rodata" => this.named_section(input, ".rodata"),
-    ".bss" => this.named_section(input, ".bss"),
-    ".section" => this.section(input),
-    ".pushsection" => this.push_section(input),
-    ".popsection" => this.pop_section(input),
-    ".previous" => this.previous_section(input),
-    ".subsection" => this.subsection(input),
+        ".amdgcn_target" => this.target(input),
+        ".amdgcn_edition" => this.edition(input),
+        ".amdgcn_mode" => this.mode(input),
+        ".amdhsa_code_object_version" => this.code_object_version(input),
 
-    ".byte" => this.integers(input, 1),
-    ".short" | ".2byte" | ".value" | ".hword" => this.integers(input, 2),
-    ".long" | ".4byte" | ".int" => this.integers(input, 4),
-    ".quad" | ".8byte" => this.integers(input, 8),
-    ".octa" => this.wide_integers(input),
-    ".float" | ".single" => this.floats(input, str::parse, f32::to_le_bytes),
-    ".double" => this.floats(input, str::parse, f64::to_le_bytes),
-    ".uleb128" => this.leb_numbers(input, false),
-    ".sleb128" => this.leb_numbers(input, true),
-    ".ascii" => this.strings(input, b""),
-    ".asciz" | ".string" => this.strings(input, b"\0"),
-    ".zero" | ".space" | ".skip" => this.space(input),
-    ".fill" => this.fill(input),
-    ".org" => this.origin(input),
-    ".p2align" => this.align(input, Unit::PowerOfTwo, 1),
-    ".p2alignw" => this.align(input, Unit::PowerOfTwo, 2),
-    ".p2alignl" => this.align(input, Unit::PowerOfTwo, 4),
-    ".balign" | ".align" => this.align(input, Unit::Bytes, 1),
-    ".balignw" => this.align(input, Unit::Bytes, 2),
-    ".balignl" => this.align(input, Unit::Bytes, 4),
-    ".reloc" => this.relocation(input),
-
-    ".if" | ".ifne" => this.open_condition(input, Test::Number(|it| it != 0)),
-    ".ifeq" => this.open_condition(input, Test::Number(|it| it == 0)),
-    ".iflt" => this.open_condition(input, Test::Number(|it| it < 0)),
-    ".ifle" => this.open_condition(input, Test::Number(|it| it <= 0)),
-    ".ifgt" => this.open_condition(input, Test::Number(|it| it > 0)),
-    ".ifge" => this.open_condition(input, Test::Number(|it| it >= 0)),
-    ".ifdef" => this.open_condition(input, Test::Defined(true)),
-    ".ifndef" | ".ifnotdef" => this.open_condition(input, Test::Defined(false)),
-    ".ifb" => this.open_condition(input, Test::Blank(true)),
-    ".ifnb" => this.open_condition(input, Test::Blank(false)),
-    ".ifc" => this.open_condition(input, Test::SameText(true)),
-    ".ifnc" => this.open_condition(input, Test::SameText(false)),
-    ".ifeqs" => this.open_condition(input, Test::SameString(true)),
-    ".ifnes" => this.open_condition(input, Test::SameString(false)),
-    ".elseif" => this.next_branch(input, Some(Test::Number(|it| it != 0))),
-    ".else" => this.next_branch(input, None),
-    ".endif" => this.close_condition(input),
-
-    ".macro" => this.define_macro(input),
-    ".purgem" => this.purge_macro(input),
-    ".exitm" => this.exit_macro(input),
-    ".altmacro" => this.set_alternate_macros(true),
-    ".noaltmacro" => this.set_alternate_macros(false),
-    ".rept" | ".rep" => this.repeat(input),
-    ".irp" => this.repeat_for(input, false),
-    ".irpc" => this.repeat_for(input, true),
-    ".endm" | ".endmacro" => Err(stray(input, ".macro")),
-    ".endr" => Err(stray(input, ".rept")),
-    ".include" => this.include(input),
-    ".incbin" => this.include_bytes(input),
-    ".end" => this.stop(Flow::End),
-
-    ".error" | ".err" => this.message(input, Severity::Error),
-    ".warning" => this.message(input, Severity::Warning),
-    ".print" => this.message(input, Severity::Note),
-    ".abort" => this.abort(input),
-
-    ".amdgcn_target" => this.target(input),
-    ".amdgcn_edition" => this.edition(input),
-    ".amdgcn_mode" => this.mode(input),
-    ".amdhsa_code_object_version" => this.code_object_version(input),
-    ".amdgpu_metadata" => this.metadata(input),
-    ".end_amdgpu_metadata" => Err(stray(input, ".amdgpu_metadata")),
-    ".amdgpu_info" => this.function_info(input),
-    ".end_amdgpu_info" => Err(stray(input, ".amdgpu_info")),
-
-    ".ident" => this.ident(input),
-    ".file" => this.file(input),
-    ".loc" => this.debug_directive(input, |this, input, _| this.loc(input)),
-    ".loc_label" => this.debug_directive(input, |this, input, _| this.loc_label(input)),
-    ".addrsig" | ".addrsig_sym" | ".extern" => ignore(input),
+        ".ident" => this.ident(input),
+        ".file" => this.file(input),
+        ".loc_label" => this.debug_directive(input, |this, input, _| this.loc_label(input)),
+        ".addrsig" | ".addrsig_sym" | ".extern" => ignore(input),
+        ".end_amdgpu_metadata" => Err(stray(input, ".amdgpu_metadata")),
+        ".end_amdgpu_info" => Err(stray(input, ".amdgpu_info")),
+    }
+    Description {
+        ".amdgpu_metadata" => this.metadata(input),
+        ".amdgpu_info" => this.function_info(input),
+    }
+    Line {
+        ".loc" => this.debug_directive(input, |this, input, _| this.loc(input)),
+    }
+    Section {
+        ".data" => this.named_section(input, ".data"),
+        ".rodata" => this.named_section(input, ".rodata"),
+        ".bss" => this.named_section(input, ".bss"),
+        ".section" => this.section(input),
+        ".pushsection" => this.push_section(input),
+    }
+    Return {
+        ".text" => this.named_section(input, ".text"),
+        ".popsection" => this.pop_section(input),
+        ".previous" => this.previous_section(input),
+        ".subsection" => this.subsection(input),
+    }
+    Data {
+        ".byte" => this.integers(input, 1),
+        ".short" | ".2byte" | ".value" | ".hword" => this.integers(input, 2),
+        ".long" | ".4byte" | ".int" => this.integers(input, 4),
+        ".quad" | ".8byte" => this.integers(input, 8),
+        ".octa" => this.wide_integers(input),
+        ".float" | ".single" => this.floats(input, str::parse, f32::to_le_bytes),
+        ".double" => this.floats(input, str::parse, f64::to_le_bytes),
+        ".uleb128" => this.leb_numbers(input, false),
+        ".sleb128" => this.leb_numbers(input, true),
+        ".ascii" => this.strings(input, b""),
+        ".asciz" | ".string" => this.strings(input, b"\0"),
+        ".zero" | ".space" | ".skip" => this.space(input),
+        ".fill" => this.fill(input),
+        ".incbin" => this.include_bytes(input),
+    }
+    Alignment {
+        ".p2align" => this.align(input, Unit::PowerOfTwo, 1),
+        ".p2alignw" => this.align(input, Unit::PowerOfTwo, 2),
+        ".p2alignl" => this.align(input, Unit::PowerOfTwo, 4),
+        ".balign" | ".align" => this.align(input, Unit::Bytes, 1),
+        ".balignw" => this.align(input, Unit::Bytes, 2),
+        ".balignl" => this.align(input, Unit::Bytes, 4),
+    }
+    Placement {
+        ".org" => this.origin(input),
+        ".reloc" => this.relocation(input),
+    }
+    Opening {
+        ".if" | ".ifne" => this.open_condition(input, Test::Number(|it| it != 0)),
+        ".ifeq" => this.open_condition(input, Test::Number(|it| it == 0)),
+        ".iflt" => this.open_condition(input, Test::Number(|it| it < 0)),
+        ".ifle" => this.open_condition(input, Test::Number(|it| it <= 0)),
+        ".ifgt" => this.open_condition(input, Test::Number(|it| it > 0)),
+        ".ifge" => this.open_condition(input, Test::Number(|it| it >= 0)),
+        ".ifdef" => this.open_condition(input, Test::Defined(true)),
+        ".ifndef" | ".ifnotdef" => this.open_condition(input, Test::Defined(false)),
+        ".ifb" => this.open_condition(input, Test::Blank(true)),
+        ".ifnb" => this.open_condition(input, Test::Blank(false)),
+        ".ifc" => this.open_condition(input, Test::SameText(true)),
+        ".ifnc" => this.open_condition(input, Test::SameText(false)),
+        ".ifeqs" => this.open_condition(input, Test::SameString(true)),
+        ".ifnes" => this.open_condition(input, Test::SameString(false)),
+        ".rept" | ".rep" => this.repeat(input),
+        ".irp" => this.repeat_for(input, false),
+        ".irpc" => this.repeat_for(input, true),
+    }
+    Closing {
+        ".endif" => this.close_condition(input),
+        ".endr" => Err(stray(input, ".rept")),
+    }
+    Definition {
+        ".macro" => this.define_macro(input),
+    }
+    Detour {
+        ".include" => this.include(input),
+        ".end" => this.stop(Flow::End),
+    }
+    Control {
+        ".elseif" => this.next_branch(input, Some(Test::Number(|it| it != 0))),
+        ".else" => this.next_branch(input, None),
+        ".purgem" => this.purge_macro(input),
+        ".exitm" => this.exit_macro(input),
+        ".altmacro" => this.set_alternate_macros(true),
+        ".noaltmacro" => this.set_alternate_macros(false),
+        ".endm" | ".endmacro" => Err(stray(input, ".macro")),
+        ".error" | ".err" => this.message(input, Severity::Error),
+        ".warning" => this.message(input, Severity::Warning),
+        ".print" => this.message(input, Severity::Note),
+        ".abort" => this.abort(input),
+    }
 }
 
 impl Program<'_> {
@@ -159,7 +186,7 @@ impl Program<'_> {
         if word.len() <= LONGEST && word.bytes().any(|byte| byte.is_ascii_uppercase()) {
             return self.directive(input, &word.to_ascii_lowercase());
         }
-        if word.starts_with(".cfi_") {
+        if word.starts_with(FRAME_PREFIX) {
             return self.debug_directive(input, |this, input, facts| {
                 this.frame_directive(input, word, facts)
             });
@@ -172,7 +199,7 @@ impl Program<'_> {
             return Err(stray(input, layout.begin()));
         }
         let message = format!("`{}` is not a directive or a macro", input.text(input.head));
-        let known = NAMES.iter().copied().chain(records.iter().map(|layout| layout.begin()));
+        let known = KINDS.iter().map(|it| it.0).chain(records.iter().map(|layout| layout.begin()));
         let error = Error::new(ErrorKind::UnknownName, input.head, message);
         Err(self.unknown_word(error.suggesting(word, known), word))
     }

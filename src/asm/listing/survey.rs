@@ -4,7 +4,7 @@ use core::ops::Range;
 
 use super::marks::{Mark, Marks};
 use super::warning::Warnings;
-use crate::object::pc_relative::{Finding, Tracker};
+use crate::object::pc_relative::{Anchor, Finding, Tracker};
 use crate::{Arch, Class};
 
 pub fn code(
@@ -49,6 +49,13 @@ fn branch(offset: usize, distance: i64, marks: &mut Marks<'_>, warnings: &mut Wa
 
 fn record(finding: Finding, marks: &mut Marks<'_>, warnings: &mut Warnings) {
     match finding {
+        // A symbol would make the instruction longer.
+        Finding::Literal { site, anchor: Anchor { source, start, .. }, .. } if site.is_inline() => {
+            record(Finding::Opaque { offset: start, source, user: None }, marks, warnings);
+        }
+        Finding::Unused { offset, source } => {
+            record(Finding::Opaque { offset, source, user: None }, marks, warnings);
+        }
         Finding::Literal { site, anchor, distance } => {
             if let Some(relocated) = marks.anchors.get_mut(&site.offset()) {
                 *relocated = Some(anchor.start);

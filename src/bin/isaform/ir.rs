@@ -75,7 +75,7 @@ enum Style {
 }
 
 fn pass_names() -> PossibleValuesParser {
-    PossibleValuesParser::new(passes::NAMES.iter().copied().chain([ALL]))
+    PossibleValuesParser::new(passes::ON_REQUEST.iter().chain(passes::NAMES).copied().chain([ALL]))
 }
 
 pub fn run(options: &Options) -> Outcome {

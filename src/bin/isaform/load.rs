@@ -29,6 +29,9 @@ pub struct Source {
     /// Sets a symbol before the first line
     #[arg(long, value_name = "NAME=VALUE", value_parser = parse_definition)]
     defsym: Vec<(String, i64)>,
+    /// The most lines of code to take, once macros are expanded; each needs up to a kilobyte
+    #[arg(long, value_name = "N", default_value_t = Module::MAX_LINES)]
+    max_lines: usize,
 }
 
 /// What a file holds.
@@ -96,7 +99,10 @@ impl Source {
         let (bytes, name) = (self.input.bytes()?, self.input.name());
         if Object::is_elf(&bytes) || Bundles::recognises(&bytes) || self.choice.entry.is_some() {
             let object = read_object(name, &bytes, self.target, &self.choice)?;
-            let (arch, module) = (object.target.arch(), Module::from_object(&object));
+            let arch = object.target.arch();
+            let code = object.sections.iter().filter(|section| section.is_code());
+            self.limit(code.flat_map(|section| arch.decoder(&section.data)))?;
+            let module = Module::from_object(&object);
             return Ok(Content::Object(PassContext::with_module(arch, module)));
         }
         let text = text::decode(&bytes);
@@ -106,9 +112,16 @@ impl Source {
         {
             return self.read_assembly(&text).map(Content::Assembly);
         }
+        self.limit(text.lines())?;
         let converter =
             Converter::for_arch(self.target.resolve()?).file_name(name.to_string_lossy());
         Ok(Content::Ir(converter, text.into_owned()))
+    }
+
+    fn limit(&self, mut lines: impl Iterator) -> Outcome {
+        let too_long =
+            |_| Err(Failure::in_file(self.input.name(), Module::too_long(self.max_lines)));
+        lines.nth(self.max_lines).map_or(Ok(()), too_long)
     }
 
     fn read_assembly(&self, text: &str) -> Outcome<PassContext> {
@@ -126,7 +139,7 @@ impl Source {
         for (name, value) in &self.defsym {
             assembler = assembler.define(name, *value);
         }
-        PassContext::from_assembly(&assembler, &self.input.name().to_string_lossy(), text)
-            .map_err(refuse)
+        let name = self.input.name().to_string_lossy();
+        PassContext::from_assembly_within(&assembler, &name, text, self.max_lines).map_err(refuse)
     }
 }

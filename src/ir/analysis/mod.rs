@@ -22,9 +22,10 @@ pub(super) use code::{Code, Site, SiteId};
 pub(super) use counts::{Counts, WaitForms};
 pub(super) use dependences::{Dependences, Graph};
 pub(super) use flow::{Facts, unite};
+pub(super) use groups::Classifier;
 pub(super) use hazards::{Breach, HazardAnalysis};
 pub(super) use in_flight::{Guard, InFlight};
-pub(super) use place::{Edits, blank, is_data, running_data};
+pub(super) use place::{Edits, blank};
 pub(super) use units::Units;
 pub(super) use waits::{Need, WaitAnalysis};
 

@@ -7,9 +7,9 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use super::{Code, Counts, Site, SiteId, WaitForms};
-use crate::ir::{Function, Inst, Item, Origin};
+use crate::ir::{Function, Inst, Item};
+use crate::object::prologue::Prologue;
 use crate::table::{Clause, Waits};
-use crate::text::Cursor;
 use crate::{Arch, Class, Error, ErrorKind, Instruction, Result, Span};
 
 /// The bits of the instruction with this role, before it has any operands.
@@ -19,33 +19,6 @@ pub fn blank(arch: &'static Arch, role: &str) -> Result<u128> {
         Error::new(ErrorKind::Unsupported, Span::default(), message)
     })?;
     Ok(arch.form(opcode.forms().start).0.bits)
-}
-
-/// Whether `item` puts bytes into the code that no analysis can read.
-pub fn is_data(item: &Item) -> bool {
-    const DATA: &[&str] =
-        &[".byte", ".short", ".word", ".int", ".long", ".quad", ".fill", ".incbin"];
-    let Item::Directive(directive) = item else { return false };
-    let mut lines = directive.text.lines().map(Cursor::new);
-    let Some((name, mut rest)) = lines.find_map(|mut line| Some((line.name()?, line))) else {
-        return false;
-    };
-    // The text IR can hold instructions, and calls of macros, as text.
-    let is_code = !name.starts_with('.') && !matches!(rest.peek(), b'=' | b':');
-    is_code || DATA.iter().any(|data| data.eq_ignore_ascii_case(name))
-}
-
-/// Where `function` has data that the code before it can run into.
-pub fn running_data(function: &Function) -> impl Iterator<Item = Origin> {
-    let mut can_run = true;
-    function.items().filter_map(move |item| {
-        match item {
-            Item::Inst(inst) => can_run = inst.falls_through(),
-            Item::Directive(it) if can_run && is_data(item) => return Some(it.origin),
-            _ => {}
-        }
-        None
-    })
 }
 
 impl Code<'_> {
@@ -65,24 +38,20 @@ impl Code<'_> {
         })
     }
 
-    /// For each instruction, whether some count or distance rests on what lies just before it: it
-    /// is in a clause, follows a prefix, or helps to work out an address from the program counter.
+    /// For each instruction, whether it must directly follow the one before it: it is in a clause
+    /// or in a kernel's entry sequence, or follows a prefix.
     pub fn pinned(&self) -> Vec<bool> {
-        let mut is_pinned = vec![false; self.sites.len()];
+        let follows_prefix = |site| self.previous(site).is_some_and(|it| self.is_prefix(it));
+        let mut is_pinned: Vec<_> = self.sites.iter().map(follows_prefix).collect();
         self.clauses().for_each(|(_, _, bound)| is_pinned[bound].fill(true));
-        for (index, block) in self.function.blocks.iter().enumerate() {
-            let sites = self.block(index);
-            for sequence in block.address_sequences() {
-                let inside = &sites[sites.partition_point(|it| it.item <= sequence.start)..];
-                let inside = inside.iter().take_while(|it| it.item < sequence.end);
-                inside.for_each(|site| is_pinned[site.id.index()] = true);
-            }
-            for site in sites {
-                is_pinned[site.id.index()] |=
-                    self.previous(site).is_some_and(|it| self.is_prefix(it));
-            }
-        }
+        is_pinned[..self.entry_length()].fill(true);
         is_pinned
+    }
+
+    /// How many of its first instructions are the processor's entry sequence.
+    pub fn entry_length(&self) -> usize {
+        let code = self.sites.iter().map(|site| *site.inst.instruction());
+        Prologue::of(self.arch).ok().flatten().and_then(|it| it.length_in(code)).unwrap_or(0)
     }
 
     /// The instruction just before `site`, if that is in its block and no other code lies between.
@@ -90,7 +59,7 @@ impl Code<'_> {
         let previous = &self.sites[site.id.index().checked_sub(1)?];
         let between =
             || self.function.blocks[site.block].items[previous.item + 1..site.item].iter();
-        (previous.block == site.block && !between().any(is_data)).then_some(previous)
+        (previous.block == site.block && !between().any(Item::is_data)).then_some(previous)
     }
 
     fn is_prefix(&self, site: &Site<'_>) -> bool {
@@ -99,7 +68,7 @@ impl Code<'_> {
 
     /// Where to put something that must come before `at`: ahead of a prefix, a delay hint or the
     /// start of a clause, as those are about the instruction that follows them.
-    fn place_before(&self, at: SiteId) -> &Site<'_> {
+    pub fn place_before(&self, at: SiteId) -> &Site<'_> {
         let clause = self.wait_model().and_then(|model| Some(model.clause.as_ref()?.role));
         let delay = self.arch.isa.pipeline.and_then(|it| Some(it.delays.as_ref()?.role));
         let leads = |site: &&Site<'_>| {

@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use crate::ir::analysis::{Code, Edits, Facts, Rules, Site, SiteId, Units, blank, model, unite};
-use crate::ir::{Function, Pass, PassContext, Use};
+use crate::ir::{Function, Pass, PassContext, Promises, Use};
 use crate::{Result, table};
 
 /// Replaces the hints that tell which earlier result an instruction is about to need. They save
@@ -14,6 +14,10 @@ pub struct Delays;
 impl Pass for Delays {
     fn name(&self) -> &str {
         "delays"
+    }
+
+    fn promises(&self, before: Promises) -> Promises {
+        before
     }
 
     fn run(&self, function: &mut Function, context: &mut PassContext) -> Result<()> {

@@ -3,7 +3,7 @@
 use super::{VgprMsb, Waits};
 use crate::ir::analysis::{Breach, Code, Counts, Edits, HazardAnalysis, Rules, WaitAnalysis};
 use crate::ir::analysis::{hazard_model, wait_model};
-use crate::ir::{Function, Pass, PassContext};
+use crate::ir::{Function, Inst, Pass, PassContext, Promises};
 use crate::{Arch, Result};
 
 /// Pads, or waits, wherever an instruction comes too soon after another on any path. It covers the
@@ -16,12 +16,32 @@ impl Pass for Hazards {
         "hazards"
     }
 
+    fn promises(&self, before: Promises) -> Promises {
+        before | Promises::PADDING
+    }
+
     fn run(&self, function: &mut Function, context: &mut PassContext) -> Result<()> {
+        function.refuse_running_data()?;
         Self::insert(context.arch(), function, Rules::Strict)
     }
 }
 
 impl Hazards {
+    /// Mends only the hazards of the instructions that `is_wanted` picks.
+    pub(super) fn pad_before(
+        arch: &'static Arch,
+        function: &mut Function,
+        is_wanted: impl Fn(&Inst) -> bool,
+    ) -> Result<()> {
+        let Ok(model) = hazard_model(arch) else { return Ok(()) };
+        let code = Code::new(arch, function);
+        let analysis = HazardAnalysis::new(&code, model, Rules::Certain);
+        let mut breaches = analysis.breaches();
+        breaches.retain(|breach| is_wanted(code[breach.at].inst));
+        mends(&code, &analysis, &breaches)?.apply(function);
+        Ok(())
+    }
+
     pub(super) fn insert(arch: &'static Arch, function: &mut Function, rules: Rules) -> Result<()> {
         let model = hazard_model(arch)?;
         loop {
@@ -44,7 +64,7 @@ impl Hazards {
             let was_reached = function.stranded_instructions().next().is_none();
             edits.apply(function);
             if was_reached {
-                VgprMsb.run(function, &mut PassContext::new(arch))?;
+                VgprMsb::insert(arch, function)?;
             }
             kept.into_iter().try_for_each(|rules| Waits::insert(arch, function, rules))?;
         }

@@ -1,15 +1,18 @@
 //! The built-in passes.
 
 mod delays;
+mod entry;
 mod hazards;
 mod schedule;
 mod strip_waits;
+mod upkeep;
 mod vgpr_msb;
 mod waits;
 
 use alloc::boxed::Box;
 
 pub use delays::Delays;
+pub use entry::Entry;
 pub use hazards::Hazards;
 pub use schedule::Schedule;
 pub use strip_waits::StripWaits;
@@ -19,12 +22,16 @@ pub use waits::Waits;
 use super::Pass;
 use crate::Arch;
 
-/// The name of each built-in pass, in the order in which they are meant to run.
+/// The name of each pass of the [`pipeline`], in the order in which they are meant to run.
 pub const NAMES: &[&str] = &["strip-waits", "schedule", "waits", "vgpr-msb", "hazards", "delays"];
+
+/// The names of the other built-in passes. These add work of their own, and so run only on request.
+pub const ON_REQUEST: &[&str] = &["entry"];
 
 /// The built-in pass of this name.
 pub fn by_name(name: &str) -> Option<Box<dyn Pass>> {
     let passes: [Box<dyn Pass>; _] = [
+        Box::new(Entry),
         Box::new(StripWaits),
         Box::new(Schedule),
         Box::new(Waits),
@@ -35,7 +42,7 @@ pub fn by_name(name: &str) -> Option<Box<dyn Pass>> {
     passes.into_iter().find(|pass| pass.name() == name)
 }
 
-/// Every built-in pass in order, less `delays` if `arch` has no such hints.
+/// The passes that keep the meaning of code, in order, less `delays` if `arch` has no such hints.
 pub fn pipeline(arch: &Arch) -> impl Iterator<Item = Box<dyn Pass>> + use<> {
     let has_delays = arch.isa.pipeline.is_some_and(|model| model.delays.is_some());
     NAMES

@@ -6,11 +6,10 @@ use alloc::vec::Vec;
 use core::cmp::Reverse;
 use core::mem;
 
-use super::{Hazards, Waits};
-use crate::ir::analysis::{Clock, Code, Dependences, Graph, HazardAnalysis, Rules, Site};
-use crate::ir::analysis::{WaitAnalysis, hazard_model, wait_model};
-use crate::ir::{Function, Item, Pass, PassContext};
-use crate::{Arch, Class, Result};
+use super::upkeep::Upkeep;
+use crate::ir::analysis::{Clock, Code, Dependences, Graph, Rules, Site, wait_model};
+use crate::ir::{Function, Item, Pass, PassContext, Promises};
+use crate::{Arch, Class, Result, Role};
 
 /// The sorts of instruction that stay where they are, and that nothing moves across.
 const BOUNDARIES: [Class; 8] = [
@@ -37,6 +36,10 @@ impl Pass for Schedule {
         "schedule"
     }
 
+    fn promises(&self, before: Promises) -> Promises {
+        before
+    }
+
     fn run(&self, function: &mut Function, context: &mut PassContext) -> Result<()> {
         let arch = context.arch();
         let code = Code::new(arch, function);
@@ -46,15 +49,7 @@ impl Pass for Schedule {
             return Ok(());
         }
         let mut reordered = reorder(&code);
-        if wait_model(arch).is_ok_and(|it| WaitAnalysis::new(&code, it, Rules::Certain).is_clean())
-        {
-            Waits::insert(arch, &mut reordered, Rules::Certain)?;
-        }
-        if let Ok(model) = hazard_model(arch)
-            && HazardAnalysis::new(&code, model, Rules::Certain).is_clean()
-        {
-            Hazards::insert(arch, &mut reordered, Rules::Certain)?;
-        }
+        Upkeep::of(&code, Rules::Certain).restore(arch, &mut reordered)?;
         if estimate(arch, &reordered) < estimate(arch, function) {
             *function = reordered;
         }
@@ -76,41 +71,46 @@ fn reorder(code: &Code<'_>) -> Function {
         BOUNDARIES.iter().any(|&class| inst.is(class))
             // What has no visible effect, such as padding, is there for its place.
             || !touches_memory && inst.writes().next().is_none()
-            || inst.role() == Some("get_pc")
+            // A sum with the program counter reads best where it was written.
+            || inst.has_role(Role::GetPc)
+            || inst.expression().is_some_and(|it| it.sum.specifier.is_some())
             || fences.as_ref().is_ok_and(|&fences| code.picks(fences, site))
             || is_pinned[site.id.index()..].iter().take(2).any(|&it| it)
     };
     let is_staying: Vec<_> = code.sites.iter().map(stays).collect();
-    let mut function = code.function.clone();
+    let (mut function, mut order) = (code.function.clone(), Vec::with_capacity(code.sites.len()));
     for (index, block) in function.blocks.iter_mut().enumerate() {
-        let is_comment = |item: &Item| matches!(item, Item::Comment(_));
         let old = &code.function.blocks[index].items;
         let is_joined = |a: &Site<'_>, b: &Site<'_>| {
             !is_staying[a.id.index()]
                 && !is_staying[b.id.index()]
-                && old[a.item + 1..b.item].iter().all(is_comment)
+                && old[a.item + 1..b.item].iter().all(Item::is_remark)
         };
         for run in code.block(index).chunk_by(is_joined) {
             if let [site] = run {
                 clock.issue(site.inst);
+                order.push(site.id);
                 continue;
             }
-            let (start, end) = (run[0].item, run[run.len() - 1].item + 1);
+            let own_lines = old[..run[0].item].iter().rev().take_while(|it| it.is_source_line());
+            let (start, end) = (run[0].item - own_lines.count(), run[run.len() - 1].item + 1);
             let mut taken: Vec<_> = block.items[start..end]
                 .iter_mut()
                 .map(|it| mem::replace(it, Item::Fence))
                 .collect();
-            // Comments go with the instruction after them.
-            let lines = list_schedule(run, &dependences.graph(run), &mut clock)
-                .into_iter()
-                .flat_map(|it| {
-                    it.checked_sub(1).map_or(start, |before| run[before].item + 1)..=run[it].item
-                });
+            let places = list_schedule(run, &dependences.graph(run), &mut clock);
+            order.extend(places.iter().map(|&it| run[it].id));
+            // Comments and source lines go with the instruction after them.
+            let lines = places.into_iter().flat_map(|it| {
+                it.checked_sub(1).map_or(start, |before| run[before].item + 1)..=run[it].item
+            });
             for (place, line) in block.items[start..end].iter_mut().zip(lines) {
                 mem::swap(place, &mut taken[line - start]);
             }
         }
     }
+    let lines = code.function.source_lines();
+    function.restore_source_lines(order.into_iter().map(|site| lines[site.index()]));
     function
 }
 

@@ -7,9 +7,9 @@ use crate::ir::analysis::{
     Breach, Code, Counts, Edits, Guard, InFlight, Rules, Site, SiteId, Units,
 };
 use crate::ir::analysis::{
-    HazardAnalysis, WaitAnalysis, has, hazard_model, members, running_data, set_of, wait_model,
+    HazardAnalysis, WaitAnalysis, has, hazard_model, members, set_of, wait_model,
 };
-use crate::ir::{Function, Pass, PassContext};
+use crate::ir::{Function, Pass, PassContext, Promises};
 use crate::table::{Guarded, Queue, Waits};
 use crate::{Class, Result};
 
@@ -30,10 +30,14 @@ impl Pass for StripWaits {
         "strip-waits"
     }
 
+    fn promises(&self, before: Promises) -> Promises {
+        before - Promises::WAITS
+    }
+
     fn run(&self, function: &mut Function, context: &mut PassContext) -> Result<()> {
         let model = wait_model(context.arch())?;
         if !function.instructions().any(|inst| inst.is(Class::Wait))
-            || running_data(function).next().is_some()
+            || function.running_data().next().is_some()
         {
             return Ok(());
         }

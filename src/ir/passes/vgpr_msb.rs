@@ -2,10 +2,12 @@
 
 use alloc::vec::Vec;
 
+use super::Hazards;
+use super::upkeep::Upkeep;
 use crate::high_bits::HighBits;
-use crate::ir::analysis::{Code, Edits, Site, is_data};
-use crate::ir::{Function, Inst, Item, Pass, PassContext};
-use crate::{Class, Error, ErrorKind, Result};
+use crate::ir::analysis::{Code, Edits, Rules, Site};
+use crate::ir::{Function, Inst, Pass, PassContext, Promises};
+use crate::{Arch, Class, Error, ErrorKind, Result};
 
 /// Sets the high bits of register numbers for each instruction that needs them, as seldom as it
 /// can, and back to zero wherever a block ends.
@@ -19,12 +21,30 @@ impl Pass for VgprMsb {
         "vgpr-msb"
     }
 
+    fn promises(&self, before: Promises) -> Promises {
+        before | Promises::HIGH_BITS
+    }
+
     fn run(&self, function: &mut Function, context: &mut PassContext) -> Result<()> {
         let arch = context.arch();
+        if function.stranded_instructions().next().is_none() {
+            return Ok(());
+        }
+        let upkeep = Upkeep::of(&Code::new(arch, function), Rules::Strict);
+        Self::insert(arch, function)?;
+        upkeep.restore(arch, function)?;
+        // Whatever else the code lacks, the processor must not drop a setting.
+        Hazards::pad_before(arch, function, |inst| HighBits::set_by(inst.instruction()).is_some())
+    }
+}
+
+impl VgprMsb {
+    pub(super) fn insert(arch: &'static Arch, function: &mut Function) -> Result<()> {
         let Some(rules) = arch.isa.high_bits else { return Ok(()) };
         if function.stranded_instructions().next().is_none() {
             return Ok(());
         }
+        function.refuse_running_data()?;
         refuse_unclear(function)?;
         let is_setter =
             |inst: &Inst| rules.setters.first().is_some_and(|it| inst.role() == Some(it.role));
@@ -77,13 +97,7 @@ fn longest_lasting(sites: &[Site<'_>]) -> HighBits {
 
 /// Fails if some code may count on settings of its own in a way that cannot be seen.
 fn refuse_unclear(function: &Function) -> Result<()> {
-    let has_settings =
-        function.instructions().any(|it| HighBits::set_by(it.instruction()).is_some());
-    let data = function.items().find_map(|item| match item {
-        Item::Directive(directive) if has_settings && is_data(item) => Some(directive.origin),
-        _ => None,
-    });
-    match function.ambiguous_instructions().next().map(|inst| inst.origin).or(data) {
+    match function.ambiguous_instructions().next().map(|inst| inst.origin) {
         Some(origin) => {
             let message = "it is not known which high bits of register numbers this counts on";
             Err(Error::new(ErrorKind::Unsupported, origin.span, message))

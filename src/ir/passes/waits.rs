@@ -1,7 +1,7 @@
 //! The pass `waits`.
 
 use crate::ir::analysis::{Code, Edits, Rules, WaitAnalysis, wait_model};
-use crate::ir::{Function, Pass, PassContext};
+use crate::ir::{Function, Pass, PassContext, Promises};
 use crate::{Arch, Result};
 
 /// Inserts the weakest waits that are safe on every path. Waits that are already there stay, and
@@ -14,7 +14,12 @@ impl Pass for Waits {
         "waits"
     }
 
+    fn promises(&self, before: Promises) -> Promises {
+        before | Promises::WAITS
+    }
+
     fn run(&self, function: &mut Function, context: &mut PassContext) -> Result<()> {
+        function.refuse_running_data()?;
         Self::insert(context.arch(), function, Rules::Strict)
     }
 }

@@ -1,0 +1,116 @@
+//! What directives do to the code around them, for tools that move it.
+
+use super::{FRAME_PREFIX, KINDS};
+use crate::asm::scan;
+use crate::text::Cursor;
+
+/// What a statement does to the code around it. A later kind can disturb more than an earlier one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum DirectiveKind {
+    /// Gives the source line of the instructions after it.
+    Line,
+    /// Says something of a symbol, the target or a frame.
+    Note,
+    /// A note that is a block of lines.
+    Description,
+    /// Steers the reading of text, and makes none.
+    Control,
+    /// Defines a macro.
+    Definition,
+    /// Starts a condition or a repetition.
+    Opening,
+    /// Ends one.
+    Closing,
+    /// Gives a symbol its value.
+    Assignment,
+    /// Names a place.
+    Label,
+    /// Goes to a section that holds code, or that may.
+    Return,
+    /// Goes to another section.
+    Section,
+    /// Pads with instructions that do nothing.
+    Alignment,
+    /// Makes bytes.
+    Data,
+    /// An instruction, or the call of a macro.
+    Code,
+    /// Reads other text, or no more.
+    Detour,
+    /// Anything else.
+    Unknown,
+    /// Counts bytes from some place.
+    Placement,
+}
+
+impl DirectiveKind {
+    /// The kind of the directive `name`, in any case.
+    pub fn of(name: &str) -> Self {
+        match KINDS.iter().find(|it| it.0.eq_ignore_ascii_case(name)) {
+            Some(&(_, kind)) => kind,
+            None if name.starts_with(FRAME_PREFIX) => Self::Note,
+            None => Self::Unknown,
+        }
+    }
+
+    /// Whether it only decides which text is read.
+    pub fn is_structural(self) -> bool {
+        matches!(
+            self,
+            Self::Control | Self::Definition | Self::Opening | Self::Closing | Self::Detour
+        )
+    }
+
+    /// The latest kind among the statements of `text`.
+    pub fn of_text(text: &str) -> Self {
+        let (mut latest, mut depth) = (None, 0);
+        for (kind, _) in Self::statements(text) {
+            depth += i32::from(kind == Self::Opening) - i32::from(kind == Self::Closing);
+            latest = latest.max(Some(kind));
+        }
+        // What is left open decides whether the code after the text is there at all.
+        latest.max((depth != 0).then_some(Self::Unknown)).unwrap_or(Self::Note)
+    }
+
+    /// The kind of each statement of `text`, with the name that it defines if it defines one.
+    pub fn statements(text: &str) -> impl Iterator<Item = (Self, Option<Name<'_>>)> {
+        let mut cursor = Cursor::new(text);
+        core::iter::from_fn(move || {
+            scan::next_statement(&mut cursor).then(|| Self::take(&mut cursor))
+        })
+    }
+
+    fn take<'t>(cursor: &mut Cursor<'t>) -> (Self, Option<Name<'t>>) {
+        let name = |cursor: &mut Cursor<'t>| scan::symbol_name(cursor).ok().map(|it| it.0);
+        let found = match name(cursor) {
+            Some(word) if cursor.eat(b':') => return (Self::Label, Some(word)),
+            Some(word) if cursor.peek() == b'=' => (Self::Assignment, Some(word)),
+            Some(word) if word.starts_with('.') => match Self::of(&word) {
+                Self::Assignment => (Self::Assignment, name(cursor)),
+                Self::Alignment if has_pattern(cursor) => (Self::Unknown, None),
+                Self::Definition => (Self::Definition.with_body(cursor, ".endm"), None),
+                Self::Description => (Self::Description.with_body(cursor, ".end_"), None),
+                kind => (kind, None),
+            },
+            Some(_) => (Self::Code, None),
+            None => (Self::Unknown, None),
+        };
+        scan::skip_statement(cursor);
+        found
+    }
+
+    /// Passes over lines up to a directive that starts with `closer`.
+    fn with_body(self, cursor: &mut Cursor<'_>, closer: &str) -> Self {
+        let mut directives = core::iter::from_fn(|| scan::next_directive(cursor));
+        let is_closed = directives.any(|(word, _)| word.to_ascii_lowercase().starts_with(closer));
+        if is_closed { self } else { Self::Unknown }
+    }
+}
+
+type Name<'t> = alloc::borrow::Cow<'t, str>;
+
+/// Whether an alignment gives bytes of its own to pad with.
+fn has_pattern(cursor: &mut Cursor<'_>) -> bool {
+    scan::text_before(cursor, Some(b','));
+    cursor.eat(b',') && !["", "0", "0x0"].contains(&scan::text_before(cursor, Some(b',')))
+}

@@ -1,0 +1,115 @@
+//! A second look at what passes have done, which compares their output with their input.
+//!
+//! It reads the same tables as they do, and shares no reasoning with them: it has its own layout of
+//! the code, its own arithmetic for addresses and its own walk along the branches. It numbers the
+//! input's items, notes what each of them *sees*, and holds each to that afterwards.
+
+mod high_bits;
+mod layout;
+mod sights;
+mod targets;
+
+use alloc::vec::Vec;
+
+use self::high_bits::Reach;
+use self::sights::{Part, Sight};
+use super::analysis::Code;
+use super::check::Checker;
+use super::{Function, Item, Module, Origin, Promises};
+use crate::Arch;
+use crate::diagnostics::{Diagnostic, Severity};
+
+pub struct Verifier {
+    arch: &'static Arch,
+    promises: Promises,
+    /// By serial number, from 1.
+    before: Vec<Sight>,
+}
+
+impl Verifier {
+    /// Takes note of `module`. `promises` says what will hold, given what holds now.
+    pub fn new(
+        arch: &'static Arch,
+        module: &mut Module,
+        promises: impl Fn(Promises) -> Promises,
+    ) -> Self {
+        let items = module.functions.iter_mut().flat_map(Function::items_mut);
+        items.filter_map(Item::origin_mut).zip(1..).for_each(|(it, serial)| it.serial = serial);
+        let mut held = Promises::MEANING;
+        // What the passes only keep, and do not bring about, must be so of their input.
+        let kept =
+            (promises(Promises::all()) - promises(held)) & (Promises::WAITS | Promises::PADDING);
+        if !kept.is_empty() {
+            let mut labelled = Module::new(module.functions.clone());
+            labelled.label_branches();
+            labelled.functions.iter_mut().for_each(Function::split_blocks);
+            held.extend(kept.iter().filter(|&it| finding(arch, &labelled, it).is_none()));
+        }
+        Self { arch, promises: promises(held), before: sights::survey(arch, module) }
+    }
+
+    /// An error at the first item of `module` that breaks a promise, if any does.
+    pub fn fault(self, module: &Module) -> Option<Diagnostic> {
+        let fail =
+            |origin, what| Some(module.place(origin, Diagnostic::new(Severity::Error, what)));
+        let mut unseen: Vec<_> = self.before.iter().map(Some).collect();
+        // What is new has no place of its own.
+        let mut last = Origin::default();
+        for now in sights::survey(self.arch, module) {
+            let index = (now.origin.serial as usize).checked_sub(1);
+            last = index.map_or(last, |_| now.origin);
+            let fault = match index.and_then(|it| unseen.get_mut(it)).map(Option::take) {
+                Some(Some(before)) => self.difference(before, &now),
+                _ if now.part == Part::Incidental && now.reach != Reach::No => None,
+                Some(None) => Some("the passes wrote this twice"),
+                None => Some("the passes put something that has an effect after this"),
+            };
+            if let Some(fault) = fault {
+                return fail(last, fault);
+            }
+        }
+        match unseen.into_iter().flatten().find(|it| it.part == Part::Essential) {
+            Some(lost) => fail(lost.origin, "the passes lost this"),
+            None => finding(self.arch, module, self.promises),
+        }
+    }
+
+    fn difference(&self, before: &Sight, now: &Sight) -> Option<&'static str> {
+        let must_reach = self.promises.contains(Promises::HIGH_BITS) && now.reach == Reach::No;
+        Some(if (before.part, before.bits) != (now.part, now.bits) {
+            "the passes made another instruction of this"
+        } else if before.writers != now.writers {
+            "after the passes, a register of this holds another instruction's result"
+        } else if before.stores != now.stores {
+            "the passes changed the order of this and a store to the same memory"
+        } else if before.position != now.position {
+            "the passes moved code across this"
+        } else if before.target != now.target {
+            "after the passes, this leads somewhere else"
+        } else if must_reach || before.reach == Reach::Yes && now.reach != Reach::Yes {
+            "after the passes, the high bits make this use other registers"
+        } else if before.is_in_entry && !now.is_in_entry {
+            "after the passes, this entry sequence does not start its kernel"
+        } else {
+            return None;
+        })
+    }
+}
+
+/// The first finding of `check` that breaks `promises`.
+fn finding(arch: &'static Arch, module: &Module, promises: Promises) -> Option<Diagnostic> {
+    if !promises.intersects(Promises::WAITS | Promises::PADDING) {
+        return None;
+    }
+    module.functions.iter().find_map(|function| {
+        match Checker::new(arch).breaches_of(promises, &Code::new(arch, function)) {
+            Ok(findings) => Some(findings.first()?.diagnostic(module)),
+            Err(error) => Some(Diagnostic::from(&error)),
+        }
+    })
+}
+
+/// Spreads the bits of `value`, so that sums of such numbers tell sets of values apart.
+fn mix(value: u64) -> u64 {
+    xxhash_rust::xxh3::xxh3_64(&value.to_le_bytes())
+}

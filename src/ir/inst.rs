@@ -296,8 +296,12 @@ impl Inst {
     /// The same instruction with an expression, such as a label, for its branch target or literal.
     #[must_use]
     pub fn with_symbol(mut self, symbol: impl Into<String>) -> Self {
-        self.details_mut().symbol = Some(Expression::new(symbol.into()));
+        self.set_symbol(symbol);
         self
+    }
+
+    pub(super) fn set_symbol(&mut self, symbol: impl Into<String>) {
+        self.details_mut().symbol = Some(Expression::new(symbol.into()));
     }
 
     /// The same instruction in another encoding, with no symbol.
@@ -311,7 +315,7 @@ impl Inst {
     pub(super) fn set_target(&mut self, label: &str) {
         let last = self.instruction.operands().count() - 1;
         self.resolve(self.instruction.with_operand(last, 0).unwrap_or(self.instruction));
-        self.details_mut().symbol = Some(Expression::new(super::labels::quoted(label).into()));
+        self.set_symbol(super::labels::quoted(label));
     }
 
     /// The regions of memory that the text says it touches. With none, it may touch any.

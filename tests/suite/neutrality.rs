@@ -41,3 +41,10 @@ fn no_mnemonic_or_processor_is_named_in_the_code() {
         assert_eq!(named(&fs::read_to_string(&file).unwrap()), [""; 0], "{}", file.display());
     }
 }
+
+#[test]
+fn the_definitions_list_each_role_that_the_library_looks_for() {
+    let listed = include_str!("../../defs/amdgpu/roles.toml").split("\n\n").nth(1).unwrap();
+    let listed = listed.lines().filter_map(|line| Some(line.split_once(" =")?.0.trim()));
+    assert!(listed.eq(isaform::Role::ALL.iter().map(|role| role.word())));
+}

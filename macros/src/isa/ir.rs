@@ -125,7 +125,7 @@ fn selectors(of: &[Name], schema: &Schema, report: &mut Report) -> Vec<String> {
         let mut rows = schema.instructions.values().flat_map(IndexMap::values);
         if !schema.formats.entries.contains_key(word)
             && !schema.effects.entries.contains_key(word)
-            && !rows.any(|row| row.role.as_ref() == Some(word.get_ref()))
+            && !rows.any(|row| row.role.as_ref() == Some(word))
         {
             report.error(word.span(), format!("no format, effect or role is named `{word}`"));
         }

@@ -162,6 +162,11 @@ impl<'a> Resolver<'a> {
 
         let formats: Vec<_> = encodings.list.iter().map(|(_, format)| *format).collect();
         // The first is the instruction's. The others only tell rules what each variant reads.
+        // Definitions that list no roles may use any.
+        if let Some(role) = written.role.as_ref().filter(|_| !self.schema.roles.entries.is_empty())
+        {
+            self.schema.roles.find(role, self.report);
+        }
         let behaviours = variants.iter().map(|signature| {
             let effects: Vec<_> = encodings
                 .family
@@ -170,7 +175,7 @@ impl<'a> Resolver<'a> {
                 .chain(&signature.effects)
                 .chain(&written.effects)
                 .collect();
-            self.behaviour(name, &effects, written.role.as_ref(), &formats)
+            self.behaviour(name, &effects, written.role.as_ref().map(Name::get_ref), &formats)
         });
         let behaviours: Vec<_> = behaviours.collect::<Option<_>>()?;
 

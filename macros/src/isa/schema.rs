@@ -249,7 +249,7 @@ pub struct Instruction {
     pub without: Vec<Name>,
     #[serde(default)]
     pub bare: Vec<Name>,
-    pub role: Option<String>,
+    pub role: Option<Name>,
 }
 
 /// A section, with the word for one of its entries.
@@ -314,6 +314,7 @@ sections! {
     rules: Rule = "rule",
     warnings: Warning = "warning",
     editions: Edition = "edition",
+    roles: String = "role",
     timings: Timing = "timing",
     effects: Effect = "effect",
     series: Assignments<u64> = "series",

@@ -55,7 +55,7 @@ impl Function {
     fn retarget(&mut self, names: &HashMap<String, String>) {
         for inst in self.items_mut().filter_map(Item::inst_mut) {
             if let Some(name) = target(inst).and_then(|old| names.get(old)) {
-                inst.details_mut().symbol = Some(quoted(name).into());
+                inst.set_symbol(quoted(name));
             }
         }
     }

@@ -135,7 +135,7 @@ impl<'r, 'a> Groups<'r, 'a> {
 
     pub fn role(&mut self, role: &Name) -> String {
         let mut rows = self.resolver.schema.instructions.values().flat_map(IndexMap::values);
-        if !rows.any(|row| row.role.as_ref() == Some(role.get_ref())) {
+        if !rows.any(|row| row.role.as_ref() == Some(role)) {
             self.fail::<()>(role, format!("no instruction has the role `{role}`"));
         }
         role.to_string()

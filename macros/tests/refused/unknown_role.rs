@@ -1,0 +1,3 @@
+isaform_macros::define!("./defs", only = ["unknown_role"]);
+
+fn main() {}

@@ -112,6 +112,7 @@ impl Register {
         self.file == other.file && ours.start < theirs.end && theirs.start < ours.end
     }
 
+    #[inline(always)]
     pub(crate) fn print(self, out: &mut impl Out) -> fmt::Result {
         let file = self.file;
         if let Some((name, _)) = file.names.iter().find(|it| it.1 == (self.index, self.count)) {

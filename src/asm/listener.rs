@@ -48,6 +48,7 @@ pub(crate) struct Whereabouts {
     pub call: Span,
     pub position: Position,
     pub is_code: bool,
+    pub is_loaded: bool,
 }
 
 impl Assembler {
@@ -73,8 +74,15 @@ impl Program<'_> {
 
     #[cold]
     pub fn tell_at(&mut self, span: Span, heard: Heard<'_>) {
-        let (position, is_code) = (self.here(), self.object[self.section].is_code());
-        let place = Whereabouts { span, call: self.sources.outermost_call(), position, is_code };
+        let (position, call, section) =
+            (self.here(), self.sources.outermost_call(), &self.object[self.section]);
+        let place = Whereabouts {
+            span,
+            call,
+            position,
+            is_code: section.is_code(),
+            is_loaded: section.is_loaded(),
+        };
         self.listener.iter_mut().for_each(|listener| listener.hear(heard, place));
     }
 

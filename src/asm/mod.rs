@@ -49,7 +49,7 @@ use std::{fs, io};
 
 use crate::diagnostics::{Diagnostic, Diagnostics};
 use crate::object::{Object, Target};
-pub(crate) use directives::DirectiveKind;
+pub(crate) use directives::{DirectiveKind, Synopsis};
 use program::Program;
 
 /// The kind of file to make.

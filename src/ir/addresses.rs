@@ -12,7 +12,7 @@ use hashbrown::{HashMap, HashSet};
 use super::expression::{Expression, HERE, Shape, Sum, plus};
 use super::labels::quoted;
 use super::{Inst, Item, Module, Origin};
-use crate::asm::DirectiveKind;
+use crate::asm::{DirectiveKind, Synopsis};
 use crate::expr::Deferred;
 use crate::object::Target;
 use crate::object::pc_relative::{Finding, Site, Tracker};
@@ -187,10 +187,10 @@ impl<'a> Layout<'a> {
                 }
                 Item::Label(label) => _ = labels.insert(&*label.name, index),
                 Item::Directive(directive) => {
-                    let assigned = DirectiveKind::statements(&directive.text);
-                    let assigned = assigned.filter(|it| it.0 == DirectiveKind::Assignment);
-                    variables.extend(assigned.filter_map(|it| it.1));
-                    if DirectiveKind::of_text(&directive.text) == DirectiveKind::Data {
+                    let assigned = Synopsis::all(&directive.text);
+                    let assigned = assigned.filter(|it| it.kind == DirectiveKind::Assignment);
+                    variables.extend(assigned.filter_map(|it| it.name));
+                    if directive.is_loaded_data() {
                         let ends_name =
                             |it: char| !it.is_ascii() || !Cursor::is_name_byte(it as u8);
                         counted_from.extend(directive.text.split(ends_name));
@@ -203,7 +203,7 @@ impl<'a> Layout<'a> {
         }
         let has_use_for_addresses = items.iter().any(|item| match item {
             Item::Inst(it) => it.is(Class::Branch) && it.instruction().branch_offset().is_none(),
-            Item::Directive(it) => DirectiveKind::of_text(&it.text) == DirectiveKind::Data,
+            Item::Directive(it) => it.is_loaded_data(),
             _ => false,
         });
         Self { items, starts, instructions, labels, variables, counted_from, has_use_for_addresses }

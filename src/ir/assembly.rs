@@ -92,7 +92,10 @@ impl Listener for Reader {
         // A directive is heard once it has made its bytes.
         let size = self.encoded.as_ref().map_or(0, |(inst, _)| inst.instruction().len() as u32);
         let start = self.sizes.insert(section, offset + size).unwrap_or(offset).min(offset);
-        let extent = if place.is_code { Extent::Bytes(offset - start) } else { Extent::Outside };
+        let extent = match place.is_code {
+            true => Extent::Bytes(offset - start),
+            false => Extent::Outside { is_loaded: place.is_loaded },
+        };
         let made = Origin { address: Some(Address { section, offset: start }), extent, ..origin };
         let directive = |text| Item::Directive(Directive { text, origin: made });
         let label = |name: &str| match place.is_code {

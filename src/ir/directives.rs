@@ -7,7 +7,7 @@ use hashbrown::HashSet;
 
 use super::origin::Extent;
 use super::{Directive, Function, Inst, Item, Origin};
-use crate::asm::{Assembler, DirectiveKind as Kind, Format};
+use crate::asm::{Assembler, DirectiveKind as Kind, Format, Synopsis};
 use crate::high_bits::HighBits;
 use crate::object::Target;
 use crate::{Arch, Error, ErrorKind, Result};
@@ -16,17 +16,23 @@ impl Directive {
     /// What it does to the code around it, which is nothing if it stands in another section.
     pub(super) fn kind(&self) -> Kind {
         match (Kind::of_text(&self.text), self.origin.extent) {
-            (kind, Extent::Outside) if kind >= Kind::Alignment => Kind::Note,
+            (kind, Extent::Outside { .. }) if kind >= Kind::Alignment => Kind::Note,
             (Kind::Data | Kind::Unknown, Extent::Bytes(0)) => Kind::Note,
             (kind, _) => kind,
         }
+    }
+
+    /// Whether it makes data that the code may load.
+    pub(super) fn is_loaded_data(&self) -> bool {
+        self.origin.extent != Extent::Outside { is_loaded: false }
+            && Kind::of_text(&self.text) == Kind::Data
     }
 
     /// The bytes that it adds to the code where it stood, if that is known.
     pub(super) fn size(&self) -> Option<u32> {
         match self.origin.extent {
             Extent::Bytes(size) => Some(size),
-            Extent::Outside => Some(0),
+            Extent::Outside { .. } => Some(0),
             Extent::Unknown => (self.kind() < Kind::Return).then_some(0),
         }
     }
@@ -138,7 +144,7 @@ fn assembler(arch: &'static Arch) -> Option<Assembler> {
 fn decode(arch: &'static Arch, directives: Vec<&Directive>) -> Option<Vec<Inst>> {
     let origin = directives.first()?.origin;
     let text: String = directives.iter().flat_map(|it| [&it.text, "\n"]).collect();
-    if !Kind::statements(&text).all(|(kind, _)| matches!(kind, Kind::Data | Kind::Code)) {
+    if !Synopsis::all(&text).all(|it| matches!(it.kind, Kind::Data | Kind::Code)) {
         return None;
     }
     let code = assembler(arch)?.emit("", &text, Format::Raw).ok()?.output;

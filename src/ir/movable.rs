@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 
 use super::{Inst, Item, Module, Origin};
 use crate::Class;
-use crate::asm::DirectiveKind;
+use crate::asm::{DirectiveKind, Synopsis};
 use crate::diagnostics::{Diagnostic, Diagnostics, Severity};
 
 /// The most errors that are shown.
@@ -56,9 +56,9 @@ impl Module {
             let body = function.items().skip_while(|item| item.inst().is_none());
             owners.extend(body.filter_map(Item::label).map(|it| ((&*it.name).into(), Some(index))));
             let texts = function.items().filter_map(Item::directive).map(|it| &*it.text);
-            let hidden = texts.flat_map(DirectiveKind::statements);
-            let hidden = hidden.filter(|(kind, _)| *kind == DirectiveKind::Label);
-            owners.extend(hidden.filter_map(|(_, name)| Some((name?, None))));
+            let hidden = texts.flat_map(Synopsis::all);
+            let hidden = hidden.filter(|it| it.kind == DirectiveKind::Label);
+            owners.extend(hidden.filter_map(|it| Some((it.name?, None))));
         }
         let functions = self.functions.iter().enumerate();
         let all =

@@ -33,7 +33,9 @@ pub(super) enum Extent {
     #[default]
     Unknown,
     /// It stood in a section that holds no code.
-    Outside,
+    Outside {
+        is_loaded: bool,
+    },
     Bytes(u32),
 }
 

@@ -5,6 +5,7 @@ use alloc::string::String;
 use hashbrown::HashMap;
 
 use super::Inst;
+use crate::asm::{DirectiveKind, Synopsis, scan};
 use crate::expr::{self, Deferred, Operation, Scope, Term};
 use crate::text::Cursor;
 use crate::{Result, Span};
@@ -19,35 +20,15 @@ pub struct Symbols {
     resolves: bool,
 }
 
-/// Reads `.set name,` or `name =`.
-fn assigned<'a>(cursor: &mut Cursor<'a>) -> Option<&'a str> {
-    let is_directive = [".set", ".equ"].iter().any(|word| cursor.eat_name(word));
-    cursor.name().filter(|_| cursor.eat(if is_directive { b',' } else { b'=' }))
-}
-
-/// Reads `name:`.
-fn label<'a>(cursor: &mut Cursor<'a>) -> Option<&'a str> {
-    cursor.name().filter(|_| cursor.eat(b':'))
-}
-
-/// The symbols that the lines of `text` start by defining.
-pub fn defined_names(text: &str) -> impl Iterator<Item = &str> {
-    let lines = text.lines().map(Cursor::new);
-    lines.filter_map(|line| assigned(&mut { line }).or_else(|| label(&mut { line })))
-}
-
 impl Symbols {
     /// Takes note of each `.set name, value` and `name = value` in `text`.
     pub fn hear(&mut self, text: &str) {
         self.resolves = true;
-        for mut cursor in text.lines().map(Cursor::new) {
-            if let Some(name) = label(&mut { cursor }) {
-                self.constants.remove(name);
-            } else if let Some(name) = assigned(&mut cursor) {
-                match expr::parse(&mut cursor, self) {
-                    Ok(Term::Constant(value)) => self.set(name, value),
-                    _ => _ = self.constants.remove(name),
-                }
+        for Synopsis { kind, name, mut rest } in Synopsis::all(text) {
+            let Some(name) = name else { continue };
+            match (kind == DirectiveKind::Assignment).then(|| expr::parse(&mut rest, self)) {
+                Some(Ok(Term::Constant(value))) => self.set(&name, value),
+                _ => _ = self.constants.remove(&*name),
             }
         }
     }
@@ -84,22 +65,12 @@ impl Scope for Symbols {
     }
 
     fn special(&mut self, cursor: &mut Cursor<'_>) -> Result<Option<Term>> {
-        if !cursor.eat(b'"') {
-            return Ok(None);
-        }
-        while !matches!(cursor.byte(0), b'"' | b'\n') {
-            cursor.advance(if cursor.bytes() == *b"\\\"" || cursor.bytes() == *b"\\\\" {
-                2
-            } else {
-                1
-            });
-        }
-        cursor.expect(b'"').map(|()| Some(UNKNOWN))
+        let is_quoted = cursor.byte(0) == b'"';
+        is_quoted.then(|| scan::symbol_name(cursor).map(|_| UNKNOWN)).transpose()
     }
 
     fn specified(&mut self, _: Term, cursor: &mut Cursor<'_>) -> Result<Term> {
-        cursor.peek();
-        cursor.take_while(|byte| byte == b'@' || Cursor::is_name_byte(byte));
+        scan::specifier(cursor);
         Ok(UNKNOWN)
     }
 }

@@ -1,5 +1,7 @@
 //! What directives do to the code around them, for tools that move it.
 
+use alloc::borrow::Cow;
+
 use super::{FRAME_PREFIX, KINDS};
 use crate::asm::scan;
 use crate::text::Cursor;
@@ -63,40 +65,16 @@ impl DirectiveKind {
 
     /// The latest kind among the statements of `text`.
     pub fn of_text(text: &str) -> Self {
-        let (mut latest, mut depth) = (None, 0);
-        for (kind, _) in Self::statements(text) {
-            depth += i32::from(kind == Self::Opening) - i32::from(kind == Self::Closing);
-            latest = latest.max(Some(kind));
-        }
+        let latest = Synopsis::all(text).map(|it| it.kind).max();
         // What is left open decides whether the code after the text is there at all.
-        latest.max((depth != 0).then_some(Self::Unknown)).unwrap_or(Self::Note)
+        let is_open = latest >= Some(Self::Opening) && Self::nesting(text) != 0;
+        latest.max(is_open.then_some(Self::Unknown)).unwrap_or(Self::Note)
     }
 
-    /// The kind of each statement of `text`, with the name that it defines if it defines one.
-    pub fn statements(text: &str) -> impl Iterator<Item = (Self, Option<Name<'_>>)> {
-        let mut cursor = Cursor::new(text);
-        core::iter::from_fn(move || {
-            scan::next_statement(&mut cursor).then(|| Self::take(&mut cursor))
-        })
-    }
-
-    fn take<'t>(cursor: &mut Cursor<'t>) -> (Self, Option<Name<'t>>) {
-        let name = |cursor: &mut Cursor<'t>| scan::symbol_name(cursor).ok().map(|it| it.0);
-        let found = match name(cursor) {
-            Some(word) if cursor.eat(b':') => return (Self::Label, Some(word)),
-            Some(word) if cursor.peek() == b'=' => (Self::Assignment, Some(word)),
-            Some(word) if word.starts_with('.') => match Self::of(&word) {
-                Self::Assignment => (Self::Assignment, name(cursor)),
-                Self::Alignment if has_pattern(cursor) => (Self::Unknown, None),
-                Self::Definition => (Self::Definition.with_body(cursor, ".endm"), None),
-                Self::Description => (Self::Description.with_body(cursor, ".end_"), None),
-                kind => (kind, None),
-            },
-            Some(_) => (Self::Code, None),
-            None => (Self::Unknown, None),
-        };
-        scan::skip_statement(cursor);
-        found
+    /// How many more conditions and repetitions `text` starts than it ends.
+    pub fn nesting(text: &str) -> isize {
+        let step = |kind| isize::from(kind == Self::Opening) - isize::from(kind == Self::Closing);
+        Synopsis::all(text).map(|it| step(it.kind)).sum()
     }
 
     /// Passes over lines up to a directive that starts with `closer`.
@@ -107,7 +85,47 @@ impl DirectiveKind {
     }
 }
 
-type Name<'t> = alloc::borrow::Cow<'t, str>;
+/// A statement, as far as it can be told without obeying it.
+pub struct Synopsis<'t> {
+    pub kind: DirectiveKind,
+    /// The symbol that a label or an assignment defines.
+    pub name: Option<Cow<'t, str>>,
+    /// In an assignment, at the value.
+    pub rest: Cursor<'t>,
+}
+
+impl<'t> Synopsis<'t> {
+    /// Each statement of `text`.
+    pub fn all(text: &'t str) -> impl Iterator<Item = Self> {
+        let mut cursor = Cursor::new(text);
+        core::iter::from_fn(move || {
+            scan::next_statement(&mut cursor).then(|| Self::take(&mut cursor))
+        })
+    }
+
+    fn take(cursor: &mut Cursor<'t>) -> Self {
+        use DirectiveKind as Kind;
+        let name = |cursor: &mut Cursor<'t>| scan::symbol_name(cursor).ok().map(|it| it.0);
+        let (kind, name) = match name(cursor) {
+            name @ Some(_) if cursor.eat(b':') => {
+                return Self { kind: Kind::Label, name, rest: *cursor };
+            }
+            name @ Some(_) if cursor.eat(b'=') => (Kind::Assignment, name),
+            Some(word) if word.starts_with('.') => match Kind::of(&word) {
+                Kind::Assignment => (Kind::Assignment, name(cursor).filter(|_| cursor.eat(b','))),
+                Kind::Alignment if has_pattern(cursor) => (Kind::Unknown, None),
+                Kind::Definition => (Kind::Definition.with_body(cursor, ".endm"), None),
+                Kind::Description => (Kind::Description.with_body(cursor, ".end_"), None),
+                kind => (kind, None),
+            },
+            Some(_) => (Kind::Code, None),
+            None => (Kind::Unknown, None),
+        };
+        let rest = *cursor;
+        scan::skip_statement(cursor);
+        Self { kind, name, rest }
+    }
+}
 
 /// Whether an alignment gives bytes of its own to pad with.
 fn has_pattern(cursor: &mut Cursor<'_>) -> bool {

@@ -19,7 +19,7 @@ pub use debug::DebugInfo;
 pub use function_info::FunctionInfos;
 pub use include::Includes;
 pub use kernel::{MetadataBlock, PendingRecord};
-pub use kind::DirectiveKind;
+pub use kind::{DirectiveKind, Synopsis};
 pub use macros::Macros;
 pub use section::Sections;
 pub use target::initial_target;

@@ -6,17 +6,12 @@ use alloc::vec::Vec;
 
 use hashbrown::{HashMap, HashSet};
 
+use crate::asm::{DirectiveKind, Synopsis};
 use crate::diagnostics::{Diagnostic, Diagnostics};
 use crate::ir::labels::{is_plain, quoted, unquoted};
-use crate::ir::symbols::defined_names;
 use crate::ir::{Block, Function, Inst, Item, Label, Module};
 use crate::text::Cursor;
 use crate::{Error, ErrorKind};
-
-/// The name that `inst` branches to.
-fn target(inst: &Inst) -> Option<&str> {
-    inst.symbol().filter(|_| inst.instruction().branch_offset().is_some()).map(unquoted)
-}
 
 /// `name` with the first number after it that makes it new to `taken`.
 fn fresh(name: &str, taken: &mut HashMap<String, usize>) -> String {
@@ -46,7 +41,7 @@ impl Function {
     fn open_targets(&self) -> HashSet<String> {
         let own: HashSet<_> = self.labels().map(|label| &*label.name).collect();
         self.instructions()
-            .filter_map(target)
+            .filter_map(Inst::target)
             .filter(|it| !own.contains(it))
             .map(Into::into)
             .collect()
@@ -54,7 +49,7 @@ impl Function {
 
     fn retarget(&mut self, names: &HashMap<String, String>) {
         for inst in self.items_mut().filter_map(Item::inst_mut) {
-            if let Some(name) = target(inst).and_then(|old| names.get(old)) {
+            if let Some(name) = inst.target().and_then(|old| names.get(old)) {
                 inst.set_symbol(quoted(name));
             }
         }
@@ -87,7 +82,8 @@ impl Module {
         let items = || self.functions.iter().flat_map(Function::items);
         let labels = items().filter_map(Item::label).map(|label| &*label.name);
         let mut defined: HashSet<String> = labels.map(Into::into).collect();
-        defined.extend(items().filter_map(directive).flat_map(defined_names).map(Into::into));
+        let statements = items().filter_map(Item::directive).flat_map(|it| Synopsis::all(&it.text));
+        defined.extend(statements.filter_map(|it| Some(it.name?.into_owned())));
         let blocks = self.functions.iter().flat_map(|function| &function.blocks);
         let names = blocks.map(|block| &*block.name).chain(defined.iter().map(|it| &**it));
         let names = names.chain(self.instructions().filter_map(Inst::symbol).map(unquoted));
@@ -106,7 +102,7 @@ impl Module {
                 block.items.insert(0, Item::Label(Label::new(label)));
             }
             for inst in function.instructions() {
-                let Some(name) = target(inst) else { continue };
+                let Some(name) = inst.target() else { continue };
                 if renamed.contains_key(name) && defined.contains(name) {
                     let message = format!("this goes to the block `^{name}`, not to the symbol");
                     warnings.push(Error::new(ErrorKind::Repeated, inst.origin.span, message));
@@ -120,7 +116,7 @@ impl Module {
         for inst in self.instructions() {
             let is_missing =
                 |name: &&str| is_plain(name) && !labels.contains(name) && !is_known(name);
-            if let Some(name) = target(inst).filter(is_missing) {
+            if let Some(name) = inst.target().filter(is_missing) {
                 let message = format!("this text has no label `{name}`");
                 warnings.push(Error::new(ErrorKind::UndefinedSymbol, inst.origin.span, message));
             }
@@ -174,10 +170,8 @@ impl Module {
     fn repeated_labels(&self) -> Vec<(&Label, &Label)> {
         let (mut seen, mut repeated, mut depth) = (HashMap::new(), Vec::new(), 0_usize);
         for item in self.functions.iter().flat_map(Function::items) {
-            for line in directive(item).into_iter().flat_map(str::lines).map(str::trim_start) {
-                depth += usize::from(line.starts_with(".if"));
-                depth = depth.saturating_sub(line.starts_with(".endif").into());
-            }
+            let nesting = item.directive().map_or(0, |it| DirectiveKind::nesting(&it.text));
+            depth = depth.saturating_add_signed(nesting);
             if let Some(label) = item.label().filter(|_| depth == 0)
                 && let Err(first) = seen.try_insert(&*label.name, label)
             {
@@ -193,20 +187,15 @@ impl Module {
         for function in &self.functions {
             let (mut open, items) = (function.open_targets(), function.items());
             function.blocks.iter().for_each(|block| _ = open.remove(&block.name));
-            let symbols = function.instructions().filter(|it| target(it).is_none());
-            let texts = items.filter_map(directive).chain(symbols.filter_map(Inst::symbol));
+            let symbols = function.instructions().filter(|it| it.target().is_none());
+            let texts = items
+                .filter_map(|it| Some(&*it.directive()?.text))
+                .chain(symbols.filter_map(Inst::symbol));
             for text in texts.chain(open.iter().map(|it| &**it)) {
                 let words = text.split(|it| !u8::try_from(it).is_ok_and(Cursor::is_name_byte));
                 names.extend(words.chain(text.split('"')).map(String::from));
             }
         }
         names
-    }
-}
-
-pub fn directive(item: &Item) -> Option<&str> {
-    match item {
-        Item::Directive(directive) => Some(&directive.text),
-        _ => None,
     }
 }

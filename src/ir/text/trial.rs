@@ -6,8 +6,7 @@ use alloc::vec::Vec;
 use core::fmt::Write;
 use core::mem;
 
-use super::labels::directive;
-use crate::asm::Assembler;
+use crate::asm::{Assembler, DirectiveKind};
 use crate::diagnostics::Severity;
 use crate::ir::{Emitter, Function, Item, Module};
 use crate::object::Target;
@@ -29,8 +28,9 @@ impl Module {
         let emitter = Emitter { comments: false, indent: 0, ..Emitter::new() };
         let (mut source, mut code, mut starts) = (String::new(), Line::new(), Vec::new());
         // Unless a directive may bear on it, an instruction with no symbol matters only by its size.
-        let is_inert = |text: &str| text.starts_with(".set ") && !text.contains('\n');
-        let may_skip = items().filter_map(directive).all(is_inert);
+        let mut directives = items().filter_map(Item::directive);
+        let may_skip =
+            directives.all(|it| it.kind() == DirectiveKind::Assignment && !it.text.contains('\n'));
         let mut skipped = 0;
         for item in items() {
             if may_skip && !is_open(item) {
@@ -47,7 +47,7 @@ impl Module {
         let Err(diagnostics) = Assembler::new().target(target).assemble("", &source) else {
             return [].into();
         };
-        let spans: Vec<_> = items().map(span).collect();
+        let spans: Vec<_> = items().map(|item| item.origin().span).collect();
         let breaks: Vec<_> = memchr::memchr_iter(b'\n', source.as_bytes()).collect();
         let errors = diagnostics.iter().filter(|it| it.severity == Severity::Error);
         let errors = errors.map(|error| {
@@ -59,14 +59,5 @@ impl Module {
             error.help.iter().fold(fault, Error::with_help)
         });
         errors.collect()
-    }
-}
-
-fn span(item: &Item) -> Span {
-    match item {
-        Item::Inst(inst) => inst.origin.span,
-        Item::Label(label) => label.origin.span,
-        Item::Directive(directive) => directive.origin.span,
-        _ => Span::default(),
     }
 }

@@ -17,7 +17,6 @@ use crate::expr::Deferred;
 use crate::object::Target;
 use crate::object::pc_relative::{Finding, Site, Tracker};
 use crate::table::RelocationPart;
-use crate::text::Cursor;
 use crate::{Class, Instruction, Opcode, Value};
 
 /// A place for a label, by the index of an item among all those of the module.
@@ -190,11 +189,7 @@ impl<'a> Layout<'a> {
                     let assigned = Synopsis::all(&directive.text);
                     let assigned = assigned.filter(|it| it.kind == DirectiveKind::Assignment);
                     variables.extend(assigned.filter_map(|it| it.name));
-                    if directive.is_loaded_data() {
-                        let ends_name =
-                            |it: char| !it.is_ascii() || !Cursor::is_name_byte(it as u8);
-                        counted_from.extend(directive.text.split(ends_name));
-                    }
+                    counted_from.extend(directive.names_in_data());
                     next.offset += directive.size().unwrap_or(0) as usize;
                     next.run += usize::from(directive.size().is_none());
                 }

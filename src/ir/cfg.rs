@@ -8,14 +8,14 @@ use core::mem;
 
 use hashbrown::{HashMap, HashSet};
 
-use super::{Block, Function, Inst, Item};
+use super::{Block, Directive, Function, Inst, Item};
 use crate::Class;
 
 /// Which blocks of a function can follow which. Blocks are given by their indices.
 ///
 /// The edges are those that branches and falling through make, and those that blocks declare. A
 /// jump through registers can reach the labels whose address its own block takes; failing that,
-/// any label whose address the function takes, and the place after any call of its own labels.
+/// any label whose address the function or its data takes, and the place after any call of its own labels.
 #[derive(Debug, Clone)]
 pub struct Cfg {
     successors: Vec<Vec<usize>>,
@@ -119,6 +119,12 @@ impl<'a> Edges<'a> {
     fn all(&self) -> (Vec<Vec<usize>>, Vec<bool>) {
         let last = |index: usize| self.blocks[index].instructions().next_back();
         let mut taken: Vec<_> = self.blocks.iter().flat_map(|it| self.taken_in(it)).collect();
+        if self.blocks.iter().flat_map(Block::instructions).any(Inst::is_indirect_jump) {
+            let data = self.blocks.iter().flat_map(|it| &it.items).filter_map(Item::directive);
+            taken.extend(
+                data.flat_map(Directive::names_in_data).filter_map(|it| self.by_label.get(it)),
+            );
+        }
         taken.sort_unstable();
         taken.dedup();
         // Where a branch goes inside the function, and whether it can go nowhere else.

@@ -10,6 +10,7 @@ use super::{Directive, Function, Inst, Item, Origin};
 use crate::asm::{Assembler, DirectiveKind as Kind, Format, Synopsis};
 use crate::high_bits::HighBits;
 use crate::object::Target;
+use crate::text::Cursor;
 use crate::{Arch, Error, ErrorKind, Result};
 
 impl Directive {
@@ -26,6 +27,12 @@ impl Directive {
     pub(super) fn is_loaded_data(&self) -> bool {
         self.origin.extent != Extent::Outside { is_loaded: false }
             && Kind::of_text(&self.text) == Kind::Data
+    }
+
+    /// The words in such data, among which are the labels that it refers to.
+    pub(super) fn names_in_data(&self) -> impl Iterator<Item = &str> {
+        let text = if self.is_loaded_data() { &self.text } else { "" };
+        text.split(|it| !u8::try_from(it).is_ok_and(Cursor::is_name_byte))
     }
 
     /// The bytes that it adds to the code where it stood, if that is known.

@@ -65,6 +65,11 @@ impl Sum {
         self.names.iter().filter(|it| it.1 > 0 && it.0 != HERE).map(|it| &*it.0)
     }
 
+    /// Whether its value may depend on where its instruction lies.
+    pub fn counts_from_here(&self) -> bool {
+        self.specifier.is_some() || self.names.iter().any(|it| it.0 == HERE)
+    }
+
     fn other(parts: impl IntoIterator<Item = Self>) -> Self {
         let names = parts.into_iter().flat_map(|part| part.names).map(|(name, _)| (name, 1));
         Self { names: names.collect(), shape: Shape::Other, ..Self::default() }

@@ -340,6 +340,13 @@ impl Inst {
         self.instruction.check().is_err() || self.uses.iter().any(|it| overruns(&it.register))
     }
 
+    /// Whether it goes to an address in registers, and not as a call.
+    pub(super) fn is_indirect_jump(&self) -> bool {
+        self.is(Class::Branch)
+            && !self.is(Class::Call)
+            && self.instruction.branch_offset().is_none()
+    }
+
     /// Whether the next instruction in the code can run after it.
     pub fn falls_through(&self) -> bool {
         let is_jump = self.is(Class::Branch) && !self.is(Class::Conditional);

@@ -125,8 +125,8 @@ impl<I> Module<I> {
 
 impl Module {
     /// The most instructions, labels, directives and comments that are read, unless the caller
-    /// allows more. The passes take up to a kilobyte for each.
-    pub const MAX_LINES: usize = 1_500_000;
+    /// allows more. The passes take about a kilobyte for each.
+    pub const MAX_LINES: usize = 1_000_000;
 
     /// What to say of input that passes such a limit.
     #[doc(hidden)]

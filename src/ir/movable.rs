@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 
 use hashbrown::HashMap;
 
-use super::{Inst, Item, Module, Origin};
+use super::{Function, Inst, Item, Module, Origin};
 use crate::Class;
 use crate::asm::{DirectiveKind, Synopsis};
 use crate::diagnostics::{Diagnostic, Diagnostics, Severity};
@@ -34,9 +34,9 @@ impl Module {
                 "align with `.p2align`, and write a symbol as the instruction's operand",
             ),
             (
-                if follows_paths { self.side_entries().collect() } else { Vec::new() },
-                "passes follow each function by itself, and this leads into code that they do not",
-                "give the target a plain label in this function",
+                if follows_paths { self.side_entries() } else { Vec::new() },
+                "passes follow each function by itself, and this leads out of its own",
+                "keep the code that it leads to in this function, under a plain label",
             ),
         ];
         let errors = faults.into_iter().flat_map(|(origins, message, help)| {
@@ -48,25 +48,44 @@ impl Module {
         if errors.is_empty() { Ok(()) } else { Err(errors) }
     }
 
-    /// The branches into the middle of another function, or to a label that a directive hides.
-    fn side_entries(&self) -> impl Iterator<Item = Origin> {
-        // For each such label, the one function that may branch to it.
+    /// Where control may pass into another function, which does not expect work to be pending there.
+    fn side_entries(&self) -> Vec<Origin> {
+        // For each label that not all may branch to, the one function that may.
         let mut owners = HashMap::new();
         for (index, function) in self.functions.iter().enumerate() {
-            let body = function.items().skip_while(|item| item.inst().is_none());
+            let is_open = function.expects_callers();
+            let body = function.items().skip_while(|item| is_open && item.inst().is_none());
             owners.extend(body.filter_map(Item::label).map(|it| ((&*it.name).into(), Some(index))));
             let texts = function.items().filter_map(Item::directive).map(|it| &*it.text);
-            let hidden = texts.flat_map(Synopsis::all);
-            let hidden = hidden.filter(|it| it.kind == DirectiveKind::Label);
+            let hidden = texts.flat_map(Synopsis::all).filter(|it| it.kind == DirectiveKind::Label);
             owners.extend(hidden.filter_map(|it| Some((it.name?, None))));
         }
-        let functions = self.functions.iter().enumerate();
-        let all =
-            functions.flat_map(|(index, it)| it.instructions().map(move |inst| (index, inst)));
-        let is_astray = move |&(index, inst): &(usize, &Inst)| {
-            let owner = inst.target().and_then(|name| owners.get(name));
-            !inst.is(Class::Call) && owner.is_some_and(|&owner| owner != Some(index))
-        };
-        all.filter(is_astray).map(|(_, inst)| inst.origin)
+        let (mut entries, mut open_ends) = (Vec::new(), HashMap::new());
+        for (index, function) in self.functions.iter().enumerate() {
+            let is_astray = |name: &str| owners.get(name).is_some_and(|&it| it != Some(index));
+            let jumps = function.instructions().filter(|it| !it.is(Class::Call));
+            entries
+                .extend(jumps.filter(|it| it.target().is_some_and(is_astray)).map(|it| it.origin));
+            // In the text IR, a function ends at its brace.
+            let last = function.instructions().last().filter(|_| self.sources.is_assembled);
+            let Some((last, address)) = last.and_then(|it| Some((it, it.origin.address?))) else {
+                continue;
+            };
+            let is_apart =
+                function.expects_callers() || self.sources.kernels.contains(&function.name);
+            entries.extend(open_ends.remove(&address.section).filter(|_| !is_apart));
+            // A compiler ends a function with a call or a trap that does not come back.
+            if last.falls_through() && !last.is(Class::Call) && !last.is(Class::SideEffect) {
+                open_ends.insert(address.section, last.origin);
+            }
+        }
+        entries
+    }
+}
+
+impl Function {
+    /// Whether it can return, so that the passes allow for what a caller leaves pending.
+    fn expects_callers(&self) -> bool {
+        self.instructions().any(Inst::is_indirect_jump)
     }
 }

@@ -78,6 +78,8 @@ pub(super) struct Sources {
     pub sections: Vec<(String, u64)>,
     /// The functions that a descriptor makes kernels.
     pub kernels: hashbrown::HashSet<String>,
+    /// Whether the functions lie in sections, as the assembler has placed them.
+    pub is_assembled: bool,
     /// Whether relocations and data were left out, so that addresses in the code lead nowhere.
     pub is_partial: bool,
     /// Where a compiler says that the code came from.
@@ -88,6 +90,7 @@ impl Sources {
     /// Takes note of the kernels and the line table of `object`. A table that cannot be read only
     /// leaves messages without their source lines.
     pub fn read_object(&mut self, object: &Object) {
+        self.is_assembled = true;
         self.kernels = object.kernels().iter().map(|kernel| kernel.name().into()).collect();
         self.lines = object.line_table().ok().flatten().map(|(table, _)| Arc::new(table));
     }

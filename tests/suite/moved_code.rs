@@ -104,6 +104,9 @@ fn what_counts_on_places_in_an_unknown_way_is_refused_at_its_line() {
         ("s_nop 0\ns_add_pc_i64 s[2:3]\ns_endpgm", 2),
         ("s_getpc_b64 s[0:1]\ns_mov_b64 s[2:3], s[0:1]\ns_setpc_b64 s[2:3]", 1),
         ("s_getpc_b64 s[0:1]\ns_mov_b64 s[2:3], s[0:1]\ns_endpgm\n.long 7", 1),
+        (".type g,@function\ns_branch g\ng: s_endpgm", 2),
+        (".type g,@function\nds_load_b32 v1, v0\ng: s_endpgm", 2),
+        ("ds_load_b32 v1, v0\n.section .text.b,\"ax\"\ns_endpgm\n.text\ns_endpgm", 1),
         ("s_nop 0\n.org 64\ns_endpgm", 2),
         ("s_mov_b32 s0, lit(0)\n.reloc .-4, R_AMDGPU_ABS32, x\ns_endpgm", 2),
         ("s_nop 0\n.4byte 0xffffffff\ns_endpgm", 2),
@@ -122,6 +125,7 @@ fn what_moving_code_cannot_harm_is_not_refused() {
         "s_getpc_b64 s[0:1]\ns_prefetch_inst s[0:1], 0x100, null, 4\ns_endpgm",
         "s_getpc_b64 s[0:1]\nv_writelane_b32 v0, s0, 1\ns_endpgm",
         "s_getpc_b64 s[0:1]\ns_mov_b32 s1, 0\ns_load_b32 s2, s[4:5], s1\ns_endpgm",
+        ".type g,@function\ns_cbranch_scc0 g\ns_endpgm\ng: s_setpc_b64 s[30:31]",
         "s_getpc_b64 s[0:1]\ns_mov_b32 s0, s4\ns_load_b32 s2, s[0:1], 16\ns_endpgm",
         "s_getpc_b64 s[0:1]\nat: s_sub_u32 s0, s0, at-top\ns_subb_u32 s1, s1, 0\ntop: s_endpgm",
         ".data\n.long -1\n.text\ns_nop 0\n.rodata\n.org 8\n.text\n.p2align 4\ns_endpgm\n.long -1",
@@ -131,6 +135,13 @@ fn what_moving_code_cannot_harm_is_not_refused() {
             assert!(passes("gfx1250", "all", &moved).contains("s_endpgm"));
         }
     }
+}
+
+#[test]
+fn a_jump_through_a_table_carries_what_is_pending() {
+    let source =
+        "ds_load_b32 v1, v0\ns_setpc_b64 s[4:5]\nx: v_mov_b32 v2, v1\ns_endpgm\n.rodata\n.quad x";
+    assert!(passes("gfx1250", "waits", source).contains("s_wait_dscnt"));
 }
 
 #[test]

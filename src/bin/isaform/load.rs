@@ -29,7 +29,7 @@ pub struct Source {
     /// Sets a symbol before the first line
     #[arg(long, value_name = "NAME=VALUE", value_parser = parse_definition)]
     defsym: Vec<(String, i64)>,
-    /// The most lines of code to take, once macros are expanded; each needs up to a kilobyte
+    /// The most lines of code to take, once macros are expanded; each needs about a kilobyte
     #[arg(long, value_name = "N", default_value_t = Module::MAX_LINES)]
     max_lines: usize,
 }

@@ -73,7 +73,7 @@ fn reorder(code: &Code<'_>) -> Function {
             || !touches_memory && inst.writes().next().is_none()
             // A sum with the program counter reads best where it was written.
             || inst.has_role(Role::GetPc)
-            || inst.expression().is_some_and(|it| it.sum.specifier.is_some())
+            || inst.expression().is_some_and(|it| it.sum.counts_from_here())
             || fences.as_ref().is_ok_and(|&fences| code.picks(fences, site))
             || is_pinned[site.id.index()..].iter().take(2).any(|&it| it)
     };

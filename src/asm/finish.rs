@@ -151,6 +151,13 @@ impl Program<'_> {
             let relocation =
                 Relocation { offset: at.offset, kind, symbol: export(self, symbol), addend };
             self.object[at.section].relocations.push(relocation);
+            // What is used and not defined is another object's.
+            let used = &mut self.object[relocation.symbol];
+            if (used.place, used.binding) == (Place::Undefined, Binding::Local)
+                && !used.is_temporary()
+            {
+                used.binding = Binding::Global;
+            }
         }
 
         let mut sections = sections.iter();

@@ -15,6 +15,7 @@ mod golden;
 mod immediates;
 mod instructions;
 mod ir;
+mod ir_labels;
 mod laws;
 mod layout_commands;
 mod layout_vocabulary;

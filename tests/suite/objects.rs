@@ -207,7 +207,9 @@ fn what_cannot_be_linked_is_named() {
     };
     let undefined = Err("cannot link `there`, used at .text+0x4: it is not defined".into());
     assert_eq!(link("rel32@lo", Place::Undefined, Binding::Global), undefined);
-    assert_eq!(link("gotpcrel", Place::Undefined, Binding::Local), Ok(()));
+    assert!(
+        link("gotpcrel", Place::Undefined, Binding::Local).unwrap_err().contains("not defined")
+    );
     assert_eq!(link("gotpcrel", Place::Undefined, Binding::Global), Ok(()));
     let in_data = Place::Section(SectionId(1), 0);
     assert!(link("abs32@lo", in_data, Binding::Local).unwrap_err().contains("until it is loaded"));

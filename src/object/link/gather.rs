@@ -87,7 +87,7 @@ pub fn gather(input: &Object, common_order: &[SymbolId]) -> Result<Gathered> {
         homes[id.0] = Some((output, append(&mut object[output], &input[id])?));
     }
 
-    for ((id, symbol), binding) in input.symbols().zip(input.outward_bindings()) {
+    for (id, symbol) in input.symbols() {
         let place = match symbol.place {
             Place::Section(id, offset) => homes[id.0]
                 .map_or(Place::Undefined, |(output, start)| {
@@ -96,8 +96,8 @@ pub fn gather(input: &Object, common_order: &[SymbolId]) -> Result<Gathered> {
             Place::Common { .. } => commons[&id],
             place => place,
         };
-        let mut symbol = Symbol { place, binding, ..symbol.clone() };
-        if place == Place::Undefined && binding != Binding::Local {
+        let mut symbol = Symbol { place, ..symbol.clone() };
+        if place == Place::Undefined && symbol.binding != Binding::Local {
             define_bound(&object, &mut symbol);
         }
         object.add_symbol(symbol);

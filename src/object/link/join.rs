@@ -76,8 +76,8 @@ impl<'a> Joined<'a> {
         let repeats: Vec<_> = input.sections.iter().map(is_repeat).collect();
         self.groups.extend(input.sections.iter().filter_map(group_of));
 
-        let bindings = input.outward_bindings();
-        let symbols = input.symbols.iter().zip(bindings).map(|(symbol, binding)| {
+        let symbols = input.symbols.iter().map(|symbol| {
+            let binding = symbol.binding;
             let place = match symbol.place {
                 Place::Section(id, _) if repeats[id.0] && binding != Binding::Local => {
                     Place::Undefined
@@ -85,7 +85,7 @@ impl<'a> Joined<'a> {
                 Place::Section(id, offset) => Place::Section(SectionId(first + id.0), offset),
                 place => place,
             };
-            let moved = Symbol { place, binding, ..symbol.clone() };
+            let moved = Symbol { place, ..symbol.clone() };
             match binding {
                 Binding::Local => self.object.add_symbol(moved),
                 _ => self.resolve(&symbol.name, moved, file),
@@ -146,20 +146,6 @@ impl<'a> Joined<'a> {
 }
 
 impl Object {
-    /// Each symbol's binding as other objects see it: what is used and not defined is theirs.
-    pub(super) fn outward_bindings(&self) -> Vec<Binding> {
-        let mut bindings: Vec<_> = self.symbols.iter().map(|it| it.binding).collect();
-        for relocation in self.sections.iter().flat_map(|section| &section.relocations) {
-            let symbol = &self[relocation.symbol];
-            if (symbol.place, symbol.binding) == (Place::Undefined, Binding::Local)
-                && !symbol.is_temporary()
-            {
-                bindings[relocation.symbol.0] = Binding::Global;
-            }
-        }
-        bindings
-    }
-
     /// A symbol's name or, if it has none, its section's.
     pub(crate) fn name_of(&self, id: SymbolId) -> &str {
         match self[id].place {

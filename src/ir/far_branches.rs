@@ -6,11 +6,12 @@
 use alloc::collections::BTreeMap;
 use alloc::string::String;
 use alloc::vec::Vec;
+use core::mem;
 
 use hashbrown::HashMap;
 
-use super::analysis::{Code, Site, blank};
-use super::{Function, Inst, Item, Label, Module};
+use super::analysis::{Code, blank};
+use super::{Block, Function, Inst, Item, Label, Module};
 use crate::asm::DirectiveKind;
 use crate::diagnostics::{Diagnostic, Diagnostics, Severity};
 use crate::object::pc_relative::takes_counter;
@@ -160,23 +161,28 @@ impl Function {
             );
         }
         let (mut relays, mut indices) = (relays.into_iter().peekable(), 0..);
-        for block in &mut self.blocks {
-            for (mut item, index) in core::mem::take(&mut block.items).into_iter().zip(&mut indices)
-            {
+        for mut block in mem::take(&mut self.blocks) {
+            for (mut item, index) in mem::take(&mut block.items).into_iter().zip(&mut indices) {
                 if let Some((spot, relays)) = relays.next_if(|(spot, _)| spot.item == index) {
-                    let past = spot.needs_step.then(|| fresh.next()).flatten();
-                    block.items.extend(past.as_deref().map(jump));
-                    for (target, own) in relays {
-                        block.items.extend([Item::Label(Label::new(own)), jump(&target)]);
+                    let relays = relays.into_iter().map(|(target, own)| {
+                        Block::new(&own, [Item::Label(Label::new(&own)), jump(&target)].into())
+                    });
+                    match spot.needs_step.then(|| fresh.next()).flatten() {
+                        Some(past) => {
+                            block.items.push(jump(&past));
+                            block.items.extend(relays.flat_map(|relay| relay.items));
+                            block.items.push(Item::Label(Label::new(past)));
+                        }
+                        // The edges that lead to this block must not come to lead to a relay.
+                        None => self.blocks.extend(relays),
                     }
-                    block.items.extend(past.map(|name| Item::Label(Label::new(name))));
                 }
-                item.inst_mut()
-                    .zip(redirected.get(&index))
-                    .into_iter()
-                    .for_each(|(inst, relay)| inst.set_target(relay));
+                if let Some((inst, relay)) = item.inst_mut().zip(redirected.get(&index)) {
+                    inst.set_target(relay);
+                }
                 block.items.push(item);
             }
+            self.blocks.push(block);
         }
         self.split_blocks();
         Ok(())
@@ -187,15 +193,16 @@ impl Function {
 fn spots(code: &Code<'_>) -> Vec<Spot> {
     let sizes = code.function.blocks.iter().map(|block| block.items.len());
     let firsts: Vec<_> =
-        sizes.scan(0, |next, size| Some(core::mem::replace(next, *next + size))).collect();
-    let (index, is_pinned) = (|site: &Site<'_>| firsts[site.block] + site.item, code.pinned());
+        sizes.scan(0, |next, size| Some(mem::replace(next, *next + size))).collect();
+    let is_pinned = code.pinned();
     let spots = code.sites.array_windows().filter_map(|[before, site]| {
         let is_free = !is_pinned[site.id.index()] && code.place_before(site.id).id == site.id;
-        let needs_step = before.inst.falls_through() || takes_counter(before.inst.opcode());
-        is_free.then(|| Spot {
-            item: if needs_step { index(site) } else { index(before) + 1 },
-            needs_step,
-        })
+        let needs_step = before.block == site.block
+            || before.inst.falls_through()
+            || takes_counter(before.inst.opcode());
+        let item =
+            if needs_step { firsts[site.block] + site.item } else { firsts[before.block + 1] };
+        is_free.then_some(Spot { item, needs_step })
     });
     spots.collect()
 }

@@ -195,14 +195,19 @@ fn follow(code: &[(i64, isaform::Instruction)], mut offset: i64) -> String {
 #[test]
 fn a_branch_that_is_pushed_out_of_reach_is_lengthened() {
     // The loop takes nearly all of a branch's reach, and each round of it gets a wait.
-    let body = ".rept 10900\nds_read_b32 v1, v0\nv_mov_b32 v2, v1\n.endr";
-    let source = format!(
-        "top: s_mov_b32 s0, 1\ns_cbranch_scc0 out\n{body}\ns_cbranch_vccz top\nout: s_mov_b32 s0, 2"
-    );
-    for arch in ["gfx942", "gfx1250"] {
+    let half = ".rept 5450\nds_read_b32 v1, v0\nv_mov_b32 v2, v1\n.endr";
+    // After a branch, a relay needs no step over it.
+    for (arch, middle) in [("gfx942", ""), ("gfx1250", "s_branch on // here\non: v_mov_b32 v3, v1")]
+    {
+        let body = format!("{half}\n{middle}\n{half}");
+        let source = format!(
+            "top: s_mov_b32 s0, 1\ns_cbranch_scc0 out\n{body}\ns_cbranch_vccz top\nout: s_mov_b32 s0, 2"
+        );
         let code = code(arch, &passes(arch, "waits", &source));
         let conditional = code.iter().filter(|it| it.1.opcode().is(isaform::Class::Conditional));
         let targets: Vec<_> = conditional.map(|it| follow(&code, it.0)).collect();
+        let relays = code.iter().filter(|it| it.1.opcode().role() == Some("branch")).count();
+        assert!(if middle.is_empty() { relays > 2 } else { relays == 1 + 2 }, "{relays}");
         assert_eq!(targets, ["s_mov_b32 s0, 2", "s_mov_b32 s0, 1"]);
     }
 }
@@ -275,8 +280,8 @@ fn the_entry_sequence_is_inserted_once_and_stays_in_place() {
     );
     let looped = passes(
         "gfx1250",
-        "entry,schedule",
-        "top: s_load_b32 s2, s[0:1], 0\ns_cbranch_scc0 top\ns_endpgm",
+        "entry,all",
+        "top: global_load_b32 v0, v4, s[0:1]\ns_cbranch_scc0 top\ns_endpgm",
     );
     assert_eq!(lines(&looped)[..4], [&sequence[..], &["top:"]].concat());
     assert_eq!(lines(&passes("gfx1201", "entry", "s_endpgm")), ["s_endpgm"]);

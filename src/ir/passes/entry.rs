@@ -1,10 +1,13 @@
 //! The pass `entry`.
 
+use alloc::format;
+use alloc::string::String;
+
 use hashbrown::HashSet;
 
 use super::upkeep::Upkeep;
 use crate::ir::analysis::{Code, Rules};
-use crate::ir::{Function, Inst, Item, Pass, PassContext, Promises};
+use crate::ir::{Block, Function, Inst, Item, Pass, PassContext, Promises};
 use crate::object::prologue::Prologue;
 use crate::{Class, Error, ErrorKind, Result};
 
@@ -37,7 +40,11 @@ impl Pass for Entry {
         }
         let (upkeep, place) = (Upkeep::of(&code, Rules::Strict), place(function, &prologue)?);
         let sequence = prologue.instructions.iter().map(|&it| Item::Inst(it.into()));
-        function.blocks[0].items.splice(place..place, sequence);
+        // A block of its own, as a loop may lead back to the first one.
+        let items = function.blocks[0].items.drain(..place).chain(sequence).collect();
+        let is_new = |name: &String| function.blocks.iter().all(|block| block.name != *name);
+        let name = (0..).map(|number| format!("start{number}")).find(is_new);
+        function.blocks.insert(0, Block::new(name.unwrap_or_default(), items));
         function.split_blocks();
         upkeep.restore(arch, function)
     }

@@ -474,7 +474,11 @@ pub fn finding(finding: &Finding, code: &[&Inst]) -> Option<&'static str> {
                     is_named(inst, "sendmsg_rtn readlane writelane cluster_")
                         || inst.counters().contains(&"expcnt")
                 }
-                Some(("vcc", None)) => is_pair(inst) || earlier.is(Class::Transcendental),
+                Some(("vcc", None)) if is_pair(inst) => true,
+                Some(("vcc", _)) => {
+                    earlier.is(Class::Transcendental)
+                        && inst.instruction().format().starts_with("vop2")
+                }
                 _ => false,
             },
         ),

@@ -99,12 +99,16 @@ fn is_plain(instruction: &Instruction) -> bool {
     let opcode = instruction.opcode();
     let has_own_meaning =
         ["etreg", "vgpr_msb", "gpr_idx", "ld_scale"].iter().any(|it| opcode.name().contains(it));
+    // The passes refuse an address in code if they cannot tell where it leads.
+    let has_address = instruction.branch_offset().is_some()
+        || ["getpc", "get_pc"].iter().any(|it| opcode.name().contains(it));
     // LLVM's passes take `null` for a register.
     let discards = instruction
         .operands()
         .any(|it| it.access != isaform::Access::Read && it.operand.register().is_none());
     ![Class::Branch, Class::End, Class::Wait, Class::Hint].iter().any(|&it| opcode.is(it))
         && !has_own_meaning
+        && !has_address
         && !known::is_misdescribed(instruction)
         && !discards
 }

@@ -5,6 +5,7 @@ mod bundles;
 mod compiled_waits;
 mod data_layouts;
 mod debug_info;
+mod defs;
 mod docs;
 #[cfg(feature = "all-architectures")]
 mod editions;

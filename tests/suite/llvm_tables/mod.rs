@@ -9,7 +9,7 @@ mod runs;
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-/// Counts differences by their names in `known.rs`, and keeps examples of those that have none.
+/// Counts differences by their names in `known/`, and keeps examples of those that have none.
 #[derive(Default)]
 struct Tally {
     named: BTreeMap<&'static str, usize>,

@@ -87,7 +87,7 @@ impl Program<'_> {
     }
 
     /// Fails at the current statement if the listener can take no more.
-    #[inline]
+    #[cold]
     pub fn check_listener(&self, input: &Input<'_>) -> Result<()> {
         let listener = self.listener.as_ref().filter(|_| self.flow == Flow::Continue);
         let refusal = listener.and_then(|listener| listener.refusal());

@@ -105,11 +105,11 @@ impl<'s> Program<'s> {
         if let Some(listener) = &mut program.listener {
             listener.finish(program.sources.copies());
         }
-        match (program.errors, report::not_a_source(text)) {
-            (0, _) => Ok(Assembled { output: program.object, warnings: program.diagnostics }),
-            (_, Some(cause)) => Err(report::about_file(name, cause).into()),
-            (_, None) => Err(program.diagnostics),
+        if program.errors == 0 {
+            return Ok(Assembled { output: program.object, warnings: program.diagnostics });
         }
+        let cause = report::not_a_source(text);
+        Err(cause.map_or(program.diagnostics, |cause| report::about_file(name, cause).into()))
     }
 
     fn new(options: &'s Assembler, format: Format) -> Result<Self> {
@@ -154,9 +154,12 @@ impl<'s> Program<'s> {
     pub fn run(&mut self, mut input: Input<'_>) {
         let outer = self.conditions.enter();
         while self.flow == Flow::Continue && self.next_statement(&mut input) {
-            if let Err(error) =
-                self.statement(&mut input).and_then(|()| self.check_listener(&input))
-            {
+            let outcome = match self.statement(&mut input) {
+                Ok(()) if self.listener.is_none() => continue,
+                Ok(()) => self.check_listener(&input),
+                Err(error) => Err(error),
+            };
+            if let Err(error) = outcome {
                 self.fail(&input, &error);
                 scan::skip_statement(&mut input.cursor);
             }

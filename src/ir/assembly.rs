@@ -81,7 +81,7 @@ struct Reader {
 
 impl Listener for Reader {
     fn encode(&mut self, statement: &Statement) -> Result<(Instruction, Option<Fixup>)> {
-        let (inst, fixup) = Inst::encode(statement.clone())?;
+        let (inst, fixup) = Inst::encode(statement)?;
         Ok((*self.encoded.insert((inst, symbolic_operand(statement))).0.instruction(), fixup))
     }
 
@@ -200,14 +200,15 @@ fn resolve_distances(items: &mut [Item], object: &Object) {
 }
 
 /// Cuts at the label of each function, and where the code goes on in another section.
-fn functions(items: Vec<Item>, object: &Object) -> Vec<Function> {
+fn functions(mut items: Vec<Item>, object: &Object) -> Vec<Function> {
     let kernels = object.kernels();
     let symbols = object.symbols().filter(|(_, symbol)| symbol.kind == SymbolKind::Function);
     let names: HashSet<_> =
         symbols.map(|(_, it)| &*it.name).chain(kernels.iter().map(|it| it.name())).collect();
-    let (mut functions, mut name, mut own) = (Vec::new(), String::new(), Vec::new());
+    // The first item of each function, and its name.
+    let (mut starts, mut start, mut name) = (Vec::new(), 0, String::new());
     let mut code_section = None;
-    for item in items {
+    for (index, item) in items.iter().enumerate() {
         let entry = item.label().map(|label| &label.name).filter(|name| names.contains(&***name));
         let origin = item.inst().map(|it| it.origin).or(item.label().map(|it| it.origin));
         let section = origin.and_then(|origin| origin.address).map(|address| address.section);
@@ -215,15 +216,22 @@ fn functions(items: Vec<Item>, object: &Object) -> Vec<Function> {
             && section.is_some()
             && (entry.is_some() || section != code_section)
         {
-            functions.push(Function::new(mem::take(&mut name), mem::take(&mut own)));
+            starts.push((mem::replace(&mut start, index), mem::take(&mut name)));
             code_section = None;
         }
         if let Some(entry) = entry.filter(|_| name.is_empty()) {
             name.clone_from(entry);
         }
         code_section = item.inst().and(section).or(code_section);
-        own.push(item);
     }
-    functions.push(Function::new(name, own));
+    starts.push((start, name));
+    let cut = |(start, name)| match start {
+        0 => Function::new(name, mem::take(&mut items)),
+        _ => Function::new(name, items.split_off(start)),
+    };
+    let mut functions: Vec<_> = starts.into_iter().rev().map(cut).collect();
+    functions.reverse();
+    // It has kept the room of all the others.
+    functions[0].blocks[0].items.shrink_to_fit();
     functions
 }

@@ -4,6 +4,7 @@ use alloc::format;
 use alloc::string::String;
 use alloc::vec;
 use alloc::vec::Vec;
+use core::cell::LazyCell;
 use core::mem;
 
 use hashbrown::{HashMap, HashSet};
@@ -116,8 +117,8 @@ impl<'a> Edges<'a> {
         names.filter_map(|name| self.by_label.get(name).copied())
     }
 
-    fn all(&self) -> (Vec<Vec<usize>>, Vec<bool>) {
-        let last = |index: usize| self.blocks[index].instructions().next_back();
+    /// The blocks whose address the function or its data takes.
+    fn taken(&self) -> Vec<usize> {
         let mut taken: Vec<_> = self.blocks.iter().flat_map(|it| self.taken_in(it)).collect();
         if self.blocks.iter().flat_map(Block::instructions).any(Inst::is_indirect_jump) {
             let data = self.blocks.iter().flat_map(|it| &it.items).filter_map(Item::directive);
@@ -127,6 +128,12 @@ impl<'a> Edges<'a> {
         }
         taken.sort_unstable();
         taken.dedup();
+        taken
+    }
+
+    fn all(&self) -> (Vec<Vec<usize>>, Vec<bool>) {
+        let last = |index: usize| self.blocks[index].instructions().next_back();
+        let taken = LazyCell::new(|| self.taken());
         // Where a branch goes inside the function, and whether it can go nowhere else.
         let targets = |index: usize, branch: &Inst| -> (Vec<usize>, bool) {
             let named: Vec<_> = match branch.instruction().branch_offset() {
@@ -136,7 +143,7 @@ impl<'a> Edges<'a> {
                 }
                 None => self.taken_in(&self.blocks[index]).collect(),
             };
-            if named.is_empty() { (taken.clone(), false) } else { (named, true) }
+            if named.is_empty() { (Vec::clone(&taken), false) } else { (named, true) }
         };
         let indices = 0..self.blocks.len();
         let calls = indices.clone().filter(|&index| {

@@ -8,7 +8,6 @@ use hashbrown::HashSet;
 use super::origin::Extent;
 use super::{Directive, Function, Inst, Item, Origin};
 use crate::asm::{Assembler, DirectiveKind as Kind, Format, Synopsis};
-use crate::high_bits::HighBits;
 use crate::object::Target;
 use crate::text::Cursor;
 use crate::{Arch, Error, ErrorKind, Result};
@@ -123,7 +122,7 @@ impl Function {
         if !runs.contains(&true) {
             return;
         }
-        let sets_high_bits = |inst: &Inst| HighBits::set_by(inst.instruction()).is_some();
+        let sets_high_bits = |inst: &Inst| inst.setting().is_some();
         let (has_settings, mut runs) = (self.instructions().any(sets_high_bits), runs.into_iter());
         for block in &mut self.blocks {
             let marked: Vec<_> = block.items.drain(..).zip(&mut runs).collect();

@@ -44,12 +44,23 @@ pub struct Inst {
     details: Option<Box<Details>>,
     /// A bit for each [`Class`] of either half. Analyses ask for these many times.
     classes: u32,
+    /// Likewise its role, which most instructions lack.
+    has_any_role: bool,
+    known_role: Option<Role>,
     pub(super) groups: Groups,
 }
 
 /// The groups of the definitions that an instruction is in, once an analysis has worked them out.
 #[derive(Clone, Default)]
-pub(super) struct Groups(pub OnceLock<u128>);
+pub(super) struct Groups(OnceLock<[u8; size_of::<u128>()]>);
+
+impl Groups {
+    /// It holds bytes, since the alignment of a `u128` would make every instruction larger.
+    #[inline]
+    pub fn get_or_init(&self, classify: impl FnOnce() -> u128) -> u128 {
+        u128::from_ne_bytes(*self.0.get_or_init(|| classify().to_ne_bytes()))
+    }
+}
 
 impl PartialEq for Groups {
     fn eq(&self, _: &Self) -> bool {
@@ -131,6 +142,8 @@ impl Inst {
             origin: Origin::default(),
             details: None,
             classes: classes.fold(0, |set, &it| set | 1 << it as u32),
+            has_any_role: instruction.opcode().role().is_some(),
+            known_role: instruction.opcode().known_role(),
             groups: Groups::default(),
         };
         inst.set_high_bits(high);
@@ -139,7 +152,7 @@ impl Inst {
 
     /// Encodes a statement, which may name registers beyond the reach of their fields.
     pub fn from_statement(statement: Statement) -> Result<Self> {
-        match Self::encode(statement)? {
+        match Self::encode(&statement)? {
             (inst, None) => Ok(inst),
             (_, Some(fixup)) => Err(crate::expr::not_constant(fixup.span)),
         }
@@ -154,9 +167,9 @@ impl Inst {
     }
 
     /// Encodes the low bits of each register's number, and keeps the high ones.
-    pub(crate) fn encode(mut statement: Statement) -> Result<(Self, Option<Fixup>)> {
+    pub(crate) fn encode(statement: &Statement) -> Result<(Self, Option<Fixup>)> {
         let error = |message| Error::new(ErrorKind::OutOfRange, Span::default(), message);
-        let mut named = Vec::new();
+        let (mut named, mut narrowed) = (Vec::new(), None);
         if let Some((file, low_bits)) = HighBits::file(statement.mnemonic().opcode().arch()) {
             let is_ours = |register: &Register| register.file == file;
             let registers = || statement.operands().filter_map(|it| it.register()).filter(is_ours);
@@ -169,14 +182,16 @@ impl Inst {
                 let last = file.at(file.count() - 1);
                 return Err(error(format!("`{beyond}` goes past the last register, `{last}`")));
             }
-            for operand in statement.operands_mut() {
-                match &mut operand.value {
-                    Value::Register(it) if is_ours(it) => it.index &= (1 << low_bits) - 1,
-                    _ => {}
+            if !named.is_empty() {
+                for operand in narrowed.insert(statement.clone()).operands_mut() {
+                    match &mut operand.value {
+                        Value::Register(it) if is_ours(it) => it.index &= (1 << low_bits) - 1,
+                        _ => {}
+                    }
                 }
             }
         }
-        let (instruction, fixup) = statement.encode_deferred()?;
+        let (instruction, fixup) = narrowed.as_ref().unwrap_or(statement).encode_deferred()?;
         let high = split_high_bits(&instruction, &named).map_err(error)?;
         Ok((Self::with_high_bits(instruction, high), fixup))
     }
@@ -223,12 +238,25 @@ impl Inst {
     }
 
     /// The word by which passes find it in any architecture.
+    #[inline]
     pub fn role(&self) -> Option<&'static str> {
-        self.opcode().role()
+        if self.has_any_role { self.opcode().role() } else { None }
     }
 
+    #[inline]
+    pub(super) fn known_role(&self) -> Option<Role> {
+        self.known_role
+    }
+
+    #[inline]
     pub(super) fn has_role(&self, role: Role) -> bool {
-        self.opcode().known_role() == Some(role)
+        self.known_role == Some(role)
+    }
+
+    /// What it sets the high bits to, if it sets them.
+    #[inline]
+    pub(super) fn setting(&self) -> Option<HighBits> {
+        if self.has_any_role { HighBits::set_by(&self.instruction) } else { None }
     }
 
     /// The names of the wait counters that it adds to.
@@ -284,13 +312,15 @@ impl Inst {
         Some(&self.expression()?.text)
     }
 
+    #[inline]
     pub(super) fn expression(&self) -> Option<&Expression> {
         self.details.as_ref()?.symbol.as_ref()
     }
 
     /// The name that it branches to, if its target is a name and nothing more.
+    #[inline]
     pub(super) fn target(&self) -> Option<&str> {
-        self.instruction.branch_offset().and(self.expression())?.name()
+        self.expression().filter(|_| self.instruction.branch_offset().is_some())?.name()
     }
 
     /// The same instruction with an expression, such as a label, for its branch target or literal.
@@ -341,6 +371,7 @@ impl Inst {
     }
 
     /// Whether it goes to an address in registers, and not as a call.
+    #[inline]
     pub(super) fn is_indirect_jump(&self) -> bool {
         self.is(Class::Branch)
             && !self.is(Class::Call)

@@ -231,16 +231,15 @@ impl Block {
         for (index, _) in &mut additions {
             *index = starts.get(self.items.len().min(*index)).copied().unwrap_or(*index);
         }
-        let mut items = Vec::with_capacity(self.items.len() + additions.len());
-        let mut additions = additions.into_iter().peekable();
-        for (index, item) in self.items.drain(..).enumerate() {
-            while let Some((_, inst)) = additions.next_if(|(at, _)| *at <= index) {
-                items.push(inst.into());
-            }
-            items.push(item);
+        // From the back, so that each item moves once and a long block needs no second copy.
+        let mut unmoved = self.items.len();
+        self.items.reserve_exact(additions.len());
+        self.items.resize_with(unmoved + additions.len(), || Item::Fence);
+        for (earlier, (index, inst)) in additions.into_iter().enumerate().rev() {
+            let index = index.min(unmoved);
+            (index..unmoved).rev().for_each(|old| self.items.swap(old, old + earlier + 1));
+            (self.items[index + earlier], unmoved) = (inst.into(), index);
         }
-        items.extend(additions.map(|(_, inst)| inst.into()));
-        self.items = items;
     }
 }
 

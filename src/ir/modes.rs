@@ -17,7 +17,7 @@ pub(super) struct Mode {
 
 impl Mode {
     pub fn after(self, inst: &Inst) -> Self {
-        HighBits::set_by(inst.instruction()).map_or(self, |high| Self { high, ..Self::default() })
+        inst.setting().map_or(self, |high| Self { high, ..Self::default() })
     }
 
     fn join(self, other: Self) -> Self {
@@ -34,9 +34,7 @@ impl Mode {
 impl Function {
     /// The high bits at the start of each block. Where the function starts they are zero.
     pub(super) fn modes(&self) -> Vec<Mode> {
-        let set_in = |block: &super::Block| {
-            block.instructions().rev().find_map(|inst| HighBits::set_by(inst.instruction()))
-        };
+        let set_in = |block: &super::Block| block.instructions().rev().find_map(Inst::setting);
         let last_set: Vec<_> = self.blocks.iter().map(set_in).collect();
         if last_set.iter().all(Option::is_none) {
             return vec![Mode::default(); self.blocks.len()];

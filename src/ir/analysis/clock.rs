@@ -59,14 +59,19 @@ impl Clock {
 
     /// The first cycle in which nothing that has issued holds `inst` back.
     pub fn earliest(&self, inst: &Inst) -> u64 {
-        let results = inst.uses().iter().flat_map(|used| {
-            self.results[used.units()].iter().filter(|it| used.is_read() || it.is_late)
-        });
-        let counts = self.forms.as_ref().and_then(|forms| forms.read(inst)).unwrap_or_default();
+        let mut earliest = 0;
+        for used in inst.uses() {
+            let results = self.results[used.units()].iter();
+            let awaited = results.filter(|it| used.is_read() | it.is_late);
+            earliest = awaited.fold(earliest, |cycle, result| cycle.max(result.ready));
+        }
+        let Some(counts) = self.forms.as_ref().and_then(|forms| forms.read(inst)) else {
+            return earliest;
+        };
         let awaited = counts.iter().filter_map(|(counter, count)| {
             self.counted[usize::from(counter)].get(usize::from(count)).copied()
         });
-        results.map(|result| result.ready).chain(awaited).max().unwrap_or(0)
+        awaited.fold(earliest, u64::max)
     }
 
     pub fn issue(&mut self, inst: &Inst) -> Times {

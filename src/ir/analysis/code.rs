@@ -53,7 +53,8 @@ impl<'a> Code<'a> {
     pub fn new(arch: &'static Arch, function: &'a Function) -> Self {
         let pipeline = arch.isa.pipeline;
         let mut classifier = Classifier::new(pipeline.map_or(&[], |it| it.groups));
-        let (mut sites, mut sorts, mut blocks) = (Vec::new(), Vec::new(), Vec::new());
+        let mut sites = Vec::with_capacity(function.blocks.iter().map(|it| it.items.len()).sum());
+        let (mut sorts, mut blocks) = (Vec::new(), Vec::new());
         let mut places = HashMap::new();
         for (block, items) in function.blocks.iter().enumerate() {
             let start = sites.len();

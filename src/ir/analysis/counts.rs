@@ -69,8 +69,13 @@ impl WaitForms {
     }
 
     /// What `inst` waits for, if it is one of them.
+    #[inline]
     pub fn read(&self, inst: &Inst) -> Option<Counts> {
-        let (role, counters) = (inst.role()?, self.model.counters);
+        self.read_in_role(inst, inst.role()?)
+    }
+
+    fn read_in_role(&self, inst: &Inst, role: &str) -> Option<Counts> {
+        let counters = self.model.counters;
         let form = self.model.instructions.iter().find(|form| form.role == role)?;
         let bits = inst.instruction().source(inst.instruction().shape()).bits;
         if form.counts.is_empty() && form.drains.is_empty() {

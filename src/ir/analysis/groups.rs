@@ -30,7 +30,7 @@ impl Classifier {
 
     /// One bit for each group that `inst` is in.
     pub fn groups_of(&mut self, inst: &Inst) -> u128 {
-        *inst.groups.0.get_or_init(|| self.classify(inst))
+        inst.groups.get_or_init(|| self.classify(inst))
     }
 
     fn classify(&mut self, inst: &Inst) -> u128 {

@@ -1,9 +1,9 @@
 //! Changes to a function's instructions, and where new ones may go.
 
-use alloc::collections::BTreeMap;
+use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::format;
-use alloc::vec;
 use alloc::vec::Vec;
+use core::iter;
 use core::ops::Range;
 
 use super::{Code, Counts, Site, SiteId, WaitForms};
@@ -83,25 +83,29 @@ impl Code<'_> {
     }
 }
 
-/// What a pass wants to change at one instruction.
-#[derive(Default)]
-struct Edit {
-    before: Vec<Inst>,
-    /// What becomes of the instruction itself, if it does not stay.
-    replacement: Option<Option<Instruction>>,
+/// The index of a block, and that of an item in it.
+type Position = (usize, usize);
+
+fn position(site: &Site<'_>) -> Position {
+    (site.block, site.item)
 }
 
 /// Changes that are gathered while a function is analysed, and then made in one go.
 #[derive(Default)]
-pub struct Edits(BTreeMap<(usize, usize), Edit>);
+pub struct Edits {
+    /// Each goes before the instruction at its position.
+    additions: Vec<(Position, Inst)>,
+    /// What becomes of the instructions that do not stay.
+    replacements: BTreeMap<Position, Option<Instruction>>,
+}
 
 impl Edits {
-    fn at(&mut self, site: &Site<'_>) -> &mut Edit {
-        self.0.entry((site.block, site.item)).or_default()
+    fn replace(&mut self, site: &Site<'_>, new: Option<Instruction>) {
+        self.replacements.insert(position(site), new);
     }
 
     pub fn remove(&mut self, site: &Site<'_>) {
-        self.at(site).replacement = Some(None);
+        self.replace(site, None);
     }
 
     /// Puts `instructions` just before `site`, whatever comes before that.
@@ -110,7 +114,7 @@ impl Edits {
         site: &Site<'_>,
         instructions: impl IntoIterator<Item = impl Into<Inst>>,
     ) {
-        self.at(site).before.extend(instructions.into_iter().map(Into::into));
+        self.additions.extend(instructions.into_iter().map(|it| (position(site), it.into())));
     }
 
     /// Puts `instructions` where they take effect just before `at`.
@@ -135,7 +139,7 @@ impl Edits {
             for (counter, count) in counts.iter().collect::<Vec<_>>() {
                 let both = own.iter().chain([(counter, count)]).collect();
                 if let [merged] = forms.write(both)?[..] {
-                    self.at(wait).replacement = Some(Some(merged));
+                    self.replace(wait, Some(merged));
                     (own, counts) = (both, counts.only(!(1 << counter)));
                 }
             }
@@ -146,12 +150,11 @@ impl Edits {
 
     /// Cuts each clause where something is to go into it.
     pub fn split_clauses(&mut self, code: &Code<'_>) -> Result<()> {
+        let mut cuts = None::<BTreeSet<_>>;
         for (head, clause, bound) in code.clauses() {
-            let sites = &code.sites[bound];
-            let is_cut = |site: &Site<'_>| {
-                self.0.get(&(site.block, site.item)).is_some_and(|edit| !edit.before.is_empty())
-            };
-            let pieces: Vec<_> = sites.chunk_by(|_, next| !is_cut(next)).collect();
+            let cuts = cuts.get_or_insert_with(|| self.additions.iter().map(|it| it.0).collect());
+            let is_joined = |_: &Site<'_>, next: &Site<'_>| !cuts.contains(&position(next));
+            let pieces: Vec<_> = code.sites[bound].chunk_by(is_joined).collect();
             if pieces.len() < 2 {
                 continue;
             }
@@ -161,7 +164,7 @@ impl Edits {
                 let start =
                     Some(code.arch.decode(&bits.to_le_bytes())?).filter(|_| piece.len() > 1);
                 match index {
-                    0 => self.at(head).replacement = Some(start),
+                    0 => self.replace(head, start),
                     _ => self.insert_at(&piece[0], start),
                 }
             }
@@ -169,22 +172,27 @@ impl Edits {
         Ok(())
     }
 
-    pub fn apply(self, function: &mut Function) {
-        let mut edits = self.0.into_iter().peekable();
-        while let Some(&((index, _), _)) = edits.peek() {
-            let (block, mut additions, mut removed) = (&mut function.blocks[index], vec![], vec![]);
-            while let Some(((_, item), edit)) = edits.next_if(|((it, _), _)| *it == index) {
-                let place = item - removed.len();
-                additions.extend(edit.before.into_iter().map(|it| (place, it)));
-                match (edit.replacement, &mut block.items[item]) {
-                    (Some(Some(new)), Item::Inst(old)) => *old = successor(old, new),
-                    (Some(None), _) => removed.push(item),
-                    _ => {}
+    pub fn apply(mut self, function: &mut Function) {
+        self.additions.sort_by_key(|(position, _)| *position);
+        let mut additions = self.additions.into_iter().peekable();
+        for (index, block) in function.blocks.iter_mut().enumerate() {
+            let mut removed = Vec::new();
+            for (&(_, item), &new) in self.replacements.range((index, 0)..(index + 1, 0)) {
+                match (new, &mut block.items[item]) {
+                    (Some(new), Item::Inst(old)) => *old = successor(old, new),
+                    (Some(_), _) => {}
+                    (None, _) => removed.push(item),
                 }
             }
-            let (mut removed, mut items) = (removed.into_iter().peekable(), 0..);
-            block.items.retain(|_| items.next().is_none_or(|it| removed.next_if_eq(&it).is_none()));
-            block.insert(additions);
+            if !removed.is_empty() {
+                let (mut removed, mut items) = (removed.iter().copied().peekable(), 0..);
+                block
+                    .items
+                    .retain(|_| items.next().is_none_or(|it| removed.next_if_eq(&it).is_none()));
+            }
+            let own = iter::from_fn(|| additions.next_if(|((it, _), _)| *it == index));
+            let place = |item| item - removed.partition_point(|&it| it < item);
+            block.insert(own.map(|((_, item), inst)| (place(item), inst)));
         }
     }
 }

@@ -4,11 +4,10 @@ use alloc::collections::BinaryHeap;
 use alloc::vec;
 use alloc::vec::Vec;
 use core::cmp::Reverse;
-use core::mem;
 
 use super::upkeep::Upkeep;
 use crate::ir::analysis::{Clock, Code, Dependences, Graph, Rules, Site, wait_model};
-use crate::ir::{Function, Item, Pass, PassContext, Promises};
+use crate::ir::{Block, Function, Item, Pass, PassContext, Promises};
 use crate::{Arch, Class, Result, Role};
 
 /// The sorts of instruction that stay where they are, and that nothing moves across.
@@ -48,9 +47,13 @@ impl Pass for Schedule {
         {
             return Ok(());
         }
-        let mut reordered = reorder(&code);
-        Upkeep::of(&code, Rules::Certain).restore(arch, &mut reordered)?;
-        if estimate(arch, &reordered) < estimate(arch, function) {
+        let ((mut reordered, mut cycles), upkeep) =
+            (reorder(&code), Upkeep::of(&code, Rules::Certain));
+        if !upkeep.is_idle() {
+            upkeep.restore(arch, &mut reordered)?;
+            cycles = estimate(arch, &reordered);
+        }
+        if cycles < estimate(arch, function) {
             *function = reordered;
         }
         Ok(())
@@ -61,7 +64,8 @@ fn estimate(arch: &'static Arch, function: &Function) -> u64 {
     Clock::estimate(arch, function.instructions())
 }
 
-fn reorder(code: &Code<'_>) -> Function {
+/// The function in its new order, and the [`estimate`] of that.
+fn reorder(code: &Code<'_>) -> (Function, u64) {
     let (mut clock, mut dependences) = (Clock::new(code.arch), Dependences::new(code));
     let (is_pinned, fences) = (code.pinned(), wait_model(code.arch).map(|model| model.fences));
     let stays = |site: &Site<'_>| {
@@ -78,9 +82,9 @@ fn reorder(code: &Code<'_>) -> Function {
             || is_pinned[site.id.index()..].iter().take(2).any(|&it| it)
     };
     let is_staying: Vec<_> = code.sites.iter().map(stays).collect();
-    let (mut function, mut order) = (code.function.clone(), Vec::with_capacity(code.sites.len()));
-    for (index, block) in function.blocks.iter_mut().enumerate() {
-        let old = &code.function.blocks[index].items;
+    let (mut blocks, mut order) = (Vec::new(), Vec::with_capacity(code.sites.len()));
+    for (index, Block { name, items: old, successors }) in code.function.blocks.iter().enumerate() {
+        let mut items = Vec::with_capacity(old.len());
         let is_joined = |a: &Site<'_>, b: &Site<'_>| {
             !is_staying[a.id.index()]
                 && !is_staying[b.id.index()]
@@ -93,25 +97,25 @@ fn reorder(code: &Code<'_>) -> Function {
                 continue;
             }
             let own_lines = old[..run[0].item].iter().rev().take_while(|it| it.is_source_line());
-            let (start, end) = (run[0].item - own_lines.count(), run[run.len() - 1].item + 1);
-            let mut taken: Vec<_> = block.items[start..end]
-                .iter_mut()
-                .map(|it| mem::replace(it, Item::Fence))
-                .collect();
+            let start = run[0].item - own_lines.count();
+            items.extend_from_slice(&old[items.len()..start]);
             let places = list_schedule(run, &dependences.graph(run), &mut clock);
             order.extend(places.iter().map(|&it| run[it].id));
             // Comments and source lines go with the instruction after them.
-            let lines = places.into_iter().flat_map(|it| {
-                it.checked_sub(1).map_or(start, |before| run[before].item + 1)..=run[it].item
-            });
-            for (place, line) in block.items[start..end].iter_mut().zip(lines) {
-                mem::swap(place, &mut taken[line - start]);
+            for place in places {
+                let first = place.checked_sub(1).map_or(start, |before| run[before].item + 1);
+                items.extend_from_slice(&old[first..=run[place].item]);
             }
         }
+        items.extend_from_slice(&old[items.len()..]);
+        blocks.push(Block { name: name.clone(), items, successors: successors.clone() });
     }
-    let lines = code.function.source_lines();
-    function.restore_source_lines(order.into_iter().map(|site| lines[site.index()]));
-    function
+    let mut function = Function { name: code.function.name.clone(), blocks };
+    if function.items().any(Item::is_source_line) {
+        let lines = code.function.source_lines();
+        function.restore_source_lines(order.into_iter().map(|site| lines[site.index()]));
+    }
+    (function, clock.end)
 }
 
 /// The places in `sites`, in the order in which they are to issue.

@@ -28,6 +28,11 @@ impl Upkeep {
         upkeep
     }
 
+    /// Whether [`Self::restore`] changes nothing, whatever the pass has done.
+    pub fn is_idle(&self) -> bool {
+        self.waits.is_none() && self.padding.is_none()
+    }
+
     pub fn restore(self, arch: &'static Arch, function: &mut Function) -> Result<()> {
         self.waits.into_iter().try_for_each(|rules| Waits::insert(arch, function, rules))?;
         self.padding.into_iter().try_for_each(|rules| Hazards::insert(arch, function, rules))

@@ -34,7 +34,7 @@ impl Pass for VgprMsb {
         Self::insert(arch, function)?;
         upkeep.restore(arch, function)?;
         // Whatever else the code lacks, the processor must not drop a setting.
-        Hazards::pad_before(arch, function, |inst| HighBits::set_by(inst.instruction()).is_some())
+        Hazards::pad_before(arch, function, |inst| inst.setting().is_some())
     }
 }
 

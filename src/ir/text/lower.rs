@@ -125,7 +125,7 @@ impl Op {
         for Placed(setting, span) in &meaning.modifiers {
             setting.add_to(&mut statement, *span, scope)?;
         }
-        let (inst, _) = Inst::encode(statement).map_err(|error| {
+        let (inst, _) = Inst::encode(&statement).map_err(|error| {
             let has_place = error.span() != Span::default();
             if has_place { error } else { error.at(self.origin.span) }
         })?;

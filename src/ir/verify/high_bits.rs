@@ -6,6 +6,7 @@ use alloc::vec::Vec;
 use super::layout::Layout;
 use crate::Class;
 use crate::high_bits::HighBits;
+use crate::ir::Inst;
 
 /// Whether the high bits make an instruction's operands the registers that it names.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,6 +22,11 @@ type Slots = [Option<u8>; HighBits::SLOTS];
 
 /// The reach of each item. What no direct branch leads to is not judged.
 pub fn reaches(layout: &Layout<'_>, targets: &[Option<u64>]) -> Vec<Reach> {
+    let is_low =
+        |it: &Inst| it.setting().is_none() && it.high_bits().iter().flatten().all(|&it| it == 0);
+    if layout.items.iter().filter_map(|item| item.inst()).all(is_low) {
+        return vec![Reach::Yes; layout.items.len()];
+    }
     let mut states: Vec<Option<Slots>> = vec![None; layout.items.len()];
     let zero = HighBits::default().0.map(Some);
     let mut paths: Vec<_> = layout.entries.iter().map(|&entry| (entry, zero)).collect();
@@ -33,7 +39,7 @@ pub fn reaches(layout: &Layout<'_>, targets: &[Option<u64>]) -> Vec<Reach> {
             continue;
         }
         let inst = layout.items[index].inst();
-        let set = inst.and_then(|inst| HighBits::set_by(inst.instruction()));
+        let set = inst.and_then(Inst::setting);
         let leaving = set.map_or(slots, |high| high.0.map(Some));
         let target = targets[index].filter(|_| inst.is_some_and(|it| it.is(Class::Branch)));
         let target = target.and_then(|address| layout.locate(address)).map(|(index, _)| index);

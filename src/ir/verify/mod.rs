@@ -45,17 +45,29 @@ impl Verifier {
             labelled.functions.iter_mut().for_each(Function::split_blocks);
             held.extend(kept.iter().filter(|&it| finding(arch, &labelled, it).is_none()));
         }
-        Self { arch, promises: promises(held), before: sights::survey(arch, module) }
+        Self {
+            arch,
+            promises: promises(held),
+            before: sights::survey(arch, module, |sights| sights.collect()),
+        }
     }
 
     /// An error at the first item of `module` that breaks a promise, if any does.
     pub fn fault(self, module: &Module) -> Option<Diagnostic> {
-        let fail =
-            |origin, what| Some(module.place(origin, Diagnostic::new(Severity::Error, what)));
+        let fault = sights::survey(self.arch, module, |sights| self.first_change(sights));
+        match fault {
+            Some((origin, what)) => {
+                Some(module.place(origin, Diagnostic::new(Severity::Error, what)))
+            }
+            None => finding(self.arch, module, self.promises),
+        }
+    }
+
+    fn first_change(&self, sights: impl Iterator<Item = Sight>) -> Option<(Origin, &'static str)> {
         let mut unseen: Vec<_> = self.before.iter().map(Some).collect();
         // What is new has no place of its own.
         let mut last = Origin::default();
-        for now in sights::survey(self.arch, module) {
+        for now in sights {
             let index = (now.origin.serial as usize).checked_sub(1);
             last = index.map_or(last, |_| now.origin);
             let fault = match index.and_then(|it| unseen.get_mut(it)).map(Option::take) {
@@ -65,13 +77,11 @@ impl Verifier {
                 None => Some("the passes put something that has an effect after this"),
             };
             if let Some(fault) = fault {
-                return fail(last, fault);
+                return Some((last, fault));
             }
         }
-        match unseen.into_iter().flatten().find(|it| it.part == Part::Essential) {
-            Some(lost) => fail(lost.origin, "the passes lost this"),
-            None => finding(self.arch, module, self.promises),
-        }
+        let lost = unseen.into_iter().flatten().find(|it| it.part == Part::Essential)?;
+        Some((lost.origin, "the passes lost this"))
     }
 
     fn difference(&self, before: &Sight, now: &Sight) -> Option<&'static str> {

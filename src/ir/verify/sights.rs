@@ -57,8 +57,12 @@ pub struct Sight {
     pub is_in_entry: bool,
 }
 
-/// The sight of each item that has an origin.
-pub fn survey(arch: &'static Arch, module: &Module) -> Vec<Sight> {
+/// Gives `read` the sight of each item that has an origin.
+pub fn survey<T>(
+    arch: &'static Arch,
+    module: &Module,
+    read: impl FnOnce(&mut dyn Iterator<Item = Sight>) -> T,
+) -> T {
     let layout = Layout::new(module);
     let addresses = targets::addresses(&layout);
     let places = Places::new(&layout, &addresses);
@@ -88,8 +92,8 @@ pub fn survey(arch: &'static Arch, module: &Module) -> Vec<Sight> {
             let is_in_the_way = previous.is_none_or(Inst::falls_through) && target != Some(before);
             sight.part = if is_in_the_way { Part::Essential } else { Part::Incidental };
         } else if sight.part == Part::Essential {
-            let is_fixed = inst.instruction().branch_offset().is_none()
-                && inst.opcode().known_role().is_none();
+            let is_fixed =
+                inst.instruction().branch_offset().is_none() && inst.known_role().is_none();
             let bits = inst.instruction().to_bytes();
             sight.bits = if is_fixed { xxhash_rust::xxh3::xxh3_64(&bits) } else { 0 };
             sight.writers = see_writers(inst, &mut writers);
@@ -97,7 +101,7 @@ pub fn survey(arch: &'static Arch, module: &Module) -> Vec<Sight> {
         }
         Some(sight)
     };
-    layout.items.iter().enumerate().filter_map(sight).collect()
+    read(&mut layout.items.iter().enumerate().filter_map(sight))
 }
 
 fn member(origin: Origin) -> Set {
@@ -111,6 +115,7 @@ fn is_relay(inst: &Inst) -> bool {
 
 fn part(item: &Item) -> Part {
     let is_incidental = match item {
+        Item::Inst(inst) if inst.is(Class::Wait) || inst.is(Class::Hint) => true,
         Item::Inst(inst) => {
             let (isa, role) = (inst.arch().isa, inst.role());
             let setter = isa.high_bits.and_then(|rules| rules.setters.first());
@@ -119,11 +124,7 @@ fn part(item: &Item) -> Part {
             let is_padding = inst.origin.serial == 0
                 && fillers.any(|it| role == Some(it.role))
                 && changes_nothing();
-            inst.is(Class::Wait)
-                || inst.is(Class::Hint)
-                || is_padding
-                || is_relay(inst)
-                || setter.is_some_and(|it| role == Some(it.role))
+            is_padding || is_relay(inst) || setter.is_some_and(|it| role == Some(it.role))
         }
         Item::Directive(_) => item.is_source_line(),
         _ => item.origin().serial == 0,
@@ -146,7 +147,10 @@ fn entry_sequences(arch: &'static Arch, layout: &Layout<'_>) -> HashSet<usize> {
 /// Gives a hash of the writers of the registers of `inst`, and makes it the writer of its results.
 fn see_writers(inst: &Inst, writers: &mut [u32]) -> u64 {
     let units = inst.uses().iter().flat_map(|used| used.units());
-    let seen = units.fold(0, |hash, unit| mix(hash ^ u64::from(writers[unit]) << 16 ^ unit as u64));
+    let hash = |(unit, place): (usize, u64)| {
+        mix(u64::from(writers[unit]) << 32 | place << 16 | unit as u64)
+    };
+    let seen = units.zip(0..).map(hash).fold(0, u64::wrapping_add);
     for used in inst.uses().iter().filter(|used| used.is_write()) {
         writers[used.units()].fill(inst.origin.serial);
     }

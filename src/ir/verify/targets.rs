@@ -39,7 +39,7 @@ struct Machine {
 
 impl Machine {
     fn run(&mut self, inst: &Inst, here: u64, layout: &Layout<'_>) -> Option<u64> {
-        let (role, next) = (inst.opcode().known_role(), here + inst.instruction().len() as u64);
+        let (role, next) = (inst.known_role(), here + inst.instruction().len() as u64);
         if inst.is(Class::Branch) {
             let sum = self.sum(inst, here, layout).filter(|_| role == Some(Role::AddPc));
             self.registers.clear();

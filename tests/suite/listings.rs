@@ -255,7 +255,9 @@ fn llvm_assembles_portable_objects_to_the_same_contents() {
         for file in [&file, &linked] {
             let object = Object::read(file).unwrap();
             let (text, warnings) = whole(&object, portable());
-            assert_eq!(warnings, [""; 0], "{name}");
+            let is_stale = |it: &String| it.starts_with("debug information that goes stale");
+            assert!(warnings.iter().all(is_stale), "{name}: {warnings:?}");
+            assert_eq!(warnings.len(), usize::from(name == "debug"), "{name}");
             let again = Object::read(&llvm_object(object.target.arch().name(), text)).unwrap();
             assert_same_contents(&again.to_loadable().unwrap(), &linked, &name);
         }

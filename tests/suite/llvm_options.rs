@@ -69,11 +69,11 @@ const CLANG: [(&str, &str); 10] = [
 ];
 
 const LLVM_MC: [&str; 5] = [
-    "-triple=amdgcn-amd-amdhsa -mcpu=gfx942 -mattr=+xnack,-sramecc",
+    "-triple=amdgcn-amd-amdhsa -mcpu=gfx942 -mattr=+xnack,-sramecc --fatal-warnings",
     "-triple amdgcn-amd-amdhsa -mcpu gfx950 -mattr -xnack --amdhsa-code-object-version=4",
     "--triple=amdgcn--amdhsa --mcpu=gfx1201 --mattr=+wavefrontsize64,+real-true16 -defsym WIDE=1",
     "-triple=amdgcn-amd-amdhsa -mcpu=gfx1100 -mattr=+wavefrontsize64 -mattr=-wavefrontsize64,-xnack",
-    "-arch=amdgcn -triple=amdgcn-amd-amdhsa -mcpu=gfx1250 -assemble --fatal-warnings",
+    "-arch=amdgcn -triple=amdgcn-amd-amdhsa -mcpu=gfx1250 -assemble",
 ];
 
 /// A working directory with a source in it.

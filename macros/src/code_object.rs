@@ -21,6 +21,7 @@ mirror! {
         triple: [String; 3],
         systems: Vec<System>,
         processor_flags: Field,
+        generic: Option<Generic>,
         processors: Vec<ObjectProcessor>,
         namings: Vec<Naming>,
         relocations: Vec<Relocation>,
@@ -43,6 +44,7 @@ mirror! {
         architecture: String,
         environment: String,
         features: Vec<(String, Vec<String>)>,
+        versions: Vec<(String, String)>,
     }
 
     #[derive(Deserialize)]
@@ -52,6 +54,10 @@ mirror! {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
     struct Prologue { instructions: Vec<String>, after: Option<String> }
+
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Generic { flags: Field, since: u8 }
 
     struct RegisterCounts {
         extra: u8,
@@ -67,7 +73,7 @@ mirror! {
         settings: [u8; 3],
     }
 
-    struct ObjectProcessor { name: String, number: u32, features: Vec<String> }
+    struct ObjectProcessor { name: String, number: u32, generic: u8, features: Vec<String> }
 
     struct Kernels {
         descriptor: String,
@@ -104,6 +110,7 @@ struct CodeObjectDef {
     machine: u16,
     triple: Name,
     processor_flags: Field,
+    generic: Option<Generic>,
     page_size: Spanned<u64>,
     padding: u32,
     metadata: NoteDef,
@@ -129,6 +136,8 @@ struct NamingDef {
     environment: String,
     #[serde(default)]
     features: Section<Vec<Name>>,
+    #[serde(default)]
+    versions: Section<String>,
 }
 
 #[derive(Deserialize)]
@@ -199,6 +208,8 @@ struct RelocationDef {
 struct ProcessorDef {
     number: u32,
     #[serde(default)]
+    generic: u8,
+    #[serde(default)]
     features: Vec<Name>,
 }
 
@@ -242,6 +253,7 @@ pub fn resolve(
         triple,
         systems,
         processor_flags: def.processor_flags,
+        generic: def.generic,
         processors,
         namings,
         relocations,
@@ -312,8 +324,13 @@ fn processor(
     if !parent.processor_flags.holds(def.number.into()) {
         report.error(name.span(), "its number does not fit `processor_flags`");
     }
+    if def.generic != 0
+        && !parent.generic.as_ref().is_some_and(|it| it.flags.holds(def.generic.into()))
+    {
+        report.error(name.span(), "its generic version does not fit `generic.flags`");
+    }
     let features = features(&def.features, parent, report);
-    ObjectProcessor { name: name.to_string(), number: def.number, features }
+    ObjectProcessor { name: name.to_string(), number: def.number, generic: def.generic, features }
 }
 
 fn features(names: &[Name], parent: &CodeObjectDef, report: &mut Report) -> Vec<String> {
@@ -335,17 +352,20 @@ fn naming(
     if !editions.contains(&name) {
         report.error(name.span(), format!("no edition is named `{name}`"));
     }
-    let features = def.features.iter().map(|(processor, names)| {
+    for processor in def.features.keys().chain(def.versions.keys()) {
         if !parent.processors.contains_key(processor) {
             report.error(processor.span(), format!("no processor is named `{processor}`"));
         }
-        (processor.to_string(), features(names, parent, report))
-    });
+    }
+    let features = def.features.iter();
+    let features =
+        features.map(|(it, names)| (it.to_string(), self::features(names, parent, report)));
     Naming {
         edition: name.to_string(),
         architecture: def.architecture.clone(),
         environment: def.environment.clone(),
         features: features.collect(),
+        versions: def.versions.iter().map(|(it, text)| (it.to_string(), text.clone())).collect(),
     }
 }
 

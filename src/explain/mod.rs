@@ -106,7 +106,9 @@ impl Explanation {
             |&form: &u16| arch.form(form).0.partner().map(usize::from) == opcode.row_in(arch);
         let as_partner = (0..arch.forms.len() as u16).filter(is_partner);
         let mut encodings: Vec<Encoding> = Vec::new();
-        for form in opcode.forms().chain(as_partner).filter(|&it| !arch.form(it).1.is_input_only) {
+        let is_shown =
+            |&form: &u16| !arch.form(form).1.is_input_only && arch.has(arch.form(form).1);
+        for form in opcode.forms().chain(as_partner).filter(is_shown) {
             let format = arch.form(form).1.format.name;
             if encodings.iter().all(|it| it.format != format) {
                 encodings.push(Encoding::new(arch, form, None));
@@ -117,7 +119,7 @@ impl Explanation {
         }
         let behaviour = opcode.behaviour();
         let cases = behaviour.cases.iter().flat_map(|(_, case)| case.counters);
-        let has_it = |other: &&Arch| other.isa.mnemonics.find(opcode.name()).is_some();
+        let has_it = |other: &&'static Arch| opcode.in_arch(other).is_some();
         Self {
             opcode,
             instruction: None,

@@ -1,5 +1,6 @@
 //! A processor in one of its modes: where all work with instructions starts.
 
+use alloc::vec::Vec;
 use core::fmt;
 
 use crate::expr::NoSymbols;
@@ -28,6 +29,9 @@ pub struct Arch {
     pub version: [u8; 3],
     #[doc(hidden)]
     pub is_default: bool,
+    /// A bit for each feature of its instruction set that it does not have.
+    #[doc(hidden)]
+    pub lacks: u16,
     #[doc(hidden)]
     pub mode: Option<&'static str>,
     /// The same processor in each of its modes.
@@ -102,12 +106,20 @@ impl Arch {
 
     /// Every instruction it has, in the order of the definitions.
     pub fn opcodes(&'static self) -> impl ExactSizeIterator<Item = Opcode> {
-        (0..self.isa.rows.len() as u16).map(move |row| Opcode::from_row(self, row))
+        let all = (0..self.isa.rows.len() as u16).map(move |row| Opcode::from_row(self, row));
+        Vec::from_iter(all.filter(|opcode| opcode.is_present())).into_iter()
+    }
+
+    /// Whether it has the features that forms of this shape need.
+    #[inline(always)]
+    pub(crate) fn has(&self, shape: &Shape) -> bool {
+        shape.needs & self.lacks == 0
     }
 
     /// The instruction that the definitions give this `role`, such as `nop`.
     pub fn with_role(&'static self, role: &str) -> Option<Opcode> {
-        self.opcodes().find(|opcode| opcode.role() == Some(role))
+        let mut all = (0..self.isa.rows.len() as u16).map(|row| Opcode::from_row(self, row));
+        all.find(|opcode| opcode.role() == Some(role) && opcode.is_present())
     }
 
     /// Its sets of registers.

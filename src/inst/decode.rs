@@ -94,7 +94,7 @@ impl Arch {
         let mut longest = 0;
         for index in self.isa.candidates_for(bits) {
             let (form, shape) = self.form(index);
-            if (bits ^ form.bits) & shape.fixed != 0 {
+            if (bits ^ form.bits) & shape.fixed != 0 || !self.has(shape) {
                 continue;
             }
             let verdict = shape.screen.judge(bits);

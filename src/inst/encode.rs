@@ -55,7 +55,7 @@ impl Statement {
             }
             let (form, shape) = opcode.arch.form(index);
             let mut bits = Bits::new(form.bits, shape.fixed);
-            if self.fit(shape, &mut bits).is_ok() {
+            if opcode.arch.has(shape) && self.fit(shape, &mut bits).is_ok() {
                 let instruction = self.finish(Instruction::from_bits(opcode.arch, index, &bits))?;
                 return Ok((
                     instruction,

@@ -38,6 +38,7 @@ impl Statement {
     fn candidates(&self) -> impl Iterator<Item = (Form, &'static Shape)> {
         let opcode = self.mnemonic.opcode;
         let forms = opcode.forms().map(move |index| opcode.arch.form(index));
+        let forms = forms.filter(move |(_, shape)| opcode.arch.has(shape));
         forms.filter(|(form, _)| form.is_for(self.partner_row(), self.mnemonic.suffix))
     }
 
@@ -96,6 +97,9 @@ impl Statement {
         let opcode = self.mnemonic.opcode;
         let message = match self.partner {
             Some((partner, _)) => format!("`{opcode}` cannot be paired with `{partner}`"),
+            None if !opcode.is_present() => {
+                return opcode.arch.unknown_mnemonic(opcode.name(), self.span);
+            }
             None if opcode.shapes().all(|shape| shape.partner_format.is_some()) => {
                 format!("`{opcode}` is half of a pair")
             }

@@ -1,6 +1,7 @@
 //! Instructions by name.
 
 use alloc::format;
+use alloc::vec::Vec;
 use core::fmt;
 use core::hash::{Hash, Hasher};
 use core::ops::Range;
@@ -85,7 +86,13 @@ impl Opcode {
 
     #[inline]
     pub(crate) fn shapes(self) -> impl Iterator<Item = &'static Shape> {
-        self.forms().map(|form| self.arch.form(form).1)
+        self.forms().map(|form| self.arch.form(form).1).filter(|shape| self.arch.has(shape))
+    }
+
+    /// Whether its processor has it, and not only a sibling with more features.
+    #[inline(always)]
+    pub(crate) fn is_present(self) -> bool {
+        self.arch.lacks == 0 || self.forms().is_empty() || self.shapes().next().is_some()
     }
 }
 
@@ -122,7 +129,8 @@ impl Arch {
             let index = isa.mnemonics.find_bytes(name)?;
             let row =
                 index.checked_sub(isa.rows.len()).map_or(index as u16, |alias| isa.aliases[alias]);
-            Some(Mnemonic { opcode: Opcode::from_row(self, row), suffix })
+            let opcode = Opcode::from_row(self, row);
+            opcode.is_present().then_some(Mnemonic { opcode, suffix })
         };
         let end = name.last_chunk().copied().unwrap_or_else(|| {
             name.iter().fold(0, |end, &byte| end >> 8 | u64::from(byte) << 56).to_le_bytes()
@@ -145,9 +153,13 @@ impl Arch {
             span,
             format!("`{name}` is not a {self} instruction"),
         );
-        match crate::ARCHITECTURES.iter().find(|other| other.mnemonic(name).is_some()) {
-            Some(other) => error.with_help(format!("{other} has it")),
-            None => {
+        let others = crate::ARCHITECTURES.iter().filter(|other| other.mnemonic(name).is_some());
+        match &*Vec::from_iter(others.map(|other| other.name)) {
+            [other] => error.with_help(format!("{other} has it")),
+            [others @ .., last] => {
+                error.with_help(format!("{} and {last} have it", others.join(", ")))
+            }
+            [] => {
                 let stem =
                     self.isa.suffixes.iter().find_map(|suffix| name.strip_suffix(suffix.as_str()));
                 error.suggesting(stem.unwrap_or(name), self.isa.mnemonics.names())

@@ -11,6 +11,7 @@ pub struct CodeObject {
     pub systems: &'static [System],
     /// Where `e_flags` holds the processor's number.
     pub processor_flags: Field,
+    pub generic: Option<Generic>,
     pub processors: &'static [ObjectProcessor],
     /// The editions that name targets in a way of their own.
     pub namings: &'static [Naming],
@@ -46,6 +47,7 @@ impl CodeObject {
             settings: [0; 3],
         }],
         processor_flags: Field(0, 0),
+        generic: None,
         processors: &[],
         namings: &[],
         relocations: &[],
@@ -104,7 +106,16 @@ pub struct System {
 pub struct ObjectProcessor {
     pub name: &'static str,
     pub number: u32,
+    /// The version of a target that stands for a family, or else 0.
+    pub generic: u8,
     pub features: &'static [&'static str],
+}
+
+/// Where `e_flags` holds the version of a generic target, and from which code object version on.
+#[derive(Debug)]
+pub struct Generic {
+    pub flags: Field,
+    pub since: u8,
 }
 
 /// How an edition writes a target id, and which features it knows.
@@ -114,6 +125,8 @@ pub struct Naming {
     /// The first part of the triple, before the processor's version.
     pub architecture: &'static str,
     pub environment: &'static str,
+    /// The processors whose version is written in a way of its own.
+    pub versions: &'static [(&'static str, &'static str)],
     /// The processors that have other features in this edition.
     pub features: &'static [(&'static str, &'static [&'static str])],
 }

@@ -91,6 +91,10 @@ pub struct Granule {
     pub by: Option<usize>,
     /// Added to the count first.
     pub extra: u64,
+    /// If there are any, a text adds the most that those of these rows which are not zero ask for.
+    pub extra_if: &'static [(usize, u64)],
+    /// Conditions under which a text stores this total, whatever its count.
+    pub always: &'static [(&'static str, u64)],
     /// Whether the count must be whole blocks.
     pub exact: bool,
     /// The size of the blocks that the hardware hands out, if it is larger. Otherwise 1.

@@ -54,6 +54,8 @@ pub struct Shape {
     pub is_bare: bool,
     /// Another spelling of bits that some other form decodes.
     pub is_input_only: bool,
+    /// A bit for each feature that a processor must have.
+    pub needs: u16,
 }
 
 /// Holds when a field has a value in one of some inclusive ranges.

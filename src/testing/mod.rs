@@ -33,10 +33,13 @@ macro_rules! round_trip_tests {
     };
 }
 
-/// Each mode of each instruction set once, though several processors may share a set.
+/// Each mode of each instruction set once, though several processors may share a set. A processor
+/// counts too if it has a feature that all its siblings before it lack.
 pub fn distinct(architectures: &[&'static Arch]) -> impl Iterator<Item = &'static Arch> {
     let is_first = |&(index, arch): &(usize, &&Arch)| {
-        !architectures[..index].iter().any(|other| core::ptr::eq(other.isa, arch.isa))
+        let siblings = architectures[..index].iter().filter(|it| core::ptr::eq(it.isa, arch.isa));
+        let unseen = siblings.map(|sibling| sibling.lacks).reduce(|all, lacks| all & lacks);
+        unseen.is_none_or(|features| features & !arch.lacks != 0)
     };
     architectures.iter().enumerate().filter(is_first).flat_map(|(_, arch)| arch.modes())
 }

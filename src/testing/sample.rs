@@ -47,7 +47,7 @@ impl Form {
     pub fn all(arch: &'static Arch) -> impl Iterator<Item = Self> {
         let indices = 0..arch.forms.len() as u16;
         indices
-            .filter(move |&index| !arch.form(index).1.is_input_only)
+            .filter(move |&index| !arch.form(index).1.is_input_only && arch.has(arch.form(index).1))
             .map(move |index| Self { arch, index })
     }
 

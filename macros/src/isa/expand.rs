@@ -44,20 +44,25 @@ impl InstructionSet {
         let editions: Vec<_> = editions.iter().map(|name| pool.expression(name)).collect();
         let statics: Vec<_> =
             (0..self.processor_count()).map(|index| format_ident!("PROCESSOR_{index}")).collect();
-        let processors =
-            self.schema.processors.entries.iter().zip(&statics).map(|((name, processor), own)| {
+        let processors = self.schema.processors.entries.iter().zip(&statics).zip(&self.lacks).map(
+            |(((name, processor), own), lacks)| {
                 let (name, version, is_default) =
                     (name.get_ref(), processor.version, processor.default);
                 let version = quote! { [#(#version),*] };
+                let since = processor.since.as_ref();
+                let first = since.and_then(|it| self.schema.editions.entries.get_index_of(it));
+                let (editions, forms) =
+                    (&editions[first.unwrap_or(0)..], &forms[first.unwrap_or(0)..]);
                 let (mode_count, edition_count) = (modes.len(), editions.len());
                 let all = (0..edition_count).map(|index| quote! { &#own[#index] });
                 let all = quote! { &[#(#all),*] };
                 let arrays =
-                    editions.iter().zip(&forms).enumerate().map(|(index, (edition, forms))| {
+                    editions.iter().zip(forms).enumerate().map(|(index, (edition, forms))| {
                         quote! {[#(::isaform::Arch {
                             name: #name,
                             version: #version,
                             is_default: #is_default,
+                            lacks: #lacks,
                             mode: #modes,
                             modes: &#own[#index],
                             edition: #edition,
@@ -70,7 +75,8 @@ impl InstructionSet {
                 quote! {
                     static #own: [[::isaform::Arch; #mode_count]; #edition_count] = [#(#arrays),*];
                 }
-            });
+            },
+        );
         let count = statics.len();
         quote! {
             #(static #tables: &[&::isaform::table::Shape] = #shapes;)*

@@ -141,6 +141,7 @@ impl Format {
                 folds_sign: new.folds_sign.or(old.folds_sign),
                 more: old.more.drain(..).chain(more).collect(),
                 fewest: new.fewest.or(old.fewest),
+                singles: new.singles.or(old.singles),
                 padded: new.padded.or(old.padded.take()),
             };
         }

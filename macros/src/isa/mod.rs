@@ -46,6 +46,8 @@ pub struct InstructionSet {
     /// For each edition, every form.
     forms: Vec<SharedBytes>,
     mnemonics: Vec<String>,
+    /// For each processor, a bit for each feature that it lacks.
+    lacks: Vec<u16>,
     schema: Schema,
 }
 
@@ -58,6 +60,7 @@ struct Resolver<'a> {
     formats: &'a IndexMap<String, formats::Format>,
     /// Longest first.
     suffixes: Vec<String>,
+    lacks: &'a [u16],
     report: &'a mut Report,
 
     words: IndexMap<String, WordMeaning>,
@@ -101,6 +104,8 @@ pub fn resolve(
         .into_iter()
         .collect();
     suffixes.sort_by_key(|suffix| Reverse(suffix.len()));
+    let processors = schema.processors.entries.values();
+    let lacks: Vec<_> = processors.map(|it| schema.feature_set(&it.lacks, report)).collect();
 
     let mut resolver = Resolver {
         schema: &schema,
@@ -109,6 +114,7 @@ pub fn resolve(
         kinds: &kinds,
         formats: &formats,
         suffixes,
+        lacks: &lacks,
         report,
         words: IndexMap::new(),
         codes: HashMap::new(),
@@ -128,13 +134,16 @@ pub fn resolve(
     let shapes =
         modes.map(|mode| rows.shapes.iter().map(|it| it.by_mode[mode].clone()).collect()).collect();
     let mnemonics = rows.rows.iter().map(|row| row.name.to_string()).collect();
-    Some(InstructionSet { isa, shapes, forms, mnemonics, schema })
+    Some(InstructionSet { isa, shapes, forms, mnemonics, lacks, schema })
 }
 
 impl Resolver<'_> {
     /// Checks the names that nothing else would look up.
     fn check_references(&mut self) {
         let schema = self.schema;
+        for edition in schema.processors.entries.values().filter_map(|it| it.since.as_ref()) {
+            schema.editions.find(edition, self.report);
+        }
         for group in schema.classes.entries.values() {
             self.kinds.classes(group, schema, self.report);
         }

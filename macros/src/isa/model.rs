@@ -112,6 +112,7 @@ mirror! {
         suffix: Option<u8>,
         is_bare: bool,
         is_input_only: bool,
+        needs: u16,
     }
 
     struct Screen { probes: Rows<Probe>, signs: u8, free_reads: u8 }

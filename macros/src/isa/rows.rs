@@ -31,8 +31,8 @@ type Parts = Vec<(usize, u128)>;
 type Unplaced<'a> = Vec<(usize, u64, &'a Format)>;
 
 /// What makes one part another: family, `signature`, encoding, variant with the length of its
-/// list, bareness and reads.
-type PartKey = (String, String, usize, (usize, usize), bool, Vec<super::model::Register>);
+/// list, bareness, features and reads.
+type PartKey = (String, String, usize, (usize, usize), (bool, u16), Vec<super::model::Register>);
 
 #[derive(Default)]
 pub struct Rows<'a> {
@@ -184,6 +184,8 @@ impl<'a> Resolver<'a> {
             let is_in = |lists: &[&Vec<Name>]| {
                 lists.iter().copied().flatten().any(|tag| *tag.get_ref() == encoding.tag)
             };
+            let needs =
+                self.schema.feature_set(written.needs.iter().chain(&encoding.needs), self.report);
             let wanted = variants
                 .iter()
                 .enumerate()
@@ -200,18 +202,14 @@ impl<'a> Resolver<'a> {
                     call.to_string(),
                     index,
                     (variant, length),
-                    is_bare,
+                    (is_bare, needs),
                     reads.clone(),
                 );
                 let part = *rows.part_indices.entry(key).or_insert_with(|| {
-                    rows.parts.push(self.part(
-                        encoding,
-                        format,
-                        (signature, length),
-                        call,
-                        is_bare,
-                        reads.clone(),
-                    )?);
+                    let variant = (*signature, length);
+                    let part =
+                        self.part(encoding, format, variant, call, is_bare, reads.clone())?;
+                    rows.parts.push(Part { needs, ..part });
                     Some(rows.parts.len() - 1)
                 });
                 parts.extend(part.map(|part| (part, encoding.op, *format)));
@@ -232,7 +230,8 @@ impl<'a> Resolver<'a> {
     ) {
         let family = encodings.name;
         for name in signatures.iter().flat_map(|it| it.modifiers.iter().flatten()) {
-            if !self.formats.values().any(|format| format.modifiers.contains_key(name)) {
+            let is_known = self.formats.values().any(|format| format.modifiers.contains_key(name));
+            if !is_known && !name.get_ref().ends_with(signatures::MAYBE) {
                 self.report.error(name.span(), format!("no format has a modifier `{name}`"));
             }
         }
@@ -283,6 +282,7 @@ impl<'a> Resolver<'a> {
             reads,
             suffix: suffix.map(|index| index as u8),
             is_bare,
+            needs: 0,
         })
     }
 

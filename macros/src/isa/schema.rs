@@ -24,7 +24,7 @@ macro_rules! tables {
 pub type Assignments<T> = IndexMap<Name, T>;
 
 tables! {
-    struct Processor { version: [u8; 3], default: bool }
+    struct Processor { version: [u8; 3], default: bool, lacks: Vec<Name>, since: Option<Name> }
 
     struct RegisterFile {
         prefixes: Vec<Name>,
@@ -79,7 +79,7 @@ tables! {
 
     struct Selection { by: Vec<Name>, cases: Assignments<Name> }
 
-    struct Width { by: Vec<Name>, registers: Vec<u8> }
+    struct Width { by: Vec<Name>, registers: Vec<u8>, most: Option<u8> }
 
     struct Padding { from: Values, to: u8 }
 
@@ -112,7 +112,8 @@ tables! {
         folds_sign: Option<bool>,
         more: Vec<Field>,
         fewest: Option<usize>,
-        padded: Option<Padding>,
+        singles: Option<bool>,
+        padded: Option<OneOrMore<Padding>>,
     }
 
     struct Modifier {
@@ -181,6 +182,7 @@ tables! {
         op: u64,
         widest: Option<u8>,
         wider_than: u8,
+        needs: Option<Name>,
     }
 
     struct Effect {
@@ -192,6 +194,23 @@ tables! {
         counters: Vec<Name>,
         uncounted: Vec<Name>,
         timing: Option<Name>,
+    }
+}
+
+/// A table, or a list of them.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(untagged, expecting = "a table, or a list of tables")]
+pub enum OneOrMore<T> {
+    One(T),
+    More(Vec<T>),
+}
+
+impl<T> OneOrMore<T> {
+    pub fn as_slice(&self) -> &[T] {
+        match self {
+            Self::One(one) => std::slice::from_ref(one),
+            Self::More(more) => more,
+        }
     }
 }
 
@@ -250,6 +269,7 @@ pub struct Instruction {
     #[serde(default)]
     pub bare: Vec<Name>,
     pub role: Option<Name>,
+    pub needs: Option<Name>,
 }
 
 /// A section, with the word for one of its entries.
@@ -299,6 +319,7 @@ macro_rules! sections {
 
 sections! {
     processors: Processor = "processor",
+    features: String = "feature",
     registers: RegisterFile = "register file",
     types: Type = "type",
     classes: Vec<Name> = "class",
@@ -318,4 +339,21 @@ sections! {
     timings: Timing = "timing",
     effects: Effect = "effect",
     series: Assignments<u64> = "series",
+}
+
+impl Schema {
+    /// A bit for each of these features.
+    pub fn feature_set<'n>(
+        &self,
+        names: impl IntoIterator<Item = &'n Name>,
+        report: &mut Report,
+    ) -> u16 {
+        let bit = |name: &Name| {
+            self.features.find(name, report)?;
+            let index = self.features.entries.get_index_of(name)?;
+            1u16.checked_shl(index as u32)
+                .or_else(|| report.fail(name.span(), "a folder has at most 16 features"))
+        };
+        names.into_iter().filter_map(bit).fold(0, |set, bit| set | bit)
+    }
 }

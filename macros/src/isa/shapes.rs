@@ -25,6 +25,8 @@ pub struct Part<'a> {
     pub reads: Vec<Register>,
     pub suffix: Option<u8>,
     pub is_bare: bool,
+    /// A bit for each feature that a processor must have.
+    pub needs: u16,
 }
 
 /// A shape in each mode, with the usual bits of its forms.
@@ -71,6 +73,9 @@ impl Resolver<'_> {
                 .filter_map(|name| self.rule(name, parts, [own_operands, partners], mode))
                 .collect();
             rules.sort_by_key(|rule| rule.is_tolerated);
+            // A flag such as `a16` would be taken for one more operand.
+            let mut keys = modifiers.iter().flat_map(|slot| &slot.keys);
+            let has_ambiguous_key = keys.any(|key| self.looks_like_register(key));
             let cases = || slots.iter().flat_map(|slot| slot.cases());
             shapes.by_mode.push(Shared::new(Shape {
                 format: self.format_table(first.format),
@@ -85,7 +90,8 @@ impl Resolver<'_> {
                     .filter(|slot| slot.presence == Presence::Required)
                     .count() as u8,
                 own_operands: own_operands.len() as u8,
-                special_operands: special_operands(&slots),
+                special_operands: special_operands(&slots)
+                    | u32::from(has_ambiguous_key) << slots.len(),
                 is_branch: slots.last().is_some_and(
                     |slot| matches!(&slot.kind, Kind::Number { number } if number.branch.is_some()),
                 ),
@@ -100,9 +106,16 @@ impl Resolver<'_> {
                 suffix: first.suffix,
                 is_bare: first.is_bare,
                 is_input_only: draft.is_input_only,
+                needs: parts.iter().fold(0, |all, part| all | part.needs),
             }));
         }
         Some(shapes)
+    }
+
+    fn looks_like_register(&self, word: &str) -> bool {
+        let mut numbers =
+            self.registers.prefixes.iter().filter_map(|it| word.strip_prefix(&it.0.0));
+        numbers.any(|number| number.parse::<u16>().is_ok())
     }
 
     /// The rule `name`, unless it is about operands that this shape lacks.
@@ -165,8 +178,8 @@ impl Resolver<'_> {
                     unless_same: *unless_same,
                 }
             }
-            schema::Rule { at_most: None, apart: None, never, in_mode, .. }
-                if !never.is_empty() || in_mode.is_some() =>
+            schema::Rule { at_most: None, apart: None, never, in_mode, tolerated, .. }
+                if !never.is_empty() || in_mode.is_some() || *tolerated =>
             {
                 let format = parts[0].format;
                 let conditions: Vec<_> = never

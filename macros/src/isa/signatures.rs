@@ -11,6 +11,9 @@ use crate::report::{Name, Report, Span};
 /// The most operands, and the most modifiers, as in `isaform::Statement`.
 const CAPACITY: usize = 16;
 
+/// After a modifier's name, it says that some architectures have no such modifier.
+pub const MAYBE: char = '?';
+
 /// A signature in a format: an instruction, or half of a pair, less its opcode.
 #[derive(Clone)]
 pub struct Draft {
@@ -81,7 +84,8 @@ impl Resolver<'_> {
         let modifiers = names
             .into_iter()
             .filter_map(|name| {
-                Some((self.modifier(format, name.get_ref(), &operands)?, name.span()))
+                let word = name.get_ref().trim_end_matches(MAYBE);
+                Some((self.modifier(format, word, &operands)?, name.span()))
             })
             .collect();
         let (mut fixed, mut fill) = (format.fixed, format.fill);

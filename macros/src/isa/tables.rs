@@ -94,7 +94,12 @@ impl Resolver<'_> {
         let tree = Tree::new(
             (0..=u16::MAX).zip(forms).map(candidate).filter(|it| !it.shape.is_input_only).collect(),
         );
-        for &(later, earlier) in &tree.ambiguities {
+        let needs =
+            |form: u16| rows.shapes[usize::from(forms[usize::from(form)].shape)].by_mode[0].needs;
+        // Two forms may have the same bits if no processor has both.
+        let meet =
+            |&&(a, b): &&_| self.lacks.iter().any(|lacks| lacks & (needs(a) | needs(b)) == 0);
+        for &(later, earlier) in tree.ambiguities.iter().filter(meet) {
             let [later, earlier] = [later, earlier]
                 .map(|form| &rows.rows[usize::from(forms[usize::from(form)].row)].name);
             let other = if later == earlier {

@@ -82,6 +82,8 @@ impl Resolver<'_> {
         let (selector, sums) = self.sums(format, counted, written)?;
         let mut cases = IndexMap::<Vec<Item>, Vec<(u64, u64)>>::new();
         for value in 0..1 << selector.width() {
+            // With room for one more, no item of a list that is too long looks like a range.
+            let room = room + usize::from(counted.is_list && place.singles == Some(true));
             let items = items(&sums, selector.place(value), room);
             if items.len() == length {
                 let ranges = cases.entry(items).or_default();
@@ -102,27 +104,38 @@ impl Resolver<'_> {
             let bare = OperandSlot::plain(&counted.name, (*field).clone(), access, joint);
             // The last item also says for which values the list has this length.
             let is_selected = is_last && selector.width() != 0;
-            let slot = if is_selected || cases.keys().any(|items| items[index].1 != usual) {
-                let mut slots = Vec::new();
-                for (items, values) in &cases {
-                    for registers in with_padding(items[index].1, place) {
-                        let slot = self.of_width(&bare, registers, place, written)?;
-                        let when = Condition { field: selector.clone(), values: values.clone() };
-                        slots.push((when, Shared::new(slot)));
+            let slack = if is_last { self.slack(counted) } else { 0 };
+            let slot =
+                if is_selected || slack != 0 || cases.keys().any(|items| items[index].1 != usual) {
+                    let mut slots = Vec::new();
+                    for (items, values) in &cases {
+                        for registers in sizes(items[index].1, slack, place) {
+                            let slot = self.of_width(&bare, registers, place, written)?;
+                            let when =
+                                Condition { field: selector.clone(), values: values.clone() };
+                            slots.push((when, Shared::new(slot)));
+                        }
                     }
-                }
-                OperandSlot {
-                    field: Field::default(),
-                    kind: Kind::Selected { cases: slots },
-                    ..bare
-                }
-            } else {
-                self.of_width(&bare, usual, place, written)?
-            };
+                    OperandSlot {
+                        field: Field::default(),
+                        kind: Kind::Selected { cases: slots },
+                        ..bare
+                    }
+                } else {
+                    self.of_width(&bare, usual, place, written)?
+                };
             let (slot, written) = (Shared::new(slot), written.clone());
             Some(Operand { slot, alias: None, is_half: false, written })
         };
         fields.iter().take(length).enumerate().map(operand).collect()
+    }
+
+    /// How many more registers than its widths call for the operand may be written with.
+    fn slack(&self, counted: &Counted) -> u8 {
+        let terms = counted.items.iter().flat_map(|(_, terms)| terms);
+        let widths = terms.filter_map(|name| self.schema.widths.get(name));
+        let slack = widths.filter_map(|it| it.most?.checked_sub(*it.registers.iter().max()?));
+        slack.fold(0, u8::saturating_add)
     }
 
     /// All the bits that the operand depends on, and the terms of each item.
@@ -217,11 +230,14 @@ fn items(sums: &[Sum], bits: u128, room: usize) -> Vec<Item> {
     items
 }
 
-/// `registers`, and then any larger number that may be written in its place.
-fn with_padding(registers: u8, place: &schema::Slot) -> impl Iterator<Item = u8> {
-    let covers = move |values: &Values| {
-        values.0.iter().any(|&(first, last)| (first..=last).contains(&registers.into()))
+/// `registers`, and then each larger number that may be written in its place.
+fn sizes(registers: u8, slack: u8, place: &schema::Slot) -> indexmap::IndexSet<u8> {
+    let plain = registers..=registers.saturating_add(slack);
+    let covers = |values: &Values| {
+        let is_in =
+            |size: u8| values.0.iter().any(|&(first, last)| (first..=last).contains(&size.into()));
+        plain.clone().any(is_in)
     };
-    let padded = place.padded.iter().filter(move |it| covers(&it.from)).map(|it| it.to);
-    [registers].into_iter().chain(padded)
+    let paddings = place.padded.iter().flat_map(schema::OneOrMore::as_slice);
+    plain.clone().chain(paddings.filter(|it| covers(&it.from)).map(|it| it.to)).collect()
 }

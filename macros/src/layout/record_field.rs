@@ -34,6 +34,8 @@ mirror! {
         sizes: Vec<u64>,
         by: Option<usize>,
         extra: u64,
+        extra_if: Vec<(usize, u64)>,
+        always: Vec<(String, u64)>,
         exact: bool,
         allocated: u64,
         at_least: Option<Floor>,
@@ -90,6 +92,8 @@ struct GranuleDef {
     sizes: Vec<u16>,
     by: Option<Name>,
     extra: u16,
+    extra_if: IndexMap<Name, u16>,
+    always: IndexMap<String, u16>,
     exact: bool,
     allocated: Option<std::num::NonZeroU16>,
     at_least: Option<FloorDef>,
@@ -203,7 +207,8 @@ fn resolve_granule(
     fields: &Fields<'_>,
     report: &mut Report,
 ) -> Option<Granule> {
-    let GranuleDef { sizes, by, extra, exact, allocated, at_least } = granule.get_ref();
+    let GranuleDef { sizes, by, extra, extra_if, always, exact, allocated, at_least } =
+        granule.get_ref();
     let by = by.as_ref().and_then(|by| fields.index(by, report));
     let choices = by.map_or(Some(0), |by| Some(fields.place(by, report)?.1)).map(ones)? + 1;
     if sizes.len() as u128 != choices || sizes.iter().any(|size| size <= extra) {
@@ -218,5 +223,17 @@ fn resolve_granule(
     let at_least = at_least.as_ref().and_then(|FloorDef { field, when }| {
         Some(Floor { field: fields.index(field, report)?, when: fields.index(when, report)? })
     });
-    Some(Granule { sizes, by, extra: (*extra).into(), exact: *exact, allocated, at_least })
+    let reserve = |(name, &count): (_, &u16)| Some((fields.index(name, report)?, count.into()));
+    let extra_if = extra_if.iter().filter_map(reserve).collect();
+    let always = always.iter().map(|(word, &count)| (word.clone(), count.into())).collect();
+    Some(Granule {
+        sizes,
+        by,
+        extra: (*extra).into(),
+        extra_if,
+        always,
+        exact: *exact,
+        allocated,
+        at_least,
+    })
 }

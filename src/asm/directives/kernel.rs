@@ -110,6 +110,7 @@ impl Program<'_> {
             .chain(&self.options.conditions)
             .map(String::as_str)
             .chain(self.arch.mode())
+            .chain([self.arch.name()])
             .collect();
         layout.builder(self.arch.version(), &conditions)
     }

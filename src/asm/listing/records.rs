@@ -72,6 +72,12 @@ pub fn descriptor(
         && !names.is_renamed(kernel.symbol());
     let field = fields.layout().field(object.target.format.kernels.entry).filter(|_| is_usual)?;
     fields.set(field, 0).ok()?;
+    // On some processors the directive forces a value, and so cannot give any other.
+    let (layout, arch) = (fields.layout(), object.target.arch());
+    if layout.conditions().any(|word| word == arch.name()) {
+        let builder = layout.builder(arch.version(), &[arch.name()]);
+        builder.parse(&format!("{}", fields.dump(""))).ok().filter(|read| *read == fields)?;
+    }
     let mut spelling = record(&fields, names.of(entry), must_be_portable);
     // The directive gives the descriptor the visibility that the kernel has by then.
     if let Spelling::Text(text) = &mut spelling {

@@ -63,7 +63,8 @@ fn read(
     hex: HexOptions,
     input: &str,
 ) -> Result<Record> {
-    let as_text = || layout.builder(arch.version(), arch.mode().as_slice()).parse(input);
+    let conditions: Vec<_> = arch.mode().into_iter().chain([arch.name()]).collect();
+    let as_text = || layout.builder(arch.version(), &conditions).parse(input);
     match hex.read(arch, input) {
         Ok(bytes) if bytes.is_empty() => as_text(),
         Ok(bytes) => Record::from_bytes(layout, &bytes),

@@ -4,7 +4,7 @@ use alloc::format;
 use alloc::vec::Vec;
 
 use super::{Record, RecordField, RecordLayout};
-use crate::table::RecordDefault;
+use crate::table::{RecordDefault, RecordRules};
 use crate::{Error, ErrorKind, Result, Span};
 
 /// A record whose fields are still being given.
@@ -27,6 +27,8 @@ pub struct Builder {
     pub(super) layout: &'static RecordLayout,
     /// By row.
     defaults: Vec<Option<u64>>,
+    /// By row, the total that a count is forced to.
+    totals: Vec<Option<u64>>,
     given: Vec<Given>,
 }
 
@@ -40,7 +42,8 @@ struct Given {
 impl RecordLayout {
     /// The words that select other defaults. One may come more than once.
     pub fn conditions(&self) -> impl Iterator<Item = &'static str> + use<> {
-        self.rows.iter().flat_map(|row| row.rules.when).map(|&(word, _)| word)
+        let words = self.rows.iter().flat_map(|row| [row.rules.when, forced_totals(row.rules)]);
+        words.flatten().map(|&(word, _)| word)
     }
 
     /// Starts a record for the processor of this `version`.
@@ -56,8 +59,21 @@ impl RecordLayout {
                 (None, RecordDefault::Required | RecordDefault::Sum { .. }) => None,
             }
         });
-        Builder { layout: self, defaults: defaults.collect(), given: Vec::new() }
+        let totals = self.rows.iter().map(|row| {
+            let mut totals = forced_totals(row.rules).iter();
+            totals.find(|(word, _)| conditions.contains(word)).map(|&(_, total)| total)
+        });
+        Builder {
+            layout: self,
+            defaults: defaults.collect(),
+            totals: totals.collect(),
+            given: Vec::new(),
+        }
     }
+}
+
+fn forced_totals(rules: &'static RecordRules) -> &'static [(&'static str, u64)] {
+    rules.granule.as_ref().map_or(&[], |granule| granule.always)
 }
 
 impl Builder {
@@ -114,12 +130,26 @@ impl Builder {
         for given in counts {
             let count = given.value.max(record.floor(given.field));
             record.set(given.field, count).map_err(|error| error.at(given.span))?;
+            if let Some(total) = self.total(given.field, count) {
+                record.store_total(given.field, total);
+            }
         }
         let value = |field| self.find(field).map_or_else(|| record.get(field), |given| given.value);
         for given in &self.given {
             record.check(given.field, value).map_err(|error| error.at(given.span))?;
         }
         Ok(record)
+    }
+
+    /// A count with what other fields add to it, where that is not always the same.
+    fn total(&self, field: RecordField, count: u64) -> Option<u64> {
+        let mut totals = self.layout.fields().zip(&self.totals);
+        let forced = totals.find_map(|(other, total)| total.filter(|_| other == field));
+        let extras = field.rules().granule.as_ref()?.extra_if.iter().map(|&(row, extra)| {
+            let given = self.find(self.layout.field_at(row)).map(|given| given.value);
+            if given.or(self.defaults[row]).unwrap_or(0) == 0 { 0 } else { extra }
+        });
+        forced.or(extras.max().map(|extra| count + extra))
     }
 
     fn find(&self, field: RecordField) -> Option<&Given> {

@@ -49,6 +49,13 @@ impl Record {
         }
     }
 
+    /// Stores a count to which its extra has been added already.
+    pub(super) fn store_total(&mut self, field: RecordField, total: u64) {
+        if let Some(granule) = &field.rules().granule {
+            self.store(field, total.max(1).div_ceil(self.block_size(granule)) - 1);
+        }
+    }
+
     fn block_size(&self, granule: &Granule) -> u64 {
         let choice = granule.by.map_or(0, |row| self.stored(self.layout.field_at(row)));
         granule.sizes[choice as usize]
@@ -64,8 +71,10 @@ impl Record {
     /// The value of `field`, and for a count what more the hardware hands out with it.
     pub(super) fn allocated(&self, field: RecordField) -> u64 {
         let (rules, count) = (field.rules(), self.get(field));
-        rules.granule.as_ref().map_or(count, |Granule { extra, allocated, .. }| {
-            ((count + extra).next_multiple_of(*allocated) - extra).min(rules.max)
+        rules.granule.as_ref().map_or(count, |Granule { extra, extra_if, allocated, .. }| {
+            // The bits do not tell which extras a kernel asked for, so it may have had none.
+            let least = if extra_if.is_empty() { *extra } else { 0 };
+            ((count + extra).next_multiple_of(*allocated) - least).min(rules.max)
         })
     }
 

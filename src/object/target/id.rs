@@ -17,7 +17,10 @@ impl Target {
     /// A triple in the way of an [edition](Arch::edition) gives that edition's encodings.
     pub fn parse(id: &str) -> Result<Self> {
         let mut features = id.split(':');
-        let head: Vec<_> = features.next().unwrap_or_default().splitn(5, '-').collect();
+        let head = features.next().unwrap_or_default();
+        // A processor's name may have hyphens of its own.
+        let parts = if Arch::by_name(head).is_some() { 1 } else { 5 };
+        let head: Vec<_> = head.splitn(parts, '-').collect();
         let target = match head[..] {
             [name] => Self::new(by_name(name)?)?,
             [machine, _vendor, system, ref rest @ ..] => {
@@ -68,6 +71,9 @@ fn in_triple(machine: &str, name: &str, id: &str) -> Result<&'static Arch> {
 
 /// The first part of a triple that has the processor's version in it.
 fn versioned(naming: &Naming, arch: &Arch) -> String {
+    if let Some((_, version)) = naming.versions.iter().find(|it| it.0 == arch.name()) {
+        return format!("{}{version}", naming.architecture);
+    }
     let [major, minor, stepping] = arch.version();
     format!("{}{major}.{minor}{stepping:x}", naming.architecture)
 }

@@ -146,7 +146,9 @@ impl Target {
             feature_flags.iter().zip(self.settings).filter_map(|((_, field), setting)| {
                 Some(field.place(values[SETTINGS.iter().position(|&it| it == setting)?].into()))
             });
-        let processor = self.format.processor_flags.place(processor.number.into());
+        let generic = self.format.generic.as_ref().filter(|it| self.version >= it.since);
+        let processor = self.format.processor_flags.place(processor.number.into())
+            | generic.map_or(0, |it| it.flags.place(processor.generic.into()));
         let flags = features.fold(processor, |flags, feature| flags | feature) as u32;
         let abi = versions.iter().find(|&&(version, _)| version == self.version);
         Ok(Identity {

@@ -1,8 +1,10 @@
 //! `[hazards]` and `[fillers]`: pairs of instructions that must be kept apart.
 
+use std::fmt;
 use std::num::NonZeroU8;
 
-use serde::Deserialize;
+use serde::de::{MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 
 use super::groups::{Groups, Selector};
 use super::waits::{WaitsDef, index};
@@ -62,7 +64,7 @@ pub struct FillerDef {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct HazardDef {
-    after: Section<u8>,
+    after: Cases,
     #[serde(default)]
     at_start: bool,
     before: Name,
@@ -90,6 +92,45 @@ pub struct HazardDef {
     source: String,
     #[serde(default)]
     strict: bool,
+}
+
+/// The selectors of `after`, each with its gap. A list or a table of them can be written.
+struct Cases(Vec<(Name, u8)>);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Case {
+    of: Name,
+    gap: u8,
+}
+
+// By hand, since an untagged enum would lose the places of the selectors.
+impl<'de> Deserialize<'de> for Cases {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Self(Vec::new()))
+    }
+}
+
+impl<'de> Visitor<'de> for Cases {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list of cases with `of` and `gap`, or a table of gaps")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<Self, A::Error> {
+        while let Some(Case { of, gap }) = list.next_element()? {
+            self.0.push((of, gap));
+        }
+        Ok(self)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut table: A) -> Result<Self, A::Error> {
+        while let Some(case) = table.next_entry()? {
+            self.0.push(case);
+        }
+        Ok(self)
+    }
 }
 
 #[derive(Deserialize)]
@@ -131,7 +172,7 @@ impl HazardDef {
         waits: &WaitsDef,
         groups: &mut Groups<'_, '_>,
     ) -> Hazard {
-        if self.after.is_empty() {
+        if self.after.0.is_empty() {
             groups.fail::<()>(name, "`after` needs a selector, with a distance");
         } else if self.at_start && !self.through.is_empty() {
             groups.fail::<()>(name, "`through` needs an earlier instruction, so not `at_start`");
@@ -148,7 +189,7 @@ impl HazardDef {
         let wait = wait.fold(0, |set, counter| set | 1u32.unbounded_shl(counter.into()));
         Hazard {
             name: name.to_string(),
-            after: self.after.iter().map(|(first, &gap)| (groups.selector(first), gap)).collect(),
+            after: self.after.0.iter().map(|(first, gap)| (groups.selector(first), *gap)).collect(),
             at_start: self.at_start,
             ended_by: groups.optional(self.ended_by.as_ref()),
             before: groups.selector(&self.before),

@@ -183,7 +183,7 @@ impl Program<'_> {
             return plain_argument(cursor, text);
         }
         if cursor.eat(b'%') {
-            text.push_str(itoa::Buffer::new().format(self.integer(cursor)?.0));
+            text.push_str(itoa::Buffer::new().format(self.evaluator().integer(cursor)?.0));
             return Ok(());
         }
         let start = cursor.position();

@@ -14,7 +14,7 @@ use crate::object::dwarf::lines::{LineTable, Strings};
 use crate::object::dwarf::unit::{self, Unit};
 use crate::object::dwarf::{self, Pointer, Writer};
 use crate::object::places::Spot;
-use crate::object::{Object, SectionFlags, SectionId};
+use crate::object::{Section, SectionFlags, SectionId};
 
 /// The alignment of a section of frames.
 const FRAME_ALIGN: u64 = 8;
@@ -27,7 +27,7 @@ impl Program<'_> {
             self.drop_debug(site, &scan::syntax(Span::default(), message));
         }
         let mut references = Vec::new();
-        let facts = self.object.target.format.dwarf.as_ref();
+        let facts = self.target.format.dwarf.as_ref();
         let Some(facts) = facts.filter(|_| !self.debug.is_dropped) else { return references };
         let (given, own) = (mem::take(&mut self.debug.lines), self.debug.own_lines.take());
         if let Some(table) = own.filter(|it| !it.rows.is_empty()) {
@@ -42,8 +42,8 @@ impl Program<'_> {
             (Purpose::Debugging, dwarf::DEBUG_FRAMES, SectionFlags::empty()),
         ] {
             if !frames.is_empty() && self.debug.frame_sections.contains(&purpose) {
-                let id = self.own_section(name, flags);
-                self.object[id].align = self.object[id].align.max(FRAME_ALIGN);
+                let id = self.sections.generated(name, flags);
+                self.sections[id].align = self.sections[id].align.max(FRAME_ALIGN);
                 self.append(id, &mut references, |_, out| frames::write(&frames, purpose, id, out));
             }
         }
@@ -51,17 +51,17 @@ impl Program<'_> {
     }
 
     fn write_lines(&mut self, table: &LineTable, unit: u8, all: &mut Vec<Reference>) -> Spot {
-        let id = self.own_section(dwarf::LINES, SectionFlags::empty());
+        let id = self.sections.generated(dwarf::LINES, SectionFlags::empty());
         let flags = SectionFlags::MERGE | SectionFlags::STRINGS;
-        let names = table.has_root().then(|| self.own_section(dwarf::LINE_STRINGS, flags));
-        let mut data = names.map(|id| mem::take(&mut self.object[id].data));
+        let names = table.has_root().then(|| self.sections.generated(dwarf::LINE_STRINGS, flags));
+        let mut data = names.map(|id| mem::take(&mut self.sections[id].data));
         let mut breaks = Vec::new();
-        let start = self.append(id, all, |object, out| {
+        let start = self.append(id, all, |sections, out| {
             let strings = names.zip(data.as_mut()).map(|(section, data)| Strings { section, data });
-            breaks = table.write(object, unit, strings, out);
+            breaks = table.write(sections, unit, strings, out);
         });
         if let Some((names, data)) = names.zip(data) {
-            self.object[names].data = data;
+            self.sections[names].data = data;
         }
         for (label, offset) in breaks {
             let label = &mut self.symbols[SymbolId(label)];
@@ -74,15 +74,15 @@ impl Program<'_> {
 
     fn write_unit(&mut self, table: &LineTable, lines: Spot, all: &mut Vec<Reference>) {
         let [info, abbreviations, ranges] = [unit::INFO, unit::ABBREVIATIONS, unit::RANGES]
-            .map(|name| self.own_section(name, SectionFlags::empty()));
-        let name = String::from(self.sources.file_at(Span::default()).source.name());
+            .map(|name| self.sections.generated(name, SectionFlags::empty()));
+        let name = String::from(self.sources.main_name());
         let unit = Unit {
             name: &name,
             directory: self.options.debug_directory.as_deref().unwrap_or_default(),
             lines,
             abbreviations: self.append(abbreviations, all, |_, out| unit::write_abbreviations(out)),
-            ranges: self.append(ranges, all, |object, out| {
-                unit::write_ranges(object, table.rows.keys().copied(), out);
+            ranges: self.append(ranges, all, |sections, out| {
+                unit::write_ranges(sections, table.rows.keys().copied(), out);
             }),
         };
         self.append(info, all, |_, out| unit.write(out));
@@ -93,17 +93,17 @@ impl Program<'_> {
         &mut self,
         section: SectionId,
         references: &mut Vec<Reference>,
-        write: impl FnOnce(&Object, &mut Writer),
+        write: impl FnOnce(&[Section], &mut Writer),
     ) -> Spot {
-        let mut out = Writer { data: self.object[section].data.clone(), pointers: Vec::new() };
+        let mut out = Writer { data: self.sections[section].data.clone(), pointers: Vec::new() };
         let start = out.len();
-        write(&self.object, &mut out);
-        self.object[section].data = out.data;
+        write(&self.sections.list, &mut out);
+        self.sections[section].data = out.data;
         for Pointer { offset, size, is_relative, target } in out.pointers {
             let label = Position { section: target.0, offset: target.1 };
             let (at, symbol) =
                 (Position { section, offset }, Some(self.symbols.nameless(label.into())));
-            let kind = self.object.target.plain_relocation(size.into(), is_relative);
+            let kind = self.target.plain_relocation(size.into(), is_relative);
             references.extend(kind.map(|kind| Reference { at, kind, symbol, addend: 0 }));
         }
         (section, start)

@@ -6,7 +6,6 @@ use core::mem;
 
 use super::fixups::Reference;
 use super::program::{Flow, Program};
-use super::source::Site;
 use super::symbols::{Definition, SymbolId};
 use super::terms::Fault;
 use crate::diagnostics::Diagnostic;
@@ -15,15 +14,16 @@ use crate::object::{self, Binding, Object, Place, Relocation, Section, SectionId
 use crate::{Error, ErrorKind, Result, Span};
 
 impl Program<'_> {
-    pub fn finish(&mut self) {
+    /// The object, unless there were errors.
+    pub fn finish(&mut self) -> Option<Object> {
         if self.flow == Flow::Abort {
-            return;
+            return None;
         }
         let mut references = self.write_debug_sections();
         references.extend(self.write_function_infos());
         self.define_section_symbols();
         self.terms.close();
-        self.sections.raw = raw_section(&self.object).ok().flatten();
+        self.sections.raw = raw_section(&self.sections.list).ok().flatten();
         self.settle_variables();
         self.finish_records();
         let sizes = self.sizes();
@@ -33,29 +33,31 @@ impl Program<'_> {
             }
             match self.resolve(&fixup) {
                 Ok(reference) => references.extend(reference),
-                Err(error) if self.debug.is_given && self.object[fixup.at.section].is_debug() => {
+                Err(error) if self.debug.is_given && self.sections[fixup.at.section].is_debug() => {
                     self.drop_debug(fixup.site, &error);
                 }
                 Err(error) => self.report(fixup.site, Diagnostic::from(&error)),
             }
         }
-        if self.errors == 0 {
-            self.review_raw_output();
-            references.retain(|reference| !self.is_dropped(reference.at.section));
-            self.complete_object(&sizes, &references);
-            self.review_kernels();
-            self.review_metadata();
+        if self.errors != 0 {
+            return None;
         }
+        self.review_raw_output();
+        references.retain(|reference| !self.is_dropped(reference.at.section));
+        let object = self.build_object(&sizes, &references);
+        self.review_kernels(&object);
+        self.review_metadata(&object);
+        Some(object)
     }
 
     /// Debug sections refer to each other, so after a fault in one, all would only mislead.
     fn is_dropped(&self, section: SectionId) -> bool {
-        self.debug.is_dropped && self.object[section].is_debug()
+        self.debug.is_dropped && self.sections[section].is_debug()
     }
 
     /// The name of a section stands for its start, unless a symbol has that name.
     fn define_section_symbols(&mut self) {
-        for (id, section) in self.object.sections() {
+        for (id, section) in self.sections.iter() {
             let Some(symbol) = self.symbols.find(&section.name) else { continue };
             let symbol = &mut self.symbols[symbol];
             if symbol.definition == Definition::Undefined && symbol.binding.is_none() {
@@ -70,7 +72,7 @@ impl Program<'_> {
         for id in self.symbols.ids() {
             let symbol = &self.symbols[id];
             let Definition::Pending(term) = symbol.definition else { continue };
-            let site = Site { origin: symbol.origin, ..Site::default() };
+            let site = symbol.site();
             let is_local = symbol.is_local();
             let fault = match self.terms.evaluate(Term::Deferred(term), &mut self.symbols) {
                 Err(fault @ (Fault::Cyclic | Fault::Arithmetic | Fault::TooLong)) => fault,
@@ -96,7 +98,7 @@ impl Program<'_> {
             if self.flow == Flow::Abort {
                 break;
             }
-            match self.constant_of(term, site.origin) {
+            match self.evaluator().constant_of(term, site.origin) {
                 Ok(size) => _ = sizes.insert(id, size.cast_unsigned()),
                 Err(error) => self.report(site, Diagnostic::from(&error)),
             }
@@ -112,26 +114,28 @@ impl Program<'_> {
         sizes
     }
 
-    fn complete_object(
+    fn build_object(
         &mut self,
         sizes: &hashbrown::HashMap<SymbolId, u64>,
         references: &[Reference],
-    ) {
+    ) -> Object {
         let mut kept = (0..).map(SectionId);
-        let sections = (0..self.object.sections.len()).map(SectionId);
+        let sections = (0..self.sections.list.len()).map(SectionId);
         let sections: Vec<_> =
             sections.map(|id| if self.is_dropped(id) { None } else { kept.next() }).collect();
+        let mut object = Object::new(self.target);
+        object.sections = mem::take(&mut self.sections.list);
 
-        for name in mem::take(&mut self.file_names) {
+        for name in mem::take(&mut self.symbols.file_names) {
             let mut file = object::Symbol::new(name, Place::Absolute(0));
             file.kind = SymbolKind::File;
-            self.object.add_symbol(file);
+            object.add_symbol(file);
         }
         let mut exported = hashbrown::HashMap::new();
-        let mut export = |this: &mut Self, id| {
+        let mut export = |this: &Self, object: &mut Object, id| {
             *exported.entry(id).or_insert_with(|| {
                 let size = sizes.get(&id).copied().unwrap_or(0);
-                this.object.add_symbol(this.exported(id, size, &sections))
+                object.add_symbol(this.exported(id, size, &sections))
             })
         };
         for id in self.symbols.ids() {
@@ -139,20 +143,24 @@ impl Program<'_> {
             let is_retired = matches!(symbol.definition, Definition::Pending(_));
             let is_dropped = symbol.position().is_some_and(|at| sections[at.section.0].is_none());
             if !(symbol.is_unlisted || is_retired || is_dropped || self.symbols.is_temporary(id)) {
-                export(self, id);
+                export(self, &mut object, id);
             }
         }
         for (section, signature, comdat) in mem::take(&mut self.sections.groups) {
-            let signature = export(self, signature);
-            self.object[section].group = Some(object::Group { signature, comdat });
+            let signature = export(self, &mut object, signature);
+            object[section].group = Some(object::Group { signature, comdat });
         }
         for &Reference { at, kind, symbol, addend } in references {
             let symbol = symbol.unwrap_or_else(|| self.symbols.nameless(Definition::Constant(0)));
-            let relocation =
-                Relocation { offset: at.offset, kind, symbol: export(self, symbol), addend };
-            self.object[at.section].relocations.push(relocation);
+            let symbol = export(self, &mut object, symbol);
+            object[at.section].relocations.push(Relocation {
+                offset: at.offset,
+                kind,
+                symbol,
+                addend,
+            });
             // What is used and not defined is another object's.
-            let used = &mut self.object[relocation.symbol];
+            let used = &mut object[symbol];
             if (used.place, used.binding) == (Place::Undefined, Binding::Local)
                 && !used.is_temporary()
             {
@@ -161,10 +169,11 @@ impl Program<'_> {
         }
 
         let mut sections = sections.iter();
-        self.object.sections.retain(|_| sections.next().is_some_and(Option::is_some));
+        object.sections.retain(|_| sections.next().is_some_and(Option::is_some));
         for block in &self.metadata {
-            self.object.add_metadata(&block.metadata);
+            object.add_metadata(&block.metadata);
         }
+        object
     }
 
     /// A symbol as the object has it. `sections` gives the final index of each section.
@@ -189,9 +198,13 @@ impl Program<'_> {
 }
 
 /// The section that raw output is: the one with code, or else the one with data.
-fn raw_section(object: &Object) -> Result<Option<SectionId>> {
+fn raw_section(sections: &[Section]) -> Result<Option<SectionId>> {
     let filled = |wanted: fn(&Section) -> bool| -> Vec<_> {
-        object.sections().filter(|(_, it)| !it.data.is_empty() && wanted(it)).collect()
+        (0..)
+            .map(SectionId)
+            .zip(sections)
+            .filter(|(_, it)| !it.data.is_empty() && wanted(it))
+            .collect()
     };
     let code = Some(filled(Section::is_code)).filter(|code| !code.is_empty());
     let is_data = |it: &Section| it.is_loaded() && it.kind != object::SectionKind::NOTE;
@@ -208,5 +221,5 @@ fn raw_section(object: &Object) -> Result<Option<SectionId>> {
 }
 
 pub fn raw_code(mut object: Object) -> Result<Vec<u8>> {
-    Ok(raw_section(&object)?.map(|id| mem::take(&mut object[id].data)).unwrap_or_default())
+    Ok(raw_section(&object.sections)?.map(|id| mem::take(&mut object[id].data)).unwrap_or_default())
 }

@@ -67,8 +67,8 @@ impl Program<'_> {
         ahead: u64,
         slot: Slot,
     ) -> Result<()> {
-        self.expect_contents(span)?;
-        let here = self.here();
+        self.sections.expect_contents(span)?;
+        let here = self.sections.here();
         let at = Position { offset: here.offset + ahead, ..here };
         let site = self.sources.site(input, span);
         self.fixups.push(Fixup { at, term, slot, site });
@@ -100,10 +100,10 @@ impl Program<'_> {
             is_relative = true;
         }
         if slot == Slot::Branch
-            && self.object.target.branch_relocation().is_none()
+            && self.target.branch_relocation().is_none()
             && let Some(to) = value.position(&self.symbols).filter(|to| to.section == at.section)
         {
-            let bytes = &mut self.object[at.section].data[at.offset as usize..];
+            let bytes = &mut self.sections[at.section].data[at.offset as usize..];
             let distance = to.offset.wrapping_sub(at.offset).cast_signed();
             return self
                 .arch
@@ -116,7 +116,7 @@ impl Program<'_> {
         let reference = Reference { at, kind, symbol: value.plus, addend: value.addend };
         match self.known_address(&reference, slot, value.specifier.is_some())? {
             Some(address) => {
-                let bytes = &mut self.object[at.section].data[at.offset as usize..];
+                let bytes = &mut self.sections[at.section].data[at.offset as usize..];
                 kind.apply(self.arch, bytes, at.offset, address).map(|()| None)
             }
             None => Ok(Some(reference)),
@@ -144,7 +144,7 @@ impl Program<'_> {
         let offset = place.constant().map(|it| Position { offset: it.cast_unsigned(), ..written });
         let size = value.specifier.map_or(0, RelocationKind::size) as u64;
         let fits = |at: &Position| {
-            at.offset.saturating_add(size) <= self.object[at.section].data.len() as u64
+            at.offset.saturating_add(size) <= self.sections[at.section].data.len() as u64
         };
         let at = offset.or(place.position(&self.symbols)).filter(fits);
         at.ok_or_else(|| invalid("the place of this relocation is not inside a section"))
@@ -156,7 +156,7 @@ impl Program<'_> {
         value: Value,
         is_relative: bool,
     ) -> Result<RelocationKind> {
-        let target = &self.object.target;
+        let target = &self.target;
         let kind = match (slot, value.specifier) {
             (Slot::Branch, None) => target.branch_relocation(),
             (Slot::Literal(size) | Slot::Data(size), None) => {
@@ -196,7 +196,7 @@ impl Program<'_> {
                 let is_external = !self.symbols.is_temporary(id) && slot != Slot::Branch;
                 // A loader fills in whole addresses, in pointers and in the global offset table.
                 let is_address = kind.0.value == RelocationValue::Got
-                    || Some(kind) == self.object.target.plain_relocation(size_of::<u64>(), false);
+                    || Some(kind) == self.target.plain_relocation(size_of::<u64>(), false);
                 let is_imported = match symbol.binding {
                     Some(Binding::Global) => !is_direct,
                     None => is_address && symbol.visibility == Visibility::Default,
@@ -230,12 +230,12 @@ impl Program<'_> {
         match self.format {
             Format::Raw => self.sections.raw == Some(at.section),
             Format::Relocatable => false,
-            Format::Loadable => self.object[at.section].is_loaded(),
+            Format::Loadable => self.sections[at.section].is_loaded(),
         }
     }
 
     fn store(&mut self, at: Position, slot: Slot, value: i64) -> Result<()> {
-        let bytes = &mut self.object[at.section].data[at.offset as usize..];
+        let bytes = &mut self.sections[at.section].data[at.offset as usize..];
         match slot {
             Slot::Literal(size) | Slot::Data(size) => {
                 let size = usize::from(size);

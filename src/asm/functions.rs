@@ -3,9 +3,10 @@
 
 use alloc::format;
 
-use super::program::Program;
-use super::terms::{Fault, Function, Node};
+use super::symbols::Symbols;
+use super::terms::{Fault, Function, Node, Terms};
 use crate::expr::{Binary, Term};
+use crate::object::Target;
 use crate::{Error, ErrorKind, Result, Span};
 
 /// Each function, with its number of arguments unless it takes any.
@@ -27,27 +28,29 @@ pub fn is_function(name: &str) -> bool {
 }
 
 /// One call on its way to a term.
-pub struct Call<'a, 's> {
-    pub program: &'a mut Program<'s>,
+pub struct Call<'a> {
+    pub terms: &'a mut Terms,
+    pub symbols: &'a Symbols,
+    pub target: &'a Target,
     pub span: Span,
 }
 
-impl Call<'_, '_> {
+impl Call<'_> {
     pub fn evaluate(&mut self, name: &str, arguments: &[Term]) -> Result<Term> {
         let number = |value: u8| Term::Constant(value.into());
-        let counts = self.program.object.target.format.register_counts;
+        let counts = self.target.format.register_counts;
         match (name, arguments) {
             ("max", [first, rest @ ..]) => rest.iter().try_fold(*first, |a, &b| self.max(a, b)),
             ("min", [first, rest @ ..]) => rest.iter().try_fold(*first, |a, &b| self.min(a, b)),
             ("or", [first, rest @ ..]) => {
-                Ok(rest.iter().fold(*first, |a, &b| self.program.binary(Binary::Or, a, b)))
+                Ok(rest.iter().fold(*first, |a, &b| self.terms.binary(Binary::Or, a, b)))
             }
             ("alignto", &[value, to]) => self.function(Function::AlignTo, value, to),
             ("totalnumvgprs", &[accumulators, vectors]) => match counts.accumulator_align {
                 None => self.max(accumulators, vectors),
                 Some(align) => {
                     let start = self.function(Function::AlignTo, vectors, number(align))?;
-                    let end = self.program.binary(Binary::Add, start, accumulators);
+                    let end = self.terms.binary(Binary::Add, start, accumulators);
                     let end = self.only_if(accumulators, end);
                     self.max(end, vectors)
                 }
@@ -93,14 +96,14 @@ impl Call<'_, '_> {
     }
 
     fn prefetched_lines(&mut self, bytes: Term) -> Result<Term> {
-        let prefetch = self.program.object.target.format.instruction_prefetch.ok_or_else(|| {
+        let prefetch = self.target.format.instruction_prefetch.ok_or_else(|| {
             let message =
-                format!("the definitions of {} have no instruction cache", self.program.arch);
+                format!("the definitions of {} have no instruction cache", self.target.arch());
             Error::new(ErrorKind::Unsupported, self.span, message)
         })?;
         let line = Term::Constant(prefetch.line.into());
         let whole = self.function(Function::AlignTo, bytes, line)?;
-        let lines = self.program.binary(Binary::Divide, whole, line);
+        let lines = self.terms.binary(Binary::Divide, whole, line);
         self.min(lines, Term::Constant(prefetch.most.into()))
     }
 
@@ -109,21 +112,21 @@ impl Call<'_, '_> {
     fn fitting(&mut self, waves: Term, most: Term, used: Term, file: [Term; 3]) -> Result<Term> {
         let [size, block, reserved] = file;
         let taken = self.function(Function::AlignTo, used, block)?;
-        let taken = self.program.binary(Binary::Add, taken, reserved);
+        let taken = self.terms.binary(Binary::Add, taken, reserved);
         let taken = self.max(taken, ONE)?;
-        let fit = self.program.binary(Binary::Divide, size, taken);
+        let fit = self.terms.binary(Binary::Divide, size, taken);
         let fit = self.max(fit, ONE)?;
         let fit = self.min(fit, most)?;
         let fit = self.min(fit, waves)?;
-        let lost = self.program.binary(Binary::Subtract, waves, fit);
+        let lost = self.terms.binary(Binary::Subtract, waves, fit);
         let lost = self.only_if(used, lost);
-        Ok(self.program.binary(Binary::Subtract, waves, lost))
+        Ok(self.terms.binary(Binary::Subtract, waves, lost))
     }
 
     /// `value`, or zero if `condition` is. A true comparison is all ones.
     fn only_if(&mut self, condition: Term, value: Term) -> Term {
-        let mask = self.program.binary(Binary::NotEqual, condition, Term::Constant(0));
-        self.program.binary(Binary::And, mask, value)
+        let mask = self.terms.binary(Binary::NotEqual, condition, Term::Constant(0));
+        self.terms.binary(Binary::And, mask, value)
     }
 
     fn max(&mut self, a: Term, b: Term) -> Result<Term> {
@@ -136,9 +139,9 @@ impl Call<'_, '_> {
 
     fn function(&mut self, function: Function, a: Term, b: Term) -> Result<Term> {
         let (Term::Constant(a), Term::Constant(b)) = (a, b) else {
-            return Ok(Term::Deferred(self.program.terms.add(Node::Call(function, a, b))));
+            return Ok(Term::Deferred(self.terms.add(Node::Call(function, a, b))));
         };
-        let fault = || Fault::Arithmetic.error(self.span, &self.program.symbols);
+        let fault = || Fault::Arithmetic.error(self.span, self.symbols);
         function.apply(a, b).map(Term::Constant).ok_or_else(fault)
     }
 }

@@ -43,9 +43,10 @@ pub(crate) enum Heard<'t> {
 /// Where a piece is in the files, and where the next byte goes when it has been read.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Whereabouts {
-    pub span: Span,
-    /// The outermost call of a macro, or an empty span.
-    pub call: Span,
+    /// `None` for a gap, and for a symbol that the options set.
+    pub span: Option<Span>,
+    /// The outermost call of a macro that led to it.
+    pub call: Option<Span>,
     pub position: Position,
     pub is_code: bool,
     pub is_loaded: bool,
@@ -68,14 +69,17 @@ impl Program<'_> {
     #[inline]
     pub fn tell(&mut self, input: &Input<'_>, span: Span, heard: Heard<'_>) {
         if self.listener.is_some() {
-            self.tell_at(input.origin(span), heard);
+            self.tell_at(Some(input.origin(span)), heard);
         }
     }
 
     #[cold]
-    pub fn tell_at(&mut self, span: Span, heard: Heard<'_>) {
-        let (position, call, section) =
-            (self.here(), self.sources.outermost_call(), &self.object[self.section]);
+    pub fn tell_at(&mut self, span: Option<Span>, heard: Heard<'_>) {
+        let (position, call, section) = (
+            self.sections.here(),
+            self.sources.outermost_call(),
+            &self.sections[self.sections.current],
+        );
         let place = Whereabouts {
             span,
             call,

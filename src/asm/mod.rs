@@ -32,6 +32,7 @@ mod report;
 mod review;
 pub(crate) mod scan;
 mod scope;
+mod sections;
 mod source;
 mod symbols;
 mod template;

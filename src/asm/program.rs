@@ -2,16 +2,16 @@
 
 use alloc::boxed::Box;
 use alloc::format;
-use alloc::string::String;
 use alloc::vec::Vec;
 
 use super::directives::{
-    self, Conditions, DebugInfo, FunctionInfos, Includes, Macros, MetadataBlock, PendingRecord,
-    Sections,
+    self, Conditions, DebugInfo, FunctionInfos, Macros, MetadataBlock, PendingRecord,
 };
 use super::fixups::{Fixup, Slot};
-use super::limits::{self, CALL_COST, MAX_NESTING, Spent};
+use super::limits::{self, CALL_COST, MAX_NESTING};
 use super::listener::{Heard, Listener};
+use super::scope::Evaluator;
+use super::sections::Sections;
 use super::source::{CallKind, Input, Sources};
 use super::symbols::{SymbolId, Symbols};
 use super::terms::Terms;
@@ -19,7 +19,7 @@ use super::usage::Usage;
 use super::{Assembled, Assembler, Format, report, scan};
 use crate::diagnostics::{Diagnostic, Diagnostics, Severity, SourceFile};
 use crate::layout::Entry;
-use crate::object::{Object, SectionId};
+use crate::object::{Object, Target};
 use crate::text::check_line_breaks;
 use crate::{Arch, Error, FixupPlace, Mnemonic, Result, Span, Statement, Value};
 
@@ -40,11 +40,10 @@ pub struct Program<'s> {
     pub options: &'s Assembler,
     pub format: Format,
     pub listener: Option<&'s mut dyn Listener>,
-    /// Its symbols are added at the end.
-    pub object: Object,
+    pub target: Target,
     /// The processor in its current mode.
     pub arch: &'static Arch,
-    pub section: SectionId,
+    pub sources: Sources<'s>,
     pub sections: Sections,
     pub symbols: Symbols,
     pub terms: Terms,
@@ -55,8 +54,6 @@ pub struct Program<'s> {
     pub metadata: Vec<MetadataBlock>,
     pub function_infos: FunctionInfos,
     pub debug: DebugInfo,
-    /// The names that `.file` has given.
-    pub file_names: Vec<String>,
     pub usage: Usage,
     /// Kept from one line for the next.
     statement: Option<Box<Statement>>,
@@ -65,12 +62,11 @@ pub struct Program<'s> {
     /// The edition that the source's target id stands for, which the options may overrule.
     pub named_edition: Option<&'static str>,
 
-    pub sources: Sources<'s>,
-    pub includes: Includes<'s>,
     pub macros: Macros,
     pub conditions: Conditions,
     pub flow: Flow,
-    pub spent: Spent,
+    /// How many bytes of text macros, repetitions and includes have made.
+    expanded: usize,
     pub diagnostics: Diagnostics,
     pub errors: usize,
 }
@@ -92,21 +88,23 @@ impl<'s> Program<'s> {
         program.listener = listener.map(|listener| listener as _);
         let file = program.sources.add(SourceFile::new(name, text), Span::default());
         let file = file.map_err(whole_file)?;
-        check_line_breaks(text).map_err(|error| match report::not_a_source(text) {
+        // Few files have a carriage return, and `memchr` is the quickest way to see that.
+        let line_breaks = memchr::memchr(b'\r', text.as_bytes()).map(|_| check_line_breaks(text));
+        line_breaks.transpose().map_err(|error| match report::not_a_source(text) {
             Some(cause) => report::about_file(name, cause),
             None => file.source.diagnose(&error),
         })?;
         for (name, value) in &options.symbols {
-            program.tell_at(Span::default(), Heard::Directive(&format!(".set {name}, {value}")));
+            program.tell_at(None, Heard::Directive(&format!(".set {name}, {value}")));
         }
         program.run(file.input());
         program.check_mode().map_err(whole_file)?;
-        program.finish();
+        let object = program.finish();
         if let Some(listener) = &mut program.listener {
             listener.finish(program.sources.copies());
         }
-        if program.errors == 0 {
-            return Ok(Assembled { output: program.object, warnings: program.diagnostics });
+        if let Some(output) = object {
+            return Ok(Assembled { output, warnings: program.diagnostics });
         }
         let cause = report::not_a_source(text);
         Err(cause.map_or(program.diagnostics, |cause| report::about_file(name, cause).into()))
@@ -114,16 +112,13 @@ impl<'s> Program<'s> {
 
     fn new(options: &'s Assembler, format: Format) -> Result<Self> {
         let target = directives::initial_target(options)?;
-        let mut object = Object::new(target);
-        let (sections, section) = Sections::new(&mut object);
         let mut program = Self {
             options,
             format,
             listener: None,
-            object,
+            target,
             arch: target.arch(),
-            section,
-            sections,
+            sections: Sections::new(target.arch()),
             symbols: Symbols::default(),
             terms: Terms::default(),
             fixups: Vec::new(),
@@ -132,22 +127,26 @@ impl<'s> Program<'s> {
             metadata: Vec::new(),
             function_infos: FunctionInfos::default(),
             debug: DebugInfo::new(options.debug_directory.is_some()),
-            file_names: Vec::new(),
             usage: Usage::default(),
             statement: None,
             is_target_fixed: options.target.is_some(),
             named_edition: None,
             sources: Sources::default(),
-            includes: Includes::default(),
             macros: Macros::default(),
             conditions: Conditions::default(),
             flow: Flow::Continue,
-            spent: Spent::default(),
+            expanded: 0,
             diagnostics: Diagnostics::new(),
             errors: 0,
         };
         program.predefine();
         Ok(program)
+    }
+
+    #[inline]
+    pub fn evaluator(&mut self) -> Evaluator<'_> {
+        let Self { symbols, terms, sections, target, .. } = self;
+        Evaluator { symbols, terms, sections, target }
     }
 
     /// Reads a text to its end. After an error it goes on with the next line.
@@ -173,7 +172,7 @@ impl<'s> Program<'s> {
         let is_found = scan::next_statement(&mut input.cursor);
         if self.listener.is_some() {
             let gap = input.cursor.text().get(start..input.cursor.position());
-            self.tell_at(Span::default(), Heard::Gap(gap.unwrap_or_default()));
+            self.tell_at(None, Heard::Gap(gap.unwrap_or_default()));
         }
         is_found
     }
@@ -198,6 +197,21 @@ impl<'s> Program<'s> {
             self.flow = Flow::Continue;
         }
         result
+    }
+
+    /// Accounts for `bytes` of text that are about to be read without being new source.
+    pub fn spend_expansion(&mut self, bytes: usize, span: Span) -> Result<()> {
+        self.expanded = self.expanded.saturating_add(bytes);
+        let kept = self.symbols.len() + self.terms.len() + self.fixups.len();
+        let kept = kept + 4 * (self.sections.list.len() + self.macros.len());
+        let for_sources = self.sources.size().saturating_mul(limits::EXPANSION_PER_BYTE);
+        let limit =
+            self.options.max_expansion.unwrap_or(for_sources.saturating_add(limits::EXPANSION));
+        if self.expanded.saturating_add(kept * limits::KEPT_COST) <= limit {
+            return Ok(());
+        }
+        let message = format!("the source expands to more than {} MiB", limit / limits::MIB);
+        Err(limits::exceeded(span, message).with_help("if that is meant, raise `--max-expansion`"))
     }
 
     /// Reads a label, or else the rest of a line.
@@ -244,7 +258,7 @@ impl<'s> Program<'s> {
         let start = input.cursor.position();
         input.cursor = ahead;
         self.tell(input, ahead.span_from(start), Heard::NumberedLabel(number));
-        let here = self.here();
+        let here = self.sections.here();
         self.symbols.define_numbered(number, here);
         Ok(())
     }
@@ -256,7 +270,7 @@ impl<'s> Program<'s> {
         };
         let mut statement = self.statement.take().unwrap_or_else(|| new_statement(mnemonic));
         statement.reset(mnemonic);
-        statement.parse_rest(input.head, &mut input.cursor, self)?;
+        statement.parse_rest(input.head, &mut input.cursor, &mut self.evaluator())?;
         let (instruction, fixup) = match &mut self.listener {
             Some(listener) => listener.encode(&statement)?,
             None => statement.encode_deferred()?,
@@ -284,12 +298,12 @@ impl<'s> Program<'s> {
             };
             self.fix_later(input, fixup.span, fixup.term, offset, slot)?;
         }
-        self.expect_contents(input.head)?;
+        self.sections.expect_contents(input.head)?;
         if self.listener.is_some() {
             let symbol = fixup.map(|fixup| input.text(fixup.span).trim_end());
             self.tell(input, input.statement(), Heard::Instruction { symbol });
         }
-        instruction.append_to(&mut self.object[self.section].data);
+        instruction.append_to(&mut self.sections.current_mut().data);
         Ok(())
     }
 

@@ -29,10 +29,16 @@ impl Program<'_> {
 
     /// Reports that `name` at `span` was already defined, at the origin `first` if that is known.
     #[cold]
-    pub fn fail_repeated(&mut self, input: &Input<'_>, span: Span, name: &str, first: Span) {
+    pub fn fail_repeated(
+        &mut self,
+        input: &Input<'_>,
+        span: Span,
+        name: &str,
+        first: Option<Span>,
+    ) {
         let error = Error::new(ErrorKind::Repeated, span, format!("`{name}` is already defined"));
         let mut diagnostic = Diagnostic::from(&error);
-        if first != Span::default() {
+        if let Some(first) = first {
             diagnostic = diagnostic.with_note("it was defined here", self.sources.locate(first));
         }
         let site = self.sources.site(input, span);

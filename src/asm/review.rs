@@ -11,7 +11,7 @@ use super::source::Site;
 use crate::diagnostics::{Diagnostic, Severity};
 use crate::object::metadata::schema;
 use crate::object::prologue::Prologue;
-use crate::object::{Kernel, SymbolKind};
+use crate::object::{Kernel, Object, SymbolKind};
 
 fn warning(message: impl Into<alloc::string::String>) -> Diagnostic {
     Diagnostic::new(Severity::Warning, message)
@@ -20,8 +20,7 @@ fn warning(message: impl Into<alloc::string::String>) -> Diagnostic {
 impl Program<'_> {
     /// Where the symbol of this name is defined.
     fn site_of(&self, name: &str) -> Site {
-        let origin = self.symbols.find(name).map(|id| self.symbols[id].origin);
-        Site { origin: origin.unwrap_or_default(), ..Site::default() }
+        self.symbols.find(name).map(|id| self.symbols[id].site()).unwrap_or_default()
     }
 
     fn report_all(&mut self, warnings: Vec<(Site, Diagnostic)>) {
@@ -32,29 +31,29 @@ impl Program<'_> {
     pub fn review_raw_output(&mut self) {
         let Some(raw) = self.sections.raw.filter(|_| self.format == Format::Raw) else { return };
         let lost = self
-            .object
-            .sections()
+            .sections
+            .iter()
             .filter(|(id, it)| *id != raw && it.is_loaded() && !it.data.is_empty());
         let lost = lost.filter_map(|(id, it)| {
             Some((*self.sections.sites.get(&id)?, format!("`{}`", it.name.escape_debug())))
         });
         let metadata = self.metadata.iter().map(|block| (block.site, "the metadata".into()));
         let warnings = lost.chain(metadata).map(|(site, what)| {
-            let kept = self.object[raw].name.escape_debug();
+            let kept = self.sections[raw].name.escape_debug();
             let message = format!("{what} is left out, as raw output is `{kept}` alone");
             (site, warning(message).with_help("write a `.o` or a `.co` to keep it"))
         });
         self.report_all(warnings.collect());
     }
 
-    pub fn review_kernels(&mut self) {
+    pub fn review_kernels(&mut self, object: &Object) {
         let mut warnings = Vec::new();
-        for kernel in self.object.kernels() {
-            let site = self.site_of(&self.object[kernel.symbol()].name);
+        for kernel in object.kernels() {
+            let site = self.site_of(&object[kernel.symbol()].name);
             for excess in kernel.excess_registers() {
                 warnings.push((site, warning(format!("the kernel `{}` {excess}", kernel.name()))));
             }
-            if self.object[kernel.symbol()].kind != SymbolKind::Kernel {
+            if object[kernel.symbol()].kind != SymbolKind::Kernel {
                 warnings
                     .extend(missing_prologue(&kernel).map(|it| (self.site_of(kernel.name()), it)));
             }
@@ -62,16 +61,16 @@ impl Program<'_> {
         self.report_all(warnings);
     }
 
-    pub fn review_metadata(&mut self) {
+    pub fn review_metadata(&mut self, object: &Object) {
         let flaws = self.metadata.iter().flat_map(|block| {
-            schema::flaws(&self.object, &block.metadata).into_iter().map(move |flaw| (block, flaw))
+            schema::flaws(object, &block.metadata).into_iter().map(move |flaw| (block, flaw))
         });
         // Finding each one's line takes another reading of the YAML.
         let warnings = flaws.take(MAX_MESSAGES).map(|(block, flaw)| {
             let mut warning = warning(flaw.message);
             warning.help = flaw.help;
             if let Some((descriptor, field)) = flaw.against {
-                let name = &self.object[descriptor].name;
+                let name = &object[descriptor].name;
                 let entries =
                     self.symbols.find(name).and_then(|id| self.descriptor_entries.get(&id));
                 let entry = entries.and_then(|entries| entries.iter().find(|it| it.field == field));

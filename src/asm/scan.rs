@@ -14,6 +14,10 @@ pub fn syntax(span: Span, message: impl Into<String>) -> Error {
     Error::new(ErrorKind::Syntax, span, message)
 }
 
+pub fn out_of_range(span: Span, message: &str) -> Error {
+    Error::new(ErrorKind::OutOfRange, span, message)
+}
+
 /// Moves to the next line break, whatever comes before it.
 pub fn skip_comment(cursor: &mut Cursor<'_>) {
     let rest = cursor.rest();

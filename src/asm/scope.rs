@@ -3,15 +3,24 @@
 use alloc::format;
 
 use super::functions::{self, Call};
-use super::program::Program;
 use super::scan;
-use super::symbols::{Definition, SymbolId};
+use super::sections::Sections;
+use super::symbols::{Definition, SymbolId, Symbols};
 use super::terms::{self, Fault, Node, Terms};
-use crate::expr::{self, Binary, Operation, Scope, Term};
+use crate::expr::{self, Operation, Scope, Term};
+use crate::object::Target;
 use crate::text::{Cursor, Number};
 use crate::{Error, ErrorKind, Result, Span};
 
-impl Scope for Program<'_> {
+/// Reads and works out expressions at the current place in the source.
+pub struct Evaluator<'a> {
+    pub symbols: &'a mut Symbols,
+    pub terms: &'a mut Terms,
+    pub sections: &'a Sections,
+    pub target: &'a Target,
+}
+
+impl Scope for Evaluator<'_> {
     fn constant(&self, name: &str) -> Option<i64> {
         match self.symbols[self.symbols.find(name)?].definition {
             Definition::Constant(value) => Some(value),
@@ -21,7 +30,7 @@ impl Scope for Program<'_> {
 
     fn symbol(&mut self, name: &str, span: Span) -> Result<Term> {
         let id = match name {
-            "." => self.symbols.nameless(self.here().into()),
+            "." => self.symbols.nameless(self.sections.here().into()),
             _ => self.symbols.intern(name),
         };
         match self.symbols[id].definition {
@@ -57,12 +66,13 @@ impl Scope for Program<'_> {
     }
 
     fn call(&mut self, name: &str, arguments: &[Term], span: Span) -> Result<Term> {
-        Call { program: self, span }.evaluate(name, arguments)
+        Call { terms: self.terms, symbols: self.symbols, target: self.target, span }
+            .evaluate(name, arguments)
     }
 
     fn specified(&mut self, term: Term, cursor: &mut Cursor<'_>) -> Result<Term> {
         let (name, span) = scan::specifier(cursor);
-        let target = &self.object.target;
+        let target = self.target;
         let kind = target.relocation(name).ok_or_else(|| {
             let message = format!("`@{name}` is not a kind of relocation");
             Error::new(ErrorKind::UnknownName, span, message)
@@ -72,19 +82,19 @@ impl Scope for Program<'_> {
     }
 }
 
-impl Program<'_> {
+impl Evaluator<'_> {
     pub fn term_for(&mut self, id: SymbolId) -> Term {
-        Term::Deferred(Terms::symbol(id, &mut self.symbols))
+        Term::Deferred(Terms::symbol(id, self.symbols))
     }
 
     /// The term for a symbol that was no constant when it was last looked at.
     #[inline(never)]
     fn unsettled(&mut self, id: SymbolId, span: Span) -> Result<Term> {
         if let Definition::Pending(term) = self.symbols[id].definition {
-            let value = self.terms.evaluate(Term::Deferred(term), &mut self.symbols);
+            let value = self.terms.evaluate(Term::Deferred(term), self.symbols);
             match value.map(|it| it.constant()) {
                 Ok(Some(value)) => return Ok(Term::Constant(value)),
-                Err(Fault::TooLong) => return Err(Fault::TooLong.error(span, &self.symbols)),
+                Err(Fault::TooLong) => return Err(Fault::TooLong.error(span, self.symbols)),
                 _ => {}
             }
         }
@@ -96,7 +106,7 @@ impl Program<'_> {
         let (start, count) = (cursor.start(), self.terms.len());
         let mut term = expr::parse(cursor, self)?;
         if let Term::Deferred(deferred) = term {
-            let value = self.terms.fold(deferred, count, &mut self.symbols);
+            let value = self.terms.fold(deferred, count, self.symbols);
             term = value.ok().and_then(|value| value.constant()).map_or(term, Term::Constant);
         }
         Ok((term, cursor.span_from(start)))
@@ -124,11 +134,11 @@ impl Program<'_> {
         if let Term::Constant(value) = term {
             return Ok(value);
         }
-        let constant = self.terms.evaluate(term, &mut self.symbols).and_then(|value| {
-            let fault = || terms::undefined_among([value.plus, value.minus], &self.symbols);
+        let constant = self.terms.evaluate(term, self.symbols).and_then(|value| {
+            let fault = || terms::undefined_among([value.plus, value.minus], self.symbols);
             value.constant().ok_or_else(fault)
         });
-        constant.map_err(|fault| fault.error(span, &self.symbols))
+        constant.map_err(|fault| fault.error(span, self.symbols))
     }
 
     /// Reads `1b`, `1f` or a float, which stands for its bits. Leaves a plain integer.
@@ -157,15 +167,5 @@ impl Program<'_> {
             _ => return Ok(None),
         };
         Ok(Some(term))
-    }
-
-    /// An operation that is known not to fail.
-    pub fn binary(&mut self, operator: Binary, a: Term, b: Term) -> Term {
-        if let (Term::Constant(a), Term::Constant(b)) = (a, b)
-            && let Some(value) = operator.apply(a, b)
-        {
-            return Term::Constant(value);
-        }
-        Term::Deferred(self.terms.add(Node::Operation(Operation::Binary(operator, a, b))))
     }
 }

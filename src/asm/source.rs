@@ -7,6 +7,8 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::ops::Range;
 
+use hashbrown::HashMap;
+
 use super::limits::{self, MAX_SOURCES};
 use crate::diagnostics::{Location, SourceFile};
 use crate::text::Cursor;
@@ -105,6 +107,8 @@ impl File<'_> {
 #[derive(Debug, Default)]
 pub struct Sources<'s> {
     files: Vec<Rc<File<'s>>>,
+    /// The included files, by the name of the file that asked and the name that it gave.
+    pub included: HashMap<(String, String), Rc<File<'s>>>,
     size: usize,
     calls: Vec<(CallKind, Site)>,
     current: CallId,
@@ -133,6 +137,11 @@ impl<'s> Sources<'s> {
 
     pub fn size(&self) -> usize {
         self.size
+    }
+
+    /// The name of the file that assembly started with.
+    pub fn main_name(&self) -> &str {
+        self.files[0].source.name()
     }
 
     pub fn file_at(&self, origin: Span) -> &File<'s> {
@@ -169,10 +178,10 @@ impl<'s> Sources<'s> {
         self.depth -= 1;
     }
 
-    /// The origin of the outermost call of a macro that is under way, or an empty span.
-    pub fn outermost_call(&self) -> Span {
+    /// The origin of the outermost call of a macro that is under way.
+    pub fn outermost_call(&self) -> Option<Span> {
         let calls = self.chain(self.current).filter(|(kind, _)| *kind == CallKind::Macro);
-        calls.last().map_or(Span::default(), |(_, origin)| origin)
+        calls.last().map(|(_, origin)| origin)
     }
 
     /// The origin of the outermost macro or repetition that is under way.

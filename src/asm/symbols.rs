@@ -48,8 +48,8 @@ impl From<Position> for Definition {
 pub struct Symbol {
     name: Range<u32>,
     pub definition: Definition,
-    /// Where it got its definition. Empty if that was not in the source.
-    pub origin: Span,
+    /// Where it got its definition. `None` if that was not in the source.
+    pub origin: Option<Span>,
     pub binding: Option<Binding>,
     pub visibility: Visibility,
     pub kind: SymbolKind,
@@ -65,6 +65,11 @@ impl Symbol {
     pub fn position(&self) -> Option<Position> {
         let Definition::Label(section, offset) = self.definition else { return None };
         Some(Position { section: SectionId(section as usize), offset })
+    }
+
+    /// Where a message about it points.
+    pub fn site(&self) -> Site {
+        Site { origin: self.origin.unwrap_or_default(), ..Site::default() }
     }
 
     pub fn is_local(&self) -> bool {
@@ -90,6 +95,8 @@ pub struct Symbols {
     pub sizes: Vec<(SymbolId, Term, Site)>,
     /// Each symbol that was set to a place near a label, and that label.
     pub aliases: Vec<(SymbolId, SymbolId)>,
+    /// The names that `.file` has given.
+    pub file_names: Vec<String>,
 }
 
 #[inline]
@@ -155,7 +162,7 @@ impl Symbols {
         self.push(Symbol {
             name: 0..0,
             definition,
-            origin: Span::default(),
+            origin: None,
             binding: None,
             visibility: Visibility::Default,
             kind: SymbolKind::None,
@@ -180,6 +187,17 @@ impl Symbols {
         }
         (self[old].is_unlisted, self[old].binding) = (true, None);
         new
+    }
+
+    /// Sets a symbol, unless the source has.
+    pub fn preset(&mut self, name: &str, value: i64, is_unlisted: bool) -> SymbolId {
+        let id = self.intern(name);
+        let symbol = &mut self[id];
+        if symbol.origin.is_none() {
+            symbol.definition = Definition::Constant(value);
+            (symbol.is_variable, symbol.is_unlisted) = (true, is_unlisted);
+        }
+        id
     }
 
     /// Makes a constant at least `value`.

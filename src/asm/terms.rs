@@ -225,6 +225,16 @@ impl Terms {
         Deferred(self.entries.len() as u32 - 1)
     }
 
+    /// An operation that is known not to fail.
+    pub fn binary(&mut self, operator: Binary, a: Term, b: Term) -> Term {
+        if let (Term::Constant(a), Term::Constant(b)) = (a, b)
+            && let Some(value) = operator.apply(a, b)
+        {
+            return Term::Constant(value);
+        }
+        Term::Deferred(self.add(Node::Operation(Operation::Binary(operator, a, b))))
+    }
+
     /// Whether, as an operand, it is counted from the literal that holds it. LLVM decides that by
     /// its form: it has a symbol that is not part of a subtraction.
     pub fn is_relative(&self, term: Deferred) -> bool {

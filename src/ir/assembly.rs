@@ -88,7 +88,8 @@ impl Listener for Reader {
     fn hear(&mut self, heard: Heard<'_>, place: Whereabouts) {
         let (section, offset) = (place.position.section.0 as u32, place.position.offset as u32);
         let address = Some(Address { section, offset });
-        let origin = Origin { span: place.span, call: place.call, address, ..Origin::default() };
+        let [span, call] = [place.span, place.call].map(Option::unwrap_or_default);
+        let origin = Origin { span, call, address, ..Origin::default() };
         // A directive is heard once it has made its bytes.
         let size = self.encoded.as_ref().map_or(0, |(inst, _)| inst.instruction().len() as u32);
         let start = self.sizes.insert(section, offset + size).unwrap_or(offset).min(offset);

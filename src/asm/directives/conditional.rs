@@ -97,7 +97,7 @@ impl Program<'_> {
 
     fn holds(&mut self, cursor: &mut Cursor<'_>, test: Test) -> Result<bool> {
         Ok(match test {
-            Test::Number(holds) => holds(self.integer(cursor)?.0),
+            Test::Number(holds) => holds(self.evaluator().integer(cursor)?.0),
             Test::Defined(wanted) => self.is_defined(&scan::symbol_name(cursor)?.0) == wanted,
             Test::Blank(wanted) => scan::rest_of_statement(cursor).is_empty() == wanted,
             Test::SameText(wanted) => {

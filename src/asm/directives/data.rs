@@ -4,29 +4,23 @@ use alloc::format;
 
 use crate::asm::fixups::{LEB_SIZE, Slot, check_fits};
 use crate::asm::program::Program;
-use crate::asm::scan;
+use crate::asm::scan::{self, out_of_range};
 use crate::asm::source::Input;
 use crate::asm::terms::{Node, Terms};
 use crate::expr::Term;
+use crate::object::SectionFlags;
 use crate::object::dwarf::leb128;
-use crate::object::{SectionFlags, SectionKind};
 use crate::text::Cursor;
 use crate::{Error, ErrorKind, Result, Span};
 
 /// The largest alignment, as a power of two.
 pub const MAX_ALIGN: u64 = 31;
-/// The largest size of a section that takes no room in the file.
-const MAX_RESERVED: u64 = 1 << 48;
 
 /// How an alignment is written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Unit {
     Bytes,
     PowerOfTwo,
-}
-
-fn out_of_range(span: Span, message: &str) -> Error {
-    Error::new(ErrorKind::OutOfRange, span, message)
 }
 
 impl Program<'_> {
@@ -36,50 +30,12 @@ impl Program<'_> {
         if self.debug.wants_row {
             self.place_loc();
         }
-        let section = &mut self.object[self.section];
-        if section.kind == SectionKind::NOBITS {
-            return self.emit_repeated(bytes, 1, span);
-        }
-        section.data.extend_from_slice(bytes);
-        Ok(())
-    }
-
-    pub(super) fn emit_repeated(&mut self, pattern: &[u8], count: u64, span: Span) -> Result<()> {
-        let size = count.saturating_mul(pattern.len() as u64);
-        let section = &mut self.object[self.section];
-        if section.kind == SectionKind::NOBITS && pattern.iter().all(|&byte| byte == 0) {
-            let reserved = section.reserved.checked_add(size).filter(|&it| it <= MAX_RESERVED);
-            section.reserved =
-                reserved.ok_or_else(|| out_of_range(span, "the section is too large"))?;
-            return Ok(());
-        }
-        self.expect_contents(span)?;
-        let size = self.spend_filling(size, span)?;
-        let data = &mut self.object[self.section].data;
-        let start = data.len();
-        data.reserve(size);
-        data.extend(pattern.iter().take(size));
-        while data.len() - start < size {
-            let done = data.len() - start;
-            data.extend_from_within(start..start + done.min(size - done));
-        }
-        Ok(())
-    }
-
-    /// Fails if the current section can hold only zeros.
-    #[inline]
-    pub fn expect_contents(&self, span: Span) -> Result<()> {
-        match &self.object[self.section] {
-            section if section.kind == SectionKind::NOBITS => {
-                Err(out_of_range(span, &format!("`{}` can hold only zeros", section.name)))
-            }
-            _ => Ok(()),
-        }
+        self.sections.append(bytes, span)
     }
 
     pub(super) fn integers(&mut self, input: &mut Input<'_>, size: usize) -> Result<()> {
         self.list(input, |this, input| {
-            let (term, span) = this.term(&mut input.cursor)?;
+            let (term, span) = this.evaluator().term(&mut input.cursor)?;
             let value = match term {
                 Term::Constant(value) => check_fits(value, size, span).map(|()| value)?,
                 Term::Deferred(term) => {
@@ -116,7 +72,7 @@ impl Program<'_> {
     }
 
     pub(super) fn leb_numbers(&mut self, input: &mut Input<'_>, is_signed: bool) -> Result<()> {
-        self.list(input, |this, input| match this.term(&mut input.cursor)? {
+        self.list(input, |this, input| match this.evaluator().term(&mut input.cursor)? {
             (Term::Constant(value), span) => {
                 leb128(value, is_signed, 1).try_for_each(|byte| this.emit(&[byte], span))
             }
@@ -139,19 +95,22 @@ impl Program<'_> {
 
     /// `.space size, byte`
     pub(super) fn space(&mut self, input: &mut Input<'_>) -> Result<()> {
-        let (size, span) = self.count(&mut input.cursor, u64::MAX)?;
+        let (size, span) = self.evaluator().count(&mut input.cursor, u64::MAX)?;
         let pattern = self.pattern(&mut input.cursor, 1)?.unwrap_or_default();
-        self.emit_repeated(&pattern[..1], size, span)
+        self.sections.fill(&pattern[..1], size, span)
     }
 
     /// `.fill count, size, value`
     pub(super) fn fill(&mut self, input: &mut Input<'_>) -> Result<()> {
-        let (count, span) = self.count(&mut input.cursor, u64::MAX)?;
-        let size =
-            if input.cursor.eat(b',') { self.count(&mut input.cursor, 8)?.0 as usize } else { 1 };
+        let (count, span) = self.evaluator().count(&mut input.cursor, u64::MAX)?;
+        let size = if input.cursor.eat(b',') {
+            self.evaluator().count(&mut input.cursor, 8)?.0 as usize
+        } else {
+            1
+        };
         // In every assembler of this family, only four bytes of the value count.
         let pattern = self.pattern(&mut input.cursor, size.clamp(1, 4))?.unwrap_or_default();
-        self.emit_repeated(&pattern[..size], count, span)
+        self.sections.fill(&pattern[..size], count, span)
     }
 
     /// Reads a comma and a value of `size` bytes, if they are there. Zeros follow its bytes.
@@ -159,7 +118,7 @@ impl Program<'_> {
         if !cursor.eat(b',') || cursor.peek() == b',' {
             return Ok(None);
         }
-        let (value, span) = self.integer(cursor)?;
+        let (value, span) = self.evaluator().integer(cursor)?;
         check_fits(value, size, span)?;
         let mut bytes = value.to_le_bytes();
         bytes[size..].fill(0);
@@ -168,26 +127,29 @@ impl Program<'_> {
 
     /// `.org place, byte`
     pub(super) fn origin(&mut self, input: &mut Input<'_>) -> Result<()> {
-        let (term, span) = self.term(&mut input.cursor)?;
+        let (term, span) = self.evaluator().term(&mut input.cursor)?;
         let pattern = self.pattern(&mut input.cursor, 1)?.unwrap_or_default();
-        let here = self.here();
+        let here = self.sections.here();
         let value = self.terms.evaluate(term, &mut self.symbols).ok();
         let offset = match value.and_then(|value| value.position(&self.symbols)) {
             Some(position) if position.section == here.section => position.offset.cast_signed(),
-            _ => self.constant_of(term, span)?,
+            _ => self.evaluator().constant_of(term, span)?,
         };
         let gap = u64::try_from(offset).ok().and_then(|offset| offset.checked_sub(here.offset));
         let behind =
             || out_of_range(span, &format!("the section already has {} bytes", here.offset));
-        self.emit_repeated(&pattern[..1], gap.ok_or_else(behind)?, span)
+        self.sections.fill(&pattern[..1], gap.ok_or_else(behind)?, span)
     }
 
     /// Reads an alignment in bytes. Zero means one.
     pub(super) fn alignment(&mut self, cursor: &mut Cursor<'_>, unit: Unit) -> Result<(u64, Span)> {
         if let Unit::PowerOfTwo = unit {
-            return self.count(cursor, MAX_ALIGN).map(|(power, span)| (1 << power, span));
+            return self
+                .evaluator()
+                .count(cursor, MAX_ALIGN)
+                .map(|(power, span)| (1 << power, span));
         }
-        let (bytes, span) = self.count(cursor, 1 << MAX_ALIGN)?;
+        let (bytes, span) = self.evaluator().count(cursor, 1 << MAX_ALIGN)?;
         match bytes.max(1) {
             bytes if bytes.is_power_of_two() => Ok((bytes, span)),
             _ => Err(out_of_range(span, "an alignment must be a power of two")),
@@ -199,15 +161,15 @@ impl Program<'_> {
         let cursor = &mut input.cursor;
         let (align, span) = self.alignment(cursor, unit)?;
         let pattern = self.pattern(cursor, size)?;
-        let most = if cursor.eat(b',') { self.count(cursor, u64::MAX)?.0 } else { 0 };
-        let gap = self.raise_alignment(align, span)?;
+        let most = if cursor.eat(b',') { self.evaluator().count(cursor, u64::MAX)?.0 } else { 0 };
+        let gap = self.sections.raise_alignment(align, span)?;
         if most != 0 && gap > most {
             return Ok(());
         }
-        if pattern.is_none() && self.object[self.section].is_code() {
-            let nop = self.object.target.code_padding();
-            self.emit_repeated(&[0], gap % nop.len() as u64, span)?;
-            return self.emit_repeated(&nop, gap / nop.len() as u64, span);
+        if pattern.is_none() && self.sections[self.sections.current].is_code() {
+            let nop = self.target.code_padding();
+            self.sections.fill(&[0], gap % nop.len() as u64, span)?;
+            return self.sections.fill(&nop, gap / nop.len() as u64, span);
         }
         if !gap.is_multiple_of(size as u64) {
             return Err(out_of_range(
@@ -215,23 +177,13 @@ impl Program<'_> {
                 &format!("values of {size} bytes cannot fill a gap of {gap}"),
             ));
         }
-        self.emit_repeated(&pattern.unwrap_or_default()[..size], gap / size as u64, span)
-    }
-
-    /// Aligns the current section as a whole, and gives the distance to the next aligned offset.
-    pub(super) fn raise_alignment(&mut self, align: u64, span: Span) -> Result<u64> {
-        let section = &mut self.object[self.section];
-        let (size, raised) = (section.size(), align.saturating_sub(section.align));
-        section.align += raised;
-        // A file has up to that much padding before the section.
-        self.spend_filling(raised, span)?;
-        Ok(size.next_multiple_of(align) - size)
+        self.sections.fill(&pattern.unwrap_or_default()[..size], gap / size as u64, span)
     }
 
     /// `.reloc place, kind, value`
     pub(super) fn relocation(&mut self, input: &mut Input<'_>) -> Result<()> {
         let cursor = &mut input.cursor;
-        let place = match self.term(cursor)?.0 {
+        let place = match self.evaluator().term(cursor)?.0 {
             Term::Deferred(place) => place,
             Term::Constant(offset) => {
                 let offset =
@@ -242,13 +194,14 @@ impl Program<'_> {
         cursor.expect(b',')?;
         let start = cursor.start();
         let name = cursor.name().ok_or_else(|| cursor.expected("a kind of relocation"))?;
-        let kinds = || self.object.target.relocations();
+        let kinds = || self.target.relocations();
         let kind = kinds().find(|kind| kind.name() == name).ok_or_else(|| {
             let message = format!("`{name}` is not a kind of relocation");
             Error::new(ErrorKind::UnknownName, cursor.span_from(start), message)
                 .suggesting(name, kinds().map(|kind| kind.name()))
         })?;
-        let value = if cursor.eat(b',') { self.term(cursor)?.0 } else { Term::Constant(0) };
+        let value =
+            if cursor.eat(b',') { self.evaluator().term(cursor)?.0 } else { Term::Constant(0) };
         let term = self.terms.add(Node::Specified(kind, value));
         self.fix_later(input, input.statement(), term, 0, Slot::Explicit(place))
     }
@@ -256,8 +209,9 @@ impl Program<'_> {
     /// `.ident "text"`
     pub(super) fn ident(&mut self, input: &mut Input<'_>) -> Result<()> {
         let text = scan::string(&mut input.cursor)?;
-        let comment = self.own_section(".comment", SectionFlags::MERGE | SectionFlags::STRINGS);
-        let data = &mut self.object[comment].data;
+        let comment =
+            self.sections.generated(".comment", SectionFlags::MERGE | SectionFlags::STRINGS);
+        let data = &mut self.sections[comment].data;
         if data.is_empty() {
             data.push(0);
         }

@@ -84,7 +84,7 @@ impl Program<'_> {
     ) -> Result<()> {
         self.debug.is_given = true;
         let start = input.cursor;
-        let result = match &self.object.target.format.dwarf {
+        let result = match &self.target.format.dwarf {
             Some(facts) => read(self, input, facts).and_then(|()| input.cursor.expect_end()),
             None => {
                 Err(invalid(input.head, format!("the definitions of {} have no DWARF", self.arch)))
@@ -179,7 +179,7 @@ impl Program<'_> {
     /// `.loc_label name`: a new sequence of rows starts, and the label is at its place in the table.
     pub(super) fn loc_label(&mut self, input: &mut Input<'_>) -> Result<()> {
         let label = self.symbols.intern(&scan::symbol_name(&mut input.cursor)?.0);
-        let here = self.here();
+        let here = self.sections.here();
         self.debug
             .lines
             .rows
@@ -190,11 +190,11 @@ impl Program<'_> {
     }
 
     fn debug_number(&mut self, cursor: &mut Cursor<'_>, most: u64) -> Result<(u32, Span)> {
-        self.count(cursor, most).map(|(number, span)| (number as u32, span))
+        self.evaluator().count(cursor, most).map(|(number, span)| (number as u32, span))
     }
 
     pub fn place_loc(&mut self) {
-        let here = self.here();
+        let here = self.sections.here();
         self.debug.place_loc(here.section, here.offset);
     }
 
@@ -202,7 +202,7 @@ impl Program<'_> {
     #[cold]
     pub fn add_row(&mut self, input: &Input<'_>) {
         self.place_loc();
-        let here = self.here();
+        let here = self.sections.here();
         let Some(table) = &mut self.debug.own_lines else { return };
         let origin = self.sources.outermost_expansion().unwrap_or_else(|| input.origin(input.head));
         let at = self.sources.locate(origin);
@@ -220,7 +220,7 @@ impl Program<'_> {
         word: &str,
         facts: &'static Dwarf,
     ) -> Result<()> {
-        let here = self.here();
+        let here = self.sections.here();
         if word == ".cfi_sections" {
             let known = [(UNWIND_FRAMES, Purpose::Unwinding), (DEBUG_FRAMES, Purpose::Debugging)];
             self.debug.frame_sections.clear();
@@ -268,7 +268,9 @@ impl Program<'_> {
                     cursor.expect(b',')?;
                 }
                 let register = if kind == 'r' { self.dwarf_register(cursor, facts)? } else { None };
-                operands.push(register.map_or_else(|| self.integer(cursor).map(|it| it.0), Ok)?);
+                operands.push(
+                    register.map_or_else(|| self.evaluator().integer(cursor).map(|it| it.0), Ok)?,
+                );
             }
             let again = if cursor.at_end() { 0 } else { directive.repeats };
             kinds = &directive.operands[directive.operands.len() - again..];

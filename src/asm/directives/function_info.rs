@@ -32,7 +32,7 @@ impl Program<'_> {
     pub(super) fn function_info(&mut self, input: &mut Input<'_>) -> Result<()> {
         let mut header = *input;
         let block = scan::block(input, &[], &[END])?;
-        let table = self.object.target.format.function_info.as_ref().ok_or_else(|| {
+        let table = self.target.format.function_info.as_ref().ok_or_else(|| {
             let message = format!("the definitions of {} have no such section", self.arch);
             Error::new(ErrorKind::Unsupported, input.head, message)
         })?;
@@ -62,7 +62,7 @@ impl Program<'_> {
         let value = match entry.holds {
             InfoKind::Symbol => Value::Symbol(self.symbols.intern(&scan::symbol_name(cursor)?.0)),
             InfoKind::Text => Value::Text(scan::text(cursor)?.as_bytes().into()),
-            _ => Value::Number(self.count(cursor, u32::MAX.into())?.0 as u32),
+            _ => Value::Number(self.evaluator().count(cursor, u32::MAX.into())?.0 as u32),
         };
         cursor.expect_end().map(|()| (entry, value))
     }
@@ -70,11 +70,11 @@ impl Program<'_> {
     /// Writes the section, and gives the places in it that a linker fills in.
     pub fn write_function_infos(&mut self) -> Vec<Reference> {
         let (lines, mut references) = (mem::take(&mut self.function_infos.0), Vec::new());
-        let table = self.object.target.format.function_info.as_ref();
+        let table = self.target.format.function_info.as_ref();
         let Some(table) = table.filter(|_| !lines.is_empty()) else { return references };
-        let section = self.own_section(table.section, SectionFlags::EXCLUDE);
-        let kind = self.object.target.plain_relocation(size_of::<u64>(), false);
-        let (data, mut strings) = (&mut self.object[section].data, Strings::default());
+        let section = self.sections.generated(table.section, SectionFlags::EXCLUDE);
+        let kind = self.target.plain_relocation(size_of::<u64>(), false);
+        let (data, mut strings) = (&mut self.sections[section].data, Strings::default());
         let mut write = |tag: u8, value: &Value| {
             let number = match value {
                 Value::Number(number) => *number,
@@ -103,8 +103,8 @@ impl Program<'_> {
             }
         }
         if !strings.data.is_empty() {
-            let id = self.own_section(table.strings, SectionFlags::EXCLUDE);
-            (self.object[id].kind, self.object[id].data) = (SectionKind::STRINGS, strings.data);
+            let id = self.sections.generated(table.strings, SectionFlags::EXCLUDE);
+            (self.sections[id].kind, self.sections[id].data) = (SectionKind::STRINGS, strings.data);
         }
         references
     }

@@ -1,14 +1,11 @@
 //! `.include` and `.incbin`, which read only what the caller's reader gives.
 
 use alloc::format;
-use alloc::rc::Rc;
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use hashbrown::HashMap;
-
 use crate::asm::program::Program;
-use crate::asm::source::{CallKind, File, Input};
+use crate::asm::source::{CallKind, Input};
 use crate::asm::{report, scan};
 use crate::diagnostics::SourceFile;
 use crate::{Error, ErrorKind, Result, Span, text};
@@ -16,15 +13,11 @@ use crate::{Error, ErrorKind, Result, Span, text};
 /// What looking for a file counts as, in bytes of text.
 const SEARCH_COST: usize = 4096;
 
-/// The files read so far, by the name of the file that asked and the name that it gave.
-#[derive(Debug, Default)]
-pub struct Includes<'s>(HashMap<(String, String), Rc<File<'s>>>);
-
 impl Program<'_> {
     pub(super) fn include(&mut self, input: &mut Input<'_>) -> Result<()> {
         let (key, span) = self.file_name(input)?;
         input.cursor.expect_end()?;
-        let file = match self.includes.0.get(&key).cloned() {
+        let file = match self.sources.included.get(&key).cloned() {
             Some(file) => {
                 self.spend_expansion(file.source.text().len() + SEARCH_COST / 16, span)?;
                 file
@@ -37,7 +30,7 @@ impl Program<'_> {
                 }
                 text::check_line_breaks(&text).map_err(|error| error.at(span))?;
                 let file = self.sources.add(SourceFile::new(path, text), span)?;
-                self.includes.0.insert(key, file.clone());
+                self.sources.included.insert(key, file.clone());
                 file
             }
         };
@@ -51,14 +44,18 @@ impl Program<'_> {
     pub(super) fn include_bytes(&mut self, input: &mut Input<'_>) -> Result<()> {
         let (key, span) = self.file_name(input)?;
         let (_, bytes) = self.read(&key, span)?;
-        self.spend_filling(bytes.len() as u64, span)?;
+        self.sections.spend_filling(bytes.len() as u64, span)?;
         let mut bytes = &bytes[..];
         if input.cursor.eat(b',') && input.cursor.peek() != b',' {
-            bytes = &bytes[self.count(&mut input.cursor, bytes.len() as u64)?.0 as usize..];
+            bytes =
+                &bytes[self.evaluator().count(&mut input.cursor, bytes.len() as u64)?.0 as usize..];
         }
         if input.cursor.eat(b',') {
-            bytes = &bytes
-                [..self.count(&mut input.cursor, u64::MAX)?.0.min(bytes.len() as u64) as usize];
+            bytes = &bytes[..self
+                .evaluator()
+                .count(&mut input.cursor, u64::MAX)?
+                .0
+                .min(bytes.len() as u64) as usize];
         }
         self.emit(bytes, span)
     }

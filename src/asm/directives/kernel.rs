@@ -63,17 +63,18 @@ impl Program<'_> {
         let mut body = input.part(block);
         let end = input.cursor.span_from(body.cursor.text().len());
         self.is_target_fixed = true;
-        let is_descriptor = layout.name() == self.object.target.format.kernels.descriptor;
+        let is_descriptor = layout.name() == self.target.format.kernels.descriptor;
         let kernel = is_descriptor.then(|| scan::symbol_name(&mut header.cursor)).transpose()?;
         header.cursor.expect_end()?;
-        self.expect_contents(input.head)?;
+        self.sections.expect_contents(input.head)?;
 
         let Site { origin: end, call } = self.sources.site(input, end);
         let builder = self.builder(layout);
-        let mut record = PendingRecord { builder, entries: Vec::new(), at: self.here(), call, end };
+        let mut record =
+            PendingRecord { builder, entries: Vec::new(), at: self.sections.here(), call, end };
         let errors = self.errors;
         while self.flow == Flow::Continue && scan::next_statement(&mut body.cursor) {
-            let entry = layout.parse_entry(&mut body.cursor, self);
+            let entry = layout.parse_entry(&mut body.cursor, &mut self.evaluator());
             match entry.and_then(|entry| body.cursor.expect_end().map(|()| entry)) {
                 Ok(mut entry) => {
                     entry.span = input.origin(entry.span);
@@ -88,7 +89,7 @@ impl Program<'_> {
         if let Some((name, span)) = kernel {
             self.declare_kernel(input, &name, span, layout, &record.entries)?;
         }
-        self.emit_repeated(&[0], layout.size() as u64, input.head)?;
+        self.sections.fill(&[0], layout.size() as u64, input.head)?;
         let is_known = record.entries.iter().all(|entry| matches!(entry.value, Term::Constant(_)));
         match (self.errors == errors, is_known) {
             (true, true) => self.finish_record(record),
@@ -99,7 +100,7 @@ impl Program<'_> {
     }
 
     fn builder(&self, layout: &'static RecordLayout) -> Builder {
-        let features = self.object.target.features().filter_map(|(name, setting)| match setting {
+        let features = self.target.features().filter_map(|(name, setting)| match setting {
             Setting::On => Some(format!("{name}+")),
             Setting::Off => Some(format!("{name}-")),
             Setting::Any | Setting::Unsupported => None,
@@ -124,7 +125,7 @@ impl Program<'_> {
         layout: &'static RecordLayout,
         given: &[Entry],
     ) -> Result<()> {
-        let kernels = &self.object.target.format.kernels;
+        let kernels = &self.target.format.kernels;
         let code = self.symbols.intern(name);
         let Some(own) = self.definable(input, &format!("{name}{}", kernels.suffix), span) else {
             return Ok(());
@@ -134,7 +135,7 @@ impl Program<'_> {
         let is_external = kernel.definition == Definition::Undefined;
         self.symbols[own].binding = kernel.binding.or(is_external.then_some(Binding::Global));
         self.symbols[own].visibility = kernel.visibility;
-        self.symbols[own].definition = self.here().into();
+        self.symbols[own].definition = self.sections.here().into();
         self.describe_data(input, own, layout.size() as u64);
         // The distance is fixed at link time, so nothing may replace the code later.
         if kernel.visibility == Visibility::Default {
@@ -148,9 +149,9 @@ impl Program<'_> {
             return Ok(());
         };
         let (offset, size) = (entry.byte_offset(), entry.bits().len() / 8);
-        let Some(kind) = self.object.target.plain_relocation(size, true) else { return Ok(()) };
-        let code = self.term_for(code);
-        let distance = self.binary(Binary::Add, code, Term::Constant(offset as i64));
+        let Some(kind) = self.target.plain_relocation(size, true) else { return Ok(()) };
+        let code = self.evaluator().term_for(code);
+        let distance = self.terms.binary(Binary::Add, code, Term::Constant(offset as i64));
         let term = self.terms.add(Node::Specified(kind, distance));
         self.fix_later(input, span, term, offset as u64, Slot::Data(size as u8))
     }
@@ -170,14 +171,14 @@ impl Program<'_> {
         };
         let errors = self.errors;
         for Entry { field, value, span, .. } in entries {
-            let value = self.constant_of(value, span);
+            let value = self.evaluator().constant_of(value, span);
             if let Err(error) = value.and_then(|value| builder.set(field, value, span)) {
                 report(self, error);
             }
         }
         match builder.finish(end) {
             Ok(record) => {
-                let place = &mut self.object[at.section].data[at.offset as usize..];
+                let place = &mut self.sections[at.section].data[at.offset as usize..];
                 place[..record.as_bytes().len()].copy_from_slice(record.as_bytes());
             }
             Err(error) if self.errors == errors => report(self, error),

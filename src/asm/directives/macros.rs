@@ -84,7 +84,7 @@ impl Program<'_> {
         header.cursor.eat(b',');
         let parameters = self.parameters(&mut header.cursor)?;
         if let Some(first) = self.macros.find(&name) {
-            self.fail_repeated(input, span, &name, first.origin);
+            self.fail_repeated(input, span, &name, Some(first.origin));
             return Ok(());
         }
         let (origin, body) = (input.origin(span), Expansion::copy_of(input, body));
@@ -141,7 +141,7 @@ impl Program<'_> {
     /// `.rept`
     pub(super) fn repeat(&mut self, input: &mut Input<'_>) -> Result<()> {
         let (mut header, body) = repeated_block(input)?;
-        let (count, span) = self.count(&mut header.cursor, u64::MAX)?;
+        let (count, span) = self.evaluator().count(&mut header.cursor, u64::MAX)?;
         header.cursor.expect_end()?;
         let count = usize::try_from(count).unwrap_or(usize::MAX);
         // Paid for in advance, so that a count that is far too large is refused at once.

@@ -17,11 +17,9 @@ use alloc::format;
 pub use conditional::Conditions;
 pub use debug::DebugInfo;
 pub use function_info::FunctionInfos;
-pub use include::Includes;
 pub use kernel::{MetadataBlock, PendingRecord};
 pub use kind::{DirectiveKind, Synopsis};
 pub use macros::Macros;
-pub use section::Sections;
 pub use target::initial_target;
 
 use super::program::{Flow, Program};
@@ -244,7 +242,7 @@ impl Program<'_> {
         if input.cursor.peek() != b'"' {
             return self.debug_directive(input, |this, input, _| this.numbered_file(input));
         }
-        self.file_names.push(scan::text(&mut input.cursor)?.into_owned());
+        self.symbols.file_names.push(scan::text(&mut input.cursor)?.into_owned());
         Ok(())
     }
 }

@@ -3,17 +3,13 @@
 use alloc::borrow::Cow;
 use alloc::format;
 use alloc::string::String;
-use alloc::vec::Vec;
-use core::mem;
-
-use hashbrown::HashMap;
 
 use super::stray;
 use crate::asm::program::Program;
 use crate::asm::scan;
-use crate::asm::source::{Input, Site};
-use crate::asm::symbols::{Position, SymbolId};
-use crate::object::{Object, Section, SectionFlags, SectionId, SectionKind};
+use crate::asm::sections::Attributes;
+use crate::asm::source::Input;
+use crate::object::{Section, SectionFlags, SectionId, SectionKind};
 use crate::text::Cursor;
 use crate::{Error, ErrorKind, Result};
 
@@ -25,55 +21,9 @@ const FLAG_WORDS: [(&str, SectionFlags); 4] = [
     ("exclude", SectionFlags::EXCLUDE),
 ];
 
-/// What tells sections apart: the name, the group's signature, and the number after `unique`.
-type Key = (String, Option<SymbolId>, Option<u64>);
-
-#[derive(Debug)]
-pub struct Sections {
-    by_key: HashMap<Key, SectionId>,
-    previous: Option<SectionId>,
-    /// The current and the previous section at each `.pushsection`.
-    pushed: Vec<(SectionId, Option<SectionId>)>,
-    /// Each section in a group, with the signature and whether it is a COMDAT.
-    pub groups: Vec<(SectionId, SymbolId, bool)>,
-    /// The one that raw output is, once the source has ended.
-    pub raw: Option<SectionId>,
-    /// Where the source first names each one.
-    pub sites: HashMap<SectionId, Site>,
-}
-
-impl Sections {
-    /// Also makes the section that a source starts in.
-    pub fn new(object: &mut Object) -> (Self, SectionId) {
-        let mut text = Section::new(".text");
-        text.align = object.target.arch().word_size() as u64;
-        let key = (text.name.clone(), None, None);
-        let text = object.add_section(text);
-        let by_key = [(key, text)].into_iter().collect();
-        let (pushed, groups, sites) = Default::default();
-        (Self { by_key, previous: None, pushed, groups, raw: None, sites }, text)
-    }
-}
-
-/// What follows the name in `.section`.
-#[derive(Debug, Default)]
-struct Attributes {
-    flags: Option<SectionFlags>,
-    kind: Option<SectionKind>,
-    entry_size: u64,
-    group: Option<(SymbolId, bool)>,
-    unique: Option<u64>,
-}
-
 impl Program<'_> {
-    /// Where the next byte goes.
-    #[inline]
-    pub fn here(&self) -> Position {
-        Position { section: self.section, offset: self.object[self.section].size() }
-    }
-
     pub(super) fn named_section(&mut self, input: &mut Input<'_>, name: &str) -> Result<()> {
-        let section = self.find_section(name, &Attributes::default());
+        let section = self.sections.find(name, &Attributes::default());
         self.switch_to(section, input);
         self.subsection(input)
     }
@@ -82,7 +32,7 @@ impl Program<'_> {
         if input.cursor.at_end() {
             return Ok(());
         }
-        match self.integer(&mut input.cursor)? {
+        match self.evaluator().integer(&mut input.cursor)? {
             (0, _) => Ok(()),
             (_, span) => {
                 Err(Error::new(ErrorKind::OutOfRange, span, "subsections are not supported")
@@ -94,9 +44,9 @@ impl Program<'_> {
     pub(super) fn section(&mut self, input: &mut Input<'_>) -> Result<()> {
         let name = section_name(&mut input.cursor)?;
         let attributes = self.attributes(&mut input.cursor)?;
-        let id = self.find_section(&name, &attributes);
+        let id = self.sections.find(&name, &attributes);
         self.switch_to(id, input);
-        let section = &self.object[id];
+        let section = &self.sections[id];
         let flags = attributes.flags.filter(|flags| !flags.is_empty());
         if flags.is_some_and(|flags| flags | Section::new(name).flags != section.flags)
             || attributes.kind.is_some_and(|kind| kind != section.kind)
@@ -108,59 +58,25 @@ impl Program<'_> {
     }
 
     pub(super) fn push_section(&mut self, input: &mut Input<'_>) -> Result<()> {
-        self.sections.pushed.push((self.section, self.sections.previous));
+        self.sections.push();
         self.section(input)
     }
 
     pub(super) fn pop_section(&mut self, input: &Input<'_>) -> Result<()> {
-        let pushed = self.sections.pushed.pop().ok_or_else(|| stray(input, ".pushsection"))?;
-        (self.section, self.sections.previous) = pushed;
         self.debug.forget_loc();
-        Ok(())
+        self.sections.pop().ok_or_else(|| stray(input, ".pushsection"))
     }
 
     pub(super) fn previous_section(&mut self, input: &Input<'_>) -> Result<()> {
-        self.switch_to(self.sections.previous.ok_or_else(|| stray(input, ".section"))?, input);
+        self.switch_to(self.sections.previous().ok_or_else(|| stray(input, ".section"))?, input);
         Ok(())
     }
 
-    /// A section that the assembler writes to by itself.
-    pub fn own_section(&mut self, name: &str, flags: SectionFlags) -> SectionId {
-        let entry_size = flags.contains(SectionFlags::STRINGS).into();
-        self.find_section(
-            name,
-            &Attributes { flags: Some(flags), entry_size, ..Attributes::default() },
-        )
-    }
-
-    pub(super) fn zeroed_section(&mut self) -> SectionId {
-        self.find_section(".bss", &Attributes::default())
-    }
-
     fn switch_to(&mut self, section: SectionId, input: &Input<'_>) {
-        self.sections
-            .sites
-            .entry(section)
-            .or_insert_with(|| self.sources.site(input, input.statement()));
-        if section != self.section {
+        if section != self.sections.current {
             self.debug.forget_loc();
         }
-        self.sections.previous = Some(mem::replace(&mut self.section, section));
-    }
-
-    /// Makes the section if it is new.
-    fn find_section(&mut self, name: &str, attributes: &Attributes) -> SectionId {
-        let Attributes { flags, kind, entry_size, group, unique } = *attributes;
-        let Sections { by_key, groups, .. } = &mut self.sections;
-        let key = (name.into(), group.map(|(signature, _)| signature), unique);
-        *by_key.entry(key).or_insert_with(|| {
-            let mut section = Section::new(name);
-            section.flags |= flags.unwrap_or(SectionFlags::empty());
-            (section.kind, section.entry_size) = (kind.unwrap_or(section.kind), entry_size);
-            let id = self.object.add_section(section);
-            groups.extend(group.map(|(signature, is_comdat)| (id, signature, is_comdat)));
-            id
-        })
+        self.sections.switch_to(section, || self.sources.site(input, input.statement()));
     }
 
     /// `, "flags", @type, entry size, signature, comdat, unique, number`, as far as they apply.
@@ -180,7 +96,7 @@ impl Program<'_> {
         }
         if flags.contains(SectionFlags::MERGE) {
             cursor.expect(b',')?;
-            attributes.entry_size = self.count(cursor, u32::MAX.into())?.0;
+            attributes.entry_size = self.evaluator().count(cursor, u32::MAX.into())?.0;
         }
         if is_grouped {
             cursor.expect(b',')?;
@@ -189,14 +105,14 @@ impl Program<'_> {
         }
         if eat_item(cursor, "unique") {
             cursor.expect(b',')?;
-            attributes.unique = Some(self.count(cursor, u32::MAX.into())?.0);
+            attributes.unique = Some(self.evaluator().count(cursor, u32::MAX.into())?.0);
         }
         Ok(attributes)
     }
 
     fn section_kind(&mut self, cursor: &mut Cursor<'_>) -> Result<SectionKind> {
         if (cursor.eat(b'@') || cursor.eat(b'%')) && cursor.at_number() {
-            return Ok(SectionKind(self.count(cursor, u32::MAX.into())?.0 as u32));
+            return Ok(SectionKind(self.evaluator().count(cursor, u32::MAX.into())?.0 as u32));
         }
         scan::keyword(cursor, &SectionKind::NAMES, "a type of section")
     }

@@ -6,6 +6,7 @@ use super::data::Unit;
 use crate::asm::listener::Heard;
 use crate::asm::program::Program;
 use crate::asm::scan;
+use crate::asm::sections::Attributes;
 use crate::asm::source::Input;
 use crate::asm::symbols::{Definition, Symbol, SymbolId};
 use crate::asm::terms::Node;
@@ -47,7 +48,7 @@ impl Program<'_> {
             self.usage.restart(old, id);
         }
         let symbol = &mut self.symbols[id];
-        (symbol.origin, symbol.is_variable) = (input.origin(span), false);
+        (symbol.origin, symbol.is_variable) = (Some(input.origin(span)), false);
         Some(id)
     }
 
@@ -59,7 +60,7 @@ impl Program<'_> {
             ));
         }
         if let Some(id) = self.definable(input, name, input.head) {
-            self.symbols[id].definition = self.here().into();
+            self.symbols[id].definition = self.sections.here().into();
         }
         self.tell(input, input.head, Heard::Label(name));
         Ok(())
@@ -91,7 +92,7 @@ impl Program<'_> {
         if name == "." {
             return self.origin(input);
         }
-        let (term, _) = self.term(&mut input.cursor)?;
+        let (term, _) = self.evaluator().term(&mut input.cursor)?;
         let Some(id) = self.definable(input, name, span) else { return Ok(()) };
         self.symbols[id].is_variable = is_variable;
         self.symbols[id].definition = match term {
@@ -130,7 +131,7 @@ impl Program<'_> {
     pub(super) fn symbol_size(&mut self, input: &mut Input<'_>) -> Result<()> {
         let id = self.named_symbol(input)?;
         input.cursor.expect(b',')?;
-        let (size, span) = self.term(&mut input.cursor)?;
+        let (size, span) = self.evaluator().term(&mut input.cursor)?;
         self.symbols.sizes.push((id, size, self.sources.site(input, span)));
         Ok(())
     }
@@ -145,14 +146,14 @@ impl Program<'_> {
             self.symbols[id].binding.get_or_insert(Binding::Global);
             return Ok(());
         }
-        let zeroed = self.zeroed_section();
-        let current = mem::replace(&mut self.section, zeroed);
-        let result = self.raise_alignment(align, input.head).and_then(|gap| {
-            self.emit_repeated(&[0], gap, input.head)?;
-            self.symbols[id].definition = self.here().into();
-            self.emit_repeated(&[0], size, input.head)
+        let zeroed = self.sections.find(".bss", &Attributes::default());
+        let current = mem::replace(&mut self.sections.current, zeroed);
+        let result = self.sections.raise_alignment(align, input.head).and_then(|gap| {
+            self.sections.fill(&[0], gap, input.head)?;
+            self.symbols[id].definition = self.sections.here().into();
+            self.sections.fill(&[0], size, input.head)
         });
-        self.section = current;
+        self.sections.current = current;
         result
     }
 
@@ -174,7 +175,7 @@ impl Program<'_> {
     ) -> Result<Option<(SymbolId, u64, u64)>> {
         let (name, span) = scan::symbol_name(&mut input.cursor)?;
         input.cursor.expect(b',')?;
-        let (size, _) = self.count(&mut input.cursor, u64::MAX)?;
+        let (size, _) = self.evaluator().count(&mut input.cursor, u64::MAX)?;
         let align =
             if input.cursor.eat(b',') { self.alignment(&mut input.cursor, unit)?.0 } else { align };
         Ok(self.definable(input, &name, span).map(|id| {

@@ -4,7 +4,6 @@ use alloc::format;
 
 use crate::asm::program::Program;
 use crate::asm::source::Input;
-use crate::asm::symbols::{Definition, SymbolId};
 use crate::asm::usage::Usage;
 use crate::asm::{Assembler, scan};
 use crate::object::{Setting, Target};
@@ -23,42 +22,31 @@ pub fn initial_target(options: &Assembler) -> Result<Target> {
 impl Program<'_> {
     /// Starts over with the mode and the symbols that the target and the options give.
     pub fn predefine(&mut self) {
-        let target = self.object.target;
+        let target = self.target;
         let asked = self.options.mode.as_ref().and_then(|mode| target.arch().in_mode(mode));
         self.arch = asked.unwrap_or(target.arch());
-        self.object.target = target.with_arch(self.arch);
+        self.target = target.with_arch(self.arch);
 
         let named = self.arch.layouts().iter().flat_map(|layout| layout.constants());
         let named = named.map(|(name, value)| (name, value.cast_signed()));
         for (name, value) in target.predefined_symbols().chain(named) {
-            self.preset(name, value, true);
+            self.symbols.preset(name, value, true);
         }
         self.usage = Usage::default();
         for &(file, name) in target.usage_symbols() {
-            let symbol = self.preset(name, 0, true);
+            let symbol = self.symbols.preset(name, 0, true);
             if let Some(file) = self.arch.register_file(file) {
                 self.usage.add(file, symbol);
             }
         }
         for (name, value) in &self.options.symbols {
-            self.preset(name, *value, false);
+            self.symbols.preset(name, *value, false);
         }
-    }
-
-    /// Sets a symbol, unless the source has.
-    fn preset(&mut self, name: &str, value: i64, is_unlisted: bool) -> SymbolId {
-        let id = self.symbols.intern(name);
-        let symbol = &mut self.symbols[id];
-        if symbol.origin == Span::default() {
-            symbol.definition = Definition::Constant(value);
-            (symbol.is_variable, symbol.is_unlisted) = (true, is_unlisted);
-        }
-        id
     }
 
     /// Fails if the processor, which only now is certain, lacks the mode or the edition that the options ask for.
     pub fn check_mode(&self) -> Result<()> {
-        self.options.edition.as_ref().map(|it| self.object.target.with_edition(it)).transpose()?;
+        self.options.edition.as_ref().map(|it| self.target.with_edition(it)).transpose()?;
         let asked = self.options.mode.as_ref();
         asked.map_or(Ok(()), |mode| in_mode(self.arch, mode, Span::default()).map(drop))
     }
@@ -68,7 +56,7 @@ impl Program<'_> {
         let start = input.cursor.start();
         let id = scan::text(&mut input.cursor)?;
         let span = input.cursor.span_from(start);
-        let current = self.object.target;
+        let current = self.target;
         let merged = Target::parse(&id).and_then(|named| {
             self.check_system(named)?;
             let named = if current.version() == 0 {
@@ -86,7 +74,7 @@ impl Program<'_> {
         if !core::mem::replace(&mut self.is_target_fixed, true)
             && merged.arch().name() != self.arch.name()
         {
-            self.object.target = merged;
+            self.target = merged;
             self.predefine();
         }
         Ok(())
@@ -102,7 +90,7 @@ impl Program<'_> {
 
     /// Goes on with another target, in the same mode.
     fn retarget(&mut self, target: Target) {
-        self.object.target = target;
+        self.target = target;
         let edition = target.arch().edition().and_then(|it| self.arch.in_edition(it));
         self.arch = edition.unwrap_or(self.arch);
     }
@@ -110,7 +98,7 @@ impl Program<'_> {
     /// `.amdgcn_edition llvm24` picks the encodings alone. The ELF flags are those of the target id.
     pub(super) fn edition(&mut self, input: &mut Input<'_>) -> Result<()> {
         let (written, span) = scan::symbol_name(&mut input.cursor)?;
-        let current = self.object.target;
+        let current = self.target;
         let named = self.named_edition.map_or(Ok(current), |it| current.with_edition(it));
         let target = named.and_then(|it| it.with_encodings(&written)).map_err(|it| it.at(span))?;
         let asked = self.options.edition.as_ref().and_then(|it| target.with_encodings(it).ok());
@@ -131,7 +119,7 @@ impl Program<'_> {
 
     /// `named` with the features that are settled already, if the two agree.
     fn reconcile(&self, named: Target) -> Result<Target> {
-        let current = self.object.target;
+        let current = self.target;
         let clash = || {
             let message = format!("this does not agree with the target `{current}`");
             let advice = match self.options.target {
@@ -159,8 +147,8 @@ impl Program<'_> {
     }
 
     pub(super) fn code_object_version(&mut self, input: &mut Input<'_>) -> Result<()> {
-        let (version, span) = self.count(&mut input.cursor, u64::MAX)?;
-        self.object.target = self.object.target.with_version(version).map_err(|it| it.at(span))?;
+        let (version, span) = self.evaluator().count(&mut input.cursor, u64::MAX)?;
+        self.target = self.target.with_version(version).map_err(|it| it.at(span))?;
         Ok(())
     }
 }

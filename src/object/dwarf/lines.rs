@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 
 use super::writer::{ADDRESS, OFFSET, Writer};
 use crate::object::places::Spot;
-use crate::object::{Object, SectionId};
+use crate::object::{Section, SectionId};
 
 /// A special opcode adds `LINE_BASE..LINE_BASE + LINE_RANGE` to the line. The values are LLVM's.
 const LINE_BASE: i64 = -5;
@@ -131,7 +131,7 @@ impl LineTable {
     /// `strings` is for DWARF 5.
     pub fn write(
         &self,
-        object: &Object,
+        sections: &[Section],
         unit: u8,
         strings: Option<Strings<'_>>,
         out: &mut Writer,
@@ -158,7 +158,7 @@ impl LineTable {
                         }
                     }
                 }
-                program.end_sequence(object[section].size());
+                program.end_sequence(sections[section.0].size());
             }
         });
         breaks

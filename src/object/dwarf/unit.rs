@@ -4,7 +4,7 @@ use gimli::constants::*;
 
 use super::writer::{ADDRESS, OFFSET, Writer};
 use crate::object::places::Spot;
-use crate::object::{Object, SectionId};
+use crate::object::{Section, SectionId};
 
 pub const INFO: &str = ".debug_info";
 pub const ABBREVIATIONS: &str = ".debug_abbrev";
@@ -52,9 +52,9 @@ pub fn write_abbreviations(out: &mut Writer) {
 }
 
 /// The unit covers the whole of each of `sections`.
-pub fn write_ranges(object: &Object, sections: impl Iterator<Item = SectionId>, out: &mut Writer) {
+pub fn write_ranges(all: &[Section], sections: impl Iterator<Item = SectionId>, out: &mut Writer) {
     for id in sections {
-        out.pointer((id, 0), ADDRESS).pointer((id, object[id].size()), ADDRESS);
+        out.pointer((id, 0), ADDRESS).pointer((id, all[id.0].size()), ADDRESS);
     }
     out.number(0, ADDRESS).number(0, ADDRESS);
 }

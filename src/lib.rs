@@ -25,6 +25,11 @@ extern crate self as isaform;
 extern crate std;
 
 #[cfg(feature = "std")]
+mod amdgpu;
+#[cfg(feature = "std")]
+#[path = "object/mod.rs"]
+mod any_object;
+#[cfg(feature = "std")]
 pub mod asm;
 pub mod data_layout;
 #[cfg(feature = "std")]
@@ -38,8 +43,6 @@ mod inst;
 #[cfg(feature = "std")]
 pub mod ir;
 pub mod layout;
-#[cfg(feature = "std")]
-pub mod object;
 pub mod ptx;
 mod syntax;
 #[doc(hidden)]
@@ -57,6 +60,20 @@ pub use isaform_macros::define;
 pub use syntax::{
     Access, Argument, Half, List, LiteralSize, Modifier, Operand, Register, RegisterFile, Value,
 };
+
+#[cfg(feature = "std")]
+pub mod object {
+    //! Code objects: ELF files of kernels, with their descriptors and metadata.
+    //!
+    //! An [`Object`] comes from the assembler or from [`Object::read`], and becomes a file through
+    //! [`Object::to_relocatable`] or [`Object::to_loadable`]. [`Object::kernels`] looks inside it, and
+    //! a [`Linker`] joins several.
+
+    #[cfg(feature = "bundles")]
+    pub use crate::amdgpu::bundle;
+    pub use crate::amdgpu::{Excess, Kernel, Metadata};
+    pub use crate::any_object::*;
+}
 
 // A module above takes the place of the folder with its name, and offers what that expands to.
 mod defs {

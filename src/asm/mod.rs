@@ -21,23 +21,22 @@ mod arguments;
 mod debug_sections;
 mod directives;
 mod finish;
-mod fixups;
+pub(crate) mod fixups;
 mod functions;
 mod key;
-mod limits;
+pub(crate) mod limits;
 pub(crate) mod listener;
 pub mod listing;
-mod program;
+pub(crate) mod program;
 mod report;
-mod review;
 pub(crate) mod scan;
 mod scope;
 mod sections;
-mod source;
-mod symbols;
+pub(crate) mod source;
+pub(crate) mod symbols;
 mod template;
-mod terms;
-mod usage;
+pub(crate) mod terms;
+pub(crate) mod usage;
 
 use alloc::borrow::ToOwned;
 use alloc::format;
@@ -81,14 +80,14 @@ type Reader = dyn Fn(&str, &str) -> io::Result<(String, Vec<u8>)> + Send + Sync;
 /// Settings for assembling. One can serve many sources, on many threads.
 #[derive(Clone, Default)]
 pub struct Assembler {
-    target: Option<Target>,
-    default_target: Option<Target>,
-    system: Option<String>,
-    mode: Option<String>,
-    edition: Option<String>,
-    conditions: Vec<String>,
+    pub(crate) target: Option<Target>,
+    pub(crate) default_target: Option<Target>,
+    pub(crate) system: Option<String>,
+    pub(crate) mode: Option<String>,
+    pub(crate) edition: Option<String>,
+    pub(crate) conditions: Vec<String>,
     debug_directory: Option<String>,
-    symbols: Vec<(String, i64)>,
+    pub(crate) symbols: Vec<(String, i64)>,
     reader: Option<Arc<Reader>>,
     max_expansion: Option<usize>,
 }

@@ -4,9 +4,7 @@ use alloc::boxed::Box;
 use alloc::format;
 use alloc::vec::Vec;
 
-use super::directives::{
-    self, Conditions, DebugInfo, FunctionInfos, Macros, MetadataBlock, PendingRecord,
-};
+use super::directives::{Conditions, DebugInfo, Macros};
 use super::fixups::{Fixup, Slot};
 use super::limits::{self, CALL_COST, MAX_NESTING};
 use super::listener::{Heard, Listener};
@@ -17,6 +15,7 @@ use super::symbols::{SymbolId, Symbols};
 use super::terms::Terms;
 use super::usage::Usage;
 use super::{Assembled, Assembler, Format, report, scan};
+use crate::amdgpu::directives::{self, FunctionInfos, MetadataBlock, PendingRecord};
 use crate::diagnostics::{Diagnostic, Diagnostics, Severity, SourceFile};
 use crate::layout::Entry;
 use crate::object::{Object, Target};

@@ -60,7 +60,7 @@ impl Program<'_> {
         self.conditions.open.truncate(own);
     }
 
-    pub(super) fn open_condition(&mut self, input: &mut Input<'_>, test: Test) -> Result<()> {
+    pub fn open_condition(&mut self, input: &mut Input<'_>, test: Test) -> Result<()> {
         self.conditions.open.push(Condition {
             head: input.head,
             is_settled: false,
@@ -70,7 +70,7 @@ impl Program<'_> {
     }
 
     /// Starts a branch, which is the `.else` if it has no test.
-    pub(super) fn next_branch(&mut self, input: &mut Input<'_>, test: Option<Test>) -> Result<()> {
+    pub fn next_branch(&mut self, input: &mut Input<'_>, test: Option<Test>) -> Result<()> {
         let condition = self.conditions.innermost(input)?;
         if core::mem::replace(&mut condition.has_else, test.is_none()) {
             return Err(scan::syntax(input.head, "no branch can follow `.else`"));
@@ -89,7 +89,7 @@ impl Program<'_> {
         holds.map(drop)
     }
 
-    pub(super) fn close_condition(&mut self, input: &Input<'_>) -> Result<()> {
+    pub fn close_condition(&mut self, input: &Input<'_>) -> Result<()> {
         self.conditions.innermost(input)?;
         self.conditions.open.pop();
         Ok(())

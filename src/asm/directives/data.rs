@@ -33,7 +33,7 @@ impl Program<'_> {
         self.sections.append(bytes, span)
     }
 
-    pub(super) fn integers(&mut self, input: &mut Input<'_>, size: usize) -> Result<()> {
+    pub fn integers(&mut self, input: &mut Input<'_>, size: usize) -> Result<()> {
         self.list(input, |this, input| {
             let (term, span) = this.evaluator().term(&mut input.cursor)?;
             let value = match term {
@@ -47,7 +47,7 @@ impl Program<'_> {
     }
 
     /// `.octa`, which takes plain numbers, as expressions have 64 bits.
-    pub(super) fn wide_integers(&mut self, input: &mut Input<'_>) -> Result<()> {
+    pub fn wide_integers(&mut self, input: &mut Input<'_>) -> Result<()> {
         self.list(input, |this, input| {
             let (value, span) = scan::wide_integer(&mut input.cursor)?;
             this.emit(&value.to_le_bytes(), span)
@@ -55,7 +55,7 @@ impl Program<'_> {
     }
 
     /// Each is read at its own width, as going through a wider one would round twice.
-    pub(super) fn floats<F, E, const SIZE: usize>(
+    pub fn floats<F, E, const SIZE: usize>(
         &mut self,
         input: &mut Input<'_>,
         parse: fn(&str) -> Result<F, E>,
@@ -71,7 +71,7 @@ impl Program<'_> {
         })
     }
 
-    pub(super) fn leb_numbers(&mut self, input: &mut Input<'_>, is_signed: bool) -> Result<()> {
+    pub fn leb_numbers(&mut self, input: &mut Input<'_>, is_signed: bool) -> Result<()> {
         self.list(input, |this, input| match this.evaluator().term(&mut input.cursor)? {
             (Term::Constant(value), span) => {
                 leb128(value, is_signed, 1).try_for_each(|byte| this.emit(&[byte], span))
@@ -83,7 +83,7 @@ impl Program<'_> {
         })
     }
 
-    pub(super) fn strings(&mut self, input: &mut Input<'_>, terminator: &[u8]) -> Result<()> {
+    pub fn strings(&mut self, input: &mut Input<'_>, terminator: &[u8]) -> Result<()> {
         self.list(input, |this, input| {
             this.emit(&scan::string(&mut input.cursor)?, input.head)?;
             while terminator.is_empty() && input.cursor.peek() == b'"' {
@@ -94,14 +94,14 @@ impl Program<'_> {
     }
 
     /// `.space size, byte`
-    pub(super) fn space(&mut self, input: &mut Input<'_>) -> Result<()> {
+    pub fn space(&mut self, input: &mut Input<'_>) -> Result<()> {
         let (size, span) = self.evaluator().count(&mut input.cursor, u64::MAX)?;
         let pattern = self.pattern(&mut input.cursor, 1)?.unwrap_or_default();
         self.sections.fill(&pattern[..1], size, span)
     }
 
     /// `.fill count, size, value`
-    pub(super) fn fill(&mut self, input: &mut Input<'_>) -> Result<()> {
+    pub fn fill(&mut self, input: &mut Input<'_>) -> Result<()> {
         let (count, span) = self.evaluator().count(&mut input.cursor, u64::MAX)?;
         let size = if input.cursor.eat(b',') {
             self.evaluator().count(&mut input.cursor, 8)?.0 as usize
@@ -126,7 +126,7 @@ impl Program<'_> {
     }
 
     /// `.org place, byte`
-    pub(super) fn origin(&mut self, input: &mut Input<'_>) -> Result<()> {
+    pub fn origin(&mut self, input: &mut Input<'_>) -> Result<()> {
         let (term, span) = self.evaluator().term(&mut input.cursor)?;
         let pattern = self.pattern(&mut input.cursor, 1)?.unwrap_or_default();
         let here = self.sections.here();
@@ -142,7 +142,7 @@ impl Program<'_> {
     }
 
     /// Reads an alignment in bytes. Zero means one.
-    pub(super) fn alignment(&mut self, cursor: &mut Cursor<'_>, unit: Unit) -> Result<(u64, Span)> {
+    pub fn alignment(&mut self, cursor: &mut Cursor<'_>, unit: Unit) -> Result<(u64, Span)> {
         if let Unit::PowerOfTwo = unit {
             return self
                 .evaluator()
@@ -157,7 +157,7 @@ impl Program<'_> {
     }
 
     /// `.p2align alignment, value, most`, where the value has `size` bytes.
-    pub(super) fn align(&mut self, input: &mut Input<'_>, unit: Unit, size: usize) -> Result<()> {
+    pub fn align(&mut self, input: &mut Input<'_>, unit: Unit, size: usize) -> Result<()> {
         let cursor = &mut input.cursor;
         let (align, span) = self.alignment(cursor, unit)?;
         let pattern = self.pattern(cursor, size)?;
@@ -181,7 +181,7 @@ impl Program<'_> {
     }
 
     /// `.reloc place, kind, value`
-    pub(super) fn relocation(&mut self, input: &mut Input<'_>) -> Result<()> {
+    pub fn relocation(&mut self, input: &mut Input<'_>) -> Result<()> {
         let cursor = &mut input.cursor;
         let place = match self.evaluator().term(cursor)?.0 {
             Term::Deferred(place) => place,
@@ -207,7 +207,7 @@ impl Program<'_> {
     }
 
     /// `.ident "text"`
-    pub(super) fn ident(&mut self, input: &mut Input<'_>) -> Result<()> {
+    pub fn ident(&mut self, input: &mut Input<'_>) -> Result<()> {
         let text = scan::string(&mut input.cursor)?;
         let comment =
             self.sections.generated(".comment", SectionFlags::MERGE | SectionFlags::STRINGS);

@@ -77,7 +77,7 @@ fn invalid(span: Span, message: impl Into<alloc::string::String>) -> Error {
 
 impl Program<'_> {
     /// Obeys a directive through `read`, and turns its error into a warning.
-    pub(super) fn debug_directive(
+    pub fn debug_directive(
         &mut self,
         input: &mut Input<'_>,
         read: impl FnOnce(&mut Self, &mut Input<'_>, &'static Dwarf) -> Result<()>,
@@ -113,7 +113,7 @@ impl Program<'_> {
     }
 
     /// `.file number "directory" "name" md5 0x… source "text"`
-    pub(super) fn numbered_file(&mut self, input: &mut Input<'_>) -> Result<()> {
+    pub fn numbered_file(&mut self, input: &mut Input<'_>) -> Result<()> {
         let cursor = &mut input.cursor;
         let (number, span) = self.debug_number(cursor, MAX_FILE)?;
         let mut file = File { name: name(cursor)?, ..File::default() };
@@ -140,7 +140,7 @@ impl Program<'_> {
     }
 
     /// `.loc file line column`, then flags.
-    pub(super) fn loc(&mut self, input: &mut Input<'_>) -> Result<()> {
+    pub fn loc(&mut self, input: &mut Input<'_>) -> Result<()> {
         let cursor = &mut input.cursor;
         let (file, span) = self.debug_number(cursor, MAX_FILE)?;
         if !self.debug.lines.files.contains_key(&file) {
@@ -177,7 +177,7 @@ impl Program<'_> {
     }
 
     /// `.loc_label name`: a new sequence of rows starts, and the label is at its place in the table.
-    pub(super) fn loc_label(&mut self, input: &mut Input<'_>) -> Result<()> {
+    pub fn loc_label(&mut self, input: &mut Input<'_>) -> Result<()> {
         let label = self.symbols.intern(&scan::symbol_name(&mut input.cursor)?.0);
         let here = self.sections.here();
         self.debug
@@ -214,7 +214,7 @@ impl Program<'_> {
     }
 
     /// Any directive that starts with `.cfi_`.
-    pub(super) fn frame_directive(
+    pub fn frame_directive(
         &mut self,
         input: &mut Input<'_>,
         word: &str,

@@ -14,7 +14,7 @@ use crate::{Error, ErrorKind, Result, Span, text};
 const SEARCH_COST: usize = 4096;
 
 impl Program<'_> {
-    pub(super) fn include(&mut self, input: &mut Input<'_>) -> Result<()> {
+    pub fn include(&mut self, input: &mut Input<'_>) -> Result<()> {
         let (key, span) = self.file_name(input)?;
         input.cursor.expect_end()?;
         let file = match self.sources.included.get(&key).cloned() {
@@ -41,7 +41,7 @@ impl Program<'_> {
     }
 
     /// `.incbin "file", skip, count`
-    pub(super) fn include_bytes(&mut self, input: &mut Input<'_>) -> Result<()> {
+    pub fn include_bytes(&mut self, input: &mut Input<'_>) -> Result<()> {
         let (key, span) = self.file_name(input)?;
         let (_, bytes) = self.read(&key, span)?;
         self.sections.spend_filling(bytes.len() as u64, span)?;

@@ -77,7 +77,7 @@ fn sketch(name: &str) -> u128 {
 }
 
 impl Program<'_> {
-    pub(super) fn define_macro(&mut self, input: &mut Input<'_>) -> Result<()> {
+    pub fn define_macro(&mut self, input: &mut Input<'_>) -> Result<()> {
         let mut header = *input;
         let body = scan::block(input, &[".macro"], &[".endm", ".endmacro"])?;
         let (name, span) = scan::symbol_name(&mut header.cursor)?;
@@ -95,21 +95,21 @@ impl Program<'_> {
         Ok(())
     }
 
-    pub(super) fn purge_macro(&mut self, input: &mut Input<'_>) -> Result<()> {
+    pub fn purge_macro(&mut self, input: &mut Input<'_>) -> Result<()> {
         let (name, span) = scan::symbol_name(&mut input.cursor)?;
         let unknown =
             || Error::new(ErrorKind::UnknownName, span, format!("`{name}` is not a macro"));
         self.macros.by_name.remove(&*name).map(drop).ok_or_else(unknown)
     }
 
-    pub(super) fn exit_macro(&mut self, input: &Input<'_>) -> Result<()> {
+    pub fn exit_macro(&mut self, input: &Input<'_>) -> Result<()> {
         if self.macros.running == 0 {
             return Err(super::stray(input, ".macro"));
         }
         self.stop(Flow::Exit)
     }
 
-    pub(super) fn set_alternate_macros(&mut self, is_alternate: bool) -> Result<()> {
+    pub fn set_alternate_macros(&mut self, is_alternate: bool) -> Result<()> {
         self.macros.is_alternate = is_alternate;
         Ok(())
     }
@@ -139,7 +139,7 @@ impl Program<'_> {
     }
 
     /// `.rept`
-    pub(super) fn repeat(&mut self, input: &mut Input<'_>) -> Result<()> {
+    pub fn repeat(&mut self, input: &mut Input<'_>) -> Result<()> {
         let (mut header, body) = repeated_block(input)?;
         let (count, span) = self.evaluator().count(&mut header.cursor, u64::MAX)?;
         header.cursor.expect_end()?;
@@ -168,7 +168,7 @@ impl Program<'_> {
     }
 
     /// `.irp`, or `.irpc` if it goes by characters.
-    pub(super) fn repeat_for(&mut self, input: &mut Input<'_>, by_character: bool) -> Result<()> {
+    pub fn repeat_for(&mut self, input: &mut Input<'_>, by_character: bool) -> Result<()> {
         let (mut header, body) = repeated_block(input)?;
         let name = header.cursor.name().ok_or_else(|| header.cursor.expected("a name"))?;
         header.cursor.expect(b',')?;

@@ -3,24 +3,18 @@
 mod conditional;
 mod data;
 mod debug;
-mod function_info;
 mod include;
-mod kernel;
 mod kind;
 mod macros;
 mod section;
 mod symbol;
-mod target;
 
 use alloc::format;
 
 pub use conditional::Conditions;
 pub use debug::DebugInfo;
-pub use function_info::FunctionInfos;
-pub use kernel::{MetadataBlock, PendingRecord};
 pub use kind::{DirectiveKind, Synopsis};
 pub use macros::Macros;
-pub use target::initial_target;
 
 use super::program::{Flow, Program};
 use super::scan;

@@ -22,13 +22,13 @@ const FLAG_WORDS: [(&str, SectionFlags); 4] = [
 ];
 
 impl Program<'_> {
-    pub(super) fn named_section(&mut self, input: &mut Input<'_>, name: &str) -> Result<()> {
+    pub fn named_section(&mut self, input: &mut Input<'_>, name: &str) -> Result<()> {
         let section = self.sections.find(name, &Attributes::default());
         self.switch_to(section, input);
         self.subsection(input)
     }
 
-    pub(super) fn subsection(&mut self, input: &mut Input<'_>) -> Result<()> {
+    pub fn subsection(&mut self, input: &mut Input<'_>) -> Result<()> {
         if input.cursor.at_end() {
             return Ok(());
         }
@@ -41,7 +41,7 @@ impl Program<'_> {
         }
     }
 
-    pub(super) fn section(&mut self, input: &mut Input<'_>) -> Result<()> {
+    pub fn section(&mut self, input: &mut Input<'_>) -> Result<()> {
         let name = section_name(&mut input.cursor)?;
         let attributes = self.attributes(&mut input.cursor)?;
         let id = self.sections.find(&name, &attributes);
@@ -57,17 +57,17 @@ impl Program<'_> {
         Ok(())
     }
 
-    pub(super) fn push_section(&mut self, input: &mut Input<'_>) -> Result<()> {
+    pub fn push_section(&mut self, input: &mut Input<'_>) -> Result<()> {
         self.sections.push();
         self.section(input)
     }
 
-    pub(super) fn pop_section(&mut self, input: &Input<'_>) -> Result<()> {
+    pub fn pop_section(&mut self, input: &Input<'_>) -> Result<()> {
         self.debug.forget_loc();
         self.sections.pop().ok_or_else(|| stray(input, ".pushsection"))
     }
 
-    pub(super) fn previous_section(&mut self, input: &Input<'_>) -> Result<()> {
+    pub fn previous_section(&mut self, input: &Input<'_>) -> Result<()> {
         self.switch_to(self.sections.previous().ok_or_else(|| stray(input, ".section"))?, input);
         Ok(())
     }

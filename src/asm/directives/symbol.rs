@@ -28,12 +28,7 @@ const SHARED_ALIGN: u64 = 4;
 impl Program<'_> {
     /// The symbol that is to get a definition at `span`, or none after reporting that it has one.
     #[inline]
-    pub(super) fn definable(
-        &mut self,
-        input: &Input<'_>,
-        name: &str,
-        span: Span,
-    ) -> Option<SymbolId> {
+    pub fn definable(&mut self, input: &Input<'_>, name: &str, span: Span) -> Option<SymbolId> {
         let mut id = self.symbols.intern(name);
         let symbol = &self.symbols[id];
         if symbol.definition != Definition::Undefined {
@@ -73,7 +68,7 @@ impl Program<'_> {
     }
 
     /// `.set name, value`
-    pub(super) fn set(&mut self, input: &mut Input<'_>, is_variable: bool) -> Result<()> {
+    pub fn set(&mut self, input: &mut Input<'_>, is_variable: bool) -> Result<()> {
         let (name, span) = scan::symbol_name(&mut input.cursor)?;
         input.cursor.expect(b',')?;
         if !is_variable && let Some(id) = self.symbols.find(&name) {
@@ -103,7 +98,7 @@ impl Program<'_> {
     }
 
     /// `.globl a, b` and its kin.
-    pub(super) fn mark(&mut self, input: &mut Input<'_>, change: fn(&mut Symbol)) -> Result<()> {
+    pub fn mark(&mut self, input: &mut Input<'_>, change: fn(&mut Symbol)) -> Result<()> {
         if input.cursor.at_end() {
             return Err(input.cursor.expected("the name of a symbol"));
         }
@@ -119,7 +114,7 @@ impl Program<'_> {
     }
 
     /// `.type name, @function`
-    pub(super) fn symbol_type(&mut self, input: &mut Input<'_>) -> Result<()> {
+    pub fn symbol_type(&mut self, input: &mut Input<'_>) -> Result<()> {
         let id = self.named_symbol(input)?;
         input.cursor.eat(b',');
         _ = b"@%#".iter().any(|&sigil| input.cursor.eat(sigil));
@@ -128,7 +123,7 @@ impl Program<'_> {
     }
 
     /// `.size name, size`
-    pub(super) fn symbol_size(&mut self, input: &mut Input<'_>) -> Result<()> {
+    pub fn symbol_size(&mut self, input: &mut Input<'_>) -> Result<()> {
         let id = self.named_symbol(input)?;
         input.cursor.expect(b',')?;
         let (size, span) = self.evaluator().term(&mut input.cursor)?;
@@ -137,7 +132,7 @@ impl Program<'_> {
     }
 
     /// `.comm name, size, power of two`. A local one gets its place at once.
-    pub(super) fn common(&mut self, input: &mut Input<'_>, is_local: bool) -> Result<()> {
+    pub fn common(&mut self, input: &mut Input<'_>, is_local: bool) -> Result<()> {
         let Some((id, size, align)) = self.variable(input, Unit::PowerOfTwo, 1)? else {
             return Ok(());
         };
@@ -158,7 +153,7 @@ impl Program<'_> {
     }
 
     /// `.amdgpu_lds name, size, alignment`
-    pub(super) fn shared(&mut self, input: &mut Input<'_>) -> Result<()> {
+    pub fn shared(&mut self, input: &mut Input<'_>) -> Result<()> {
         if let Some((id, _, align)) = self.variable(input, Unit::Bytes, SHARED_ALIGN)? {
             self.symbols[id].definition = Definition::Shared(align);
             self.symbols[id].binding.get_or_insert(Binding::Global);
@@ -184,7 +179,7 @@ impl Program<'_> {
         }))
     }
 
-    pub(super) fn describe_data(&mut self, input: &Input<'_>, id: SymbolId, size: u64) {
+    pub fn describe_data(&mut self, input: &Input<'_>, id: SymbolId, size: u64) {
         self.symbols[id].kind = SymbolKind::Object;
         let site = self.sources.site(input, input.head);
         self.symbols.sizes.push((id, Term::Constant(size.cast_signed()), site));

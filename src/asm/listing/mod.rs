@@ -12,14 +12,13 @@
 
 mod code;
 mod data;
-mod declarations;
+pub(crate) mod declarations;
 mod high_notes;
 mod lines;
 mod marks;
-mod names;
+pub(crate) mod names;
 mod printer;
 mod program;
-mod records;
 mod survey;
 mod warning;
 

@@ -11,10 +11,10 @@ use std::io;
 use super::marks::{Mark, Marks};
 use super::names::Names;
 use super::printer::{Printer, SectionPrinter};
-use super::records::{self, Spelling};
 use super::warning::Warnings;
 use super::{declarations, lines, survey};
 use crate::Arch;
+use crate::amdgpu::listing::{self as records, Spelling};
 use crate::layout::Record;
 use crate::object::dwarf::lines::{LineTable, Row};
 use crate::object::places::{Holds, Places, Spot};
@@ -149,7 +149,7 @@ impl<'a> Plan<'a> {
         plan.add_symbols();
         // A relocation may ask for a label in any section, so they come before any code is surveyed.
         plan.add_relocations();
-        let notes = object.find_section(crate::object::note::SECTION);
+        let notes = object.find_section(crate::amdgpu::note::SECTION);
         for (id, section) in object.sections() {
             match section.is_code() {
                 true => plan.add_code(id, warnings),

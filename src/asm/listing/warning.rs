@@ -33,7 +33,7 @@ impl fmt::Display for Warning {
 }
 
 #[derive(Default)]
-pub(super) struct Warnings {
+pub struct Warnings {
     kept: Vec<Warning>,
     dropped: usize,
 }

@@ -9,13 +9,13 @@ use object::LittleEndian;
 use object::write::elf::Encoder;
 
 #[cfg(feature = "bundles")]
-pub(super) use read::{malformed, parse_header};
+pub use read::{malformed, parse_header};
 pub(super) use symbol::SymbolTable;
 pub(super) use write::{Chunk, finish};
 
-pub(super) type Header = object::elf::FileHeader64<LittleEndian>;
+pub type Header = object::elf::FileHeader64<LittleEndian>;
 
-pub(super) const ENDIAN: LittleEndian = LittleEndian;
+pub const ENDIAN: LittleEndian = LittleEndian;
 /// The size of an address, in bytes.
 pub(super) const POINTER: usize = 8;
 /// The section that a linker adds to fill the last page of what is read-only after loading.

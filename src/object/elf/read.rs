@@ -9,7 +9,7 @@ use object::read::elf::{FileHeader, Rela, SectionHeader, SectionTable, Sym};
 use object::{LittleEndian, SectionIndex, elf};
 
 use super::{ENDIAN, Header, POINTER, RELRO_PADDING, is_alignment, symbol};
-use crate::object::magic::{BITCODE_MAGIC, is_bundle};
+use crate::amdgpu::magic::{BITCODE_MAGIC, is_bundle};
 use crate::object::places::AddressMap;
 use crate::object::target::Identity;
 use crate::object::{

@@ -5,10 +5,10 @@ use alloc::vec::Vec;
 use core::fmt;
 use core::ops::Range;
 
-use super::places::{Places, Spot, starts_function};
-use super::{Metadata, Object, Place, SectionId, Symbol, SymbolId, SymbolKind, error};
 use crate::high_bits::HighBits;
 use crate::layout::{Record, RecordField, RecordLayout};
+use crate::object::places::{Places, Spot, starts_function};
+use crate::object::{Metadata, Object, Place, SectionId, Symbol, SymbolId, SymbolKind, error};
 use crate::{Arch, Decoder, ErrorKind, Instruction, RegisterFile, Result};
 
 /// The keys of [`MetadataSchema`](crate::table::MetadataSchema), for definitions that have none.
@@ -38,7 +38,7 @@ pub struct Excess {
 }
 
 /// A symbol that is named as a descriptor, and the record there.
-pub(super) struct Descriptor<'a> {
+pub(crate) struct Descriptor<'a> {
     kernel: &'a str,
     pub symbol: SymbolId,
     pub spot: Spot,
@@ -132,7 +132,7 @@ impl Object {
         self.target.arch().record(self.target.format.kernels.header)
     }
 
-    pub(super) fn descriptors(&self) -> impl Iterator<Item = Descriptor<'_>> {
+    pub(crate) fn descriptors(&self) -> impl Iterator<Item = Descriptor<'_>> {
         let names = &self.target.format.kernels;
         self.symbols().filter_map(|(id, symbol)| {
             let kernel = symbol.name.strip_suffix(names.suffix)?;

@@ -5,6 +5,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::mem;
 
+use crate::amdgpu::metadata::schema::Step;
 use crate::asm::fixups::Slot;
 use crate::asm::program::{Flow, Program};
 use crate::asm::scan;
@@ -14,7 +15,6 @@ use crate::asm::terms::Node;
 use crate::diagnostics::Diagnostic;
 use crate::expr::{Binary, Term};
 use crate::layout::{Builder, Entry, RecordLayout};
-use crate::object::metadata::schema::Step;
 use crate::object::{Binding, Metadata, Setting, Visibility};
 use crate::text::Cursor;
 use crate::{Error, Result, Span};
@@ -53,11 +53,7 @@ impl MetadataBlock {
 
 impl Program<'_> {
     /// Reads a record from the rest of its first line to its closing directive.
-    pub(super) fn record(
-        &mut self,
-        input: &mut Input<'_>,
-        layout: &'static RecordLayout,
-    ) -> Result<()> {
+    pub fn record(&mut self, input: &mut Input<'_>, layout: &'static RecordLayout) -> Result<()> {
         let mut header = *input;
         let block = scan::block(input, &[], &[layout.end()])?;
         let mut body = input.part(block);
@@ -187,7 +183,7 @@ impl Program<'_> {
     }
 
     /// `.amdgpu_metadata`
-    pub(super) fn metadata(&mut self, input: &mut Input<'_>) -> Result<()> {
+    pub fn metadata(&mut self, input: &mut Input<'_>) -> Result<()> {
         input.cursor.expect_end()?;
         scan::skip_comment(&mut input.cursor);
         let start = input.cursor.position();

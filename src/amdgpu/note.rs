@@ -7,8 +7,10 @@ use core::ops::Range;
 use object::LittleEndian;
 use object::read::elf::NoteIterator;
 
-use super::elf::{ENDIAN, Header};
-use super::{Metadata, Object, Section, SectionFlags, SectionId, SectionKind, Target, error};
+use crate::object::elf::{ENDIAN, Header};
+use crate::object::{
+    Metadata, Object, Section, SectionFlags, SectionId, SectionKind, Target, error,
+};
 use crate::{ErrorKind, Result};
 
 /// The section that the metadata directive writes to.

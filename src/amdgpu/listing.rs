@@ -5,13 +5,14 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::ops::Range;
 
-use super::declarations;
-use super::names::Names;
+use super::note;
 use crate::Result;
+use crate::asm::listing::declarations;
+use crate::asm::listing::names::Names;
 use crate::layout::Record;
 use crate::object::places::{Places, Spot};
 use crate::object::{
-    Kernel, Metadata, Object, Place, Section, SectionFlags, SymbolId, SymbolKind, Target, note,
+    Kernel, Metadata, Object, Place, Section, SectionFlags, SymbolId, SymbolKind, Target,
 };
 
 /// How some bytes are written.

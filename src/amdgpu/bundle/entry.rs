@@ -3,7 +3,7 @@
 use alloc::format;
 use alloc::string::String;
 
-use crate::object::magic::BITCODE_MAGIC;
+use crate::amdgpu::magic::BITCODE_MAGIC;
 use crate::object::{Setting, Target};
 
 const SPIRV_MAGIC: &[u8] = &0x0723_0203_u32.to_le_bytes();

@@ -6,8 +6,8 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt;
 
-use super::{Setting, Target, naming_of, no_definitions};
-use crate::object::error;
+use crate::object::target::{format_of, naming_of, no_definitions};
+use crate::object::{Setting, Target, error};
 use crate::table::Naming;
 use crate::{ARCHITECTURES, Arch, Error, ErrorKind, Result};
 
@@ -55,7 +55,7 @@ fn in_triple(machine: &str, name: &str, id: &str) -> Result<&'static Arch> {
         return all.find(|arch| own(arch).as_deref() == Some(machine)).ok_or_else(|| not_an_id(id));
     }
     let arch = by_name(name)?;
-    if machine == super::format_of(arch).triple[0] {
+    if machine == format_of(arch).triple[0] {
         return Ok(arch);
     }
     // A version that is cut short names a family.
@@ -88,10 +88,10 @@ impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [machine, vendor, _] = self.format.triple;
         let (machine, environment) = match self.naming {
-            Some(naming) => (versioned(naming, self.arch), naming.environment),
+            Some(naming) => (versioned(naming, self.arch()), naming.environment),
             None => (machine.into(), ""),
         };
-        write!(f, "{machine}-{vendor}-{}-{environment}-{}", self.system.name, self.arch)?;
+        write!(f, "{machine}-{vendor}-{}-{environment}-{}", self.system(), self.arch())?;
         self.features().try_for_each(|(name, setting)| match setting {
             Setting::On => write!(f, ":{name}+"),
             Setting::Off => write!(f, ":{name}-"),

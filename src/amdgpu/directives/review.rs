@@ -4,12 +4,12 @@ use alloc::format;
 use alloc::string::ToString;
 use alloc::vec::Vec;
 
-use super::Format;
-use super::limits::MAX_MESSAGES;
-use super::program::Program;
-use super::source::Site;
+use crate::amdgpu::metadata::schema;
+use crate::asm::Format;
+use crate::asm::limits::MAX_MESSAGES;
+use crate::asm::program::Program;
+use crate::asm::source::Site;
 use crate::diagnostics::{Diagnostic, Severity};
-use crate::object::metadata::schema;
 use crate::object::prologue::Prologue;
 use crate::object::{Kernel, Object, SymbolKind};
 

@@ -52,7 +52,7 @@ impl Program<'_> {
     }
 
     /// `.amdgcn_target "id"`
-    pub(super) fn target(&mut self, input: &mut Input<'_>) -> Result<()> {
+    pub fn target(&mut self, input: &mut Input<'_>) -> Result<()> {
         let start = input.cursor.start();
         let id = scan::text(&mut input.cursor)?;
         let span = input.cursor.span_from(start);
@@ -96,7 +96,7 @@ impl Program<'_> {
     }
 
     /// `.amdgcn_edition llvm24` picks the encodings alone. The ELF flags are those of the target id.
-    pub(super) fn edition(&mut self, input: &mut Input<'_>) -> Result<()> {
+    pub fn edition(&mut self, input: &mut Input<'_>) -> Result<()> {
         let (written, span) = scan::symbol_name(&mut input.cursor)?;
         let current = self.target;
         let named = self.named_edition.map_or(Ok(current), |it| current.with_edition(it));
@@ -139,14 +139,14 @@ impl Program<'_> {
     }
 
     /// `.amdgcn_mode wave64`
-    pub(super) fn mode(&mut self, input: &mut Input<'_>) -> Result<()> {
+    pub fn mode(&mut self, input: &mut Input<'_>) -> Result<()> {
         let (mode, span) = scan::symbol_name(&mut input.cursor)?;
         self.arch = in_mode(self.arch, &mode, span)?;
         self.is_target_fixed = true;
         Ok(())
     }
 
-    pub(super) fn code_object_version(&mut self, input: &mut Input<'_>) -> Result<()> {
+    pub fn code_object_version(&mut self, input: &mut Input<'_>) -> Result<()> {
         let (version, span) = self.evaluator().count(&mut input.cursor, u64::MAX)?;
         self.target = self.target.with_version(version).map_err(|it| it.at(span))?;
         Ok(())

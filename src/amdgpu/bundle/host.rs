@@ -7,8 +7,8 @@ use core::ops::Range;
 use object::read::elf::{FileHeader, SectionHeader};
 
 use super::Entry;
+use crate::amdgpu::magic::BUNDLE_MAGIC;
 use crate::object::elf::{ENDIAN, malformed, parse_header};
-use crate::object::magic::BUNDLE_MAGIC;
 use crate::object::{Object, error};
 use crate::{ARCHITECTURES, ErrorKind, Result};
 

@@ -29,7 +29,7 @@ enum Value {
 pub struct FunctionInfos(Vec<(SymbolId, &'static InfoEntry, Value)>);
 
 impl Program<'_> {
-    pub(super) fn function_info(&mut self, input: &mut Input<'_>) -> Result<()> {
+    pub fn function_info(&mut self, input: &mut Input<'_>) -> Result<()> {
         let mut header = *input;
         let block = scan::block(input, &[], &[END])?;
         let table = self.target.format.function_info.as_ref().ok_or_else(|| {

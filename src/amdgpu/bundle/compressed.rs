@@ -14,8 +14,8 @@ use ruzstd::decoding::{DEFAULT_MAX_WINDOW_SIZE, FrameDecoder, StreamingDecoder};
 use ruzstd::encoding::{CompressionLevel, compress_to_vec};
 
 use super::{damaged, read_number, truncated, unreadable};
+use crate::amdgpu::magic::COMPRESSED_BUNDLE_MAGIC;
 use crate::object::error;
-use crate::object::magic::COMPRESSED_BUNDLE_MAGIC;
 use crate::{ErrorKind, Result};
 
 /// How a bundle is compressed.

@@ -31,7 +31,7 @@ pub use entry::{Entry, id};
 
 use self::compressed::Compressed;
 use super::magic::{BUNDLE_MAGIC, is_bundle};
-use super::{Object, error};
+use crate::object::{Object, error};
 use crate::{Error, ErrorKind, Result};
 
 /// What the compressed bundles of any file may expand to, in bytes.

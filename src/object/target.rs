@@ -1,7 +1,5 @@
 //! The processor that a code object is for: its features, and its flags in ELF.
 
-mod id;
-
 use alloc::format;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
@@ -45,7 +43,7 @@ pub struct Target {
     processor: Option<&'static ObjectProcessor>,
     system: &'static System,
     /// How its id is written, if not in the usual way. The encodings are those of `arch`.
-    naming: Option<&'static Naming>,
+    pub(crate) naming: Option<&'static Naming>,
     version: u8,
     /// In the order of [`System::feature_flags`].
     settings: [Setting; 4],
@@ -68,7 +66,7 @@ impl Target {
         Self::on_system(arch, None, naming_of(arch))
     }
 
-    fn on_system(
+    pub(crate) fn on_system(
         arch: &'static Arch,
         system: Option<&str>,
         naming: Option<&'static Naming>,
@@ -302,15 +300,15 @@ fn unknown(message: String) -> crate::Error {
     error(ErrorKind::UnknownName, message)
 }
 
-fn format_of(arch: &Arch) -> &'static CodeObject {
+pub(crate) fn format_of(arch: &Arch) -> &'static CodeObject {
     arch.isa.code_object.unwrap_or(&CodeObject::NONE)
 }
 
-fn naming_of(arch: &Arch) -> Option<&'static Naming> {
+pub(crate) fn naming_of(arch: &Arch) -> Option<&'static Naming> {
     format_of(arch).namings.iter().find(|naming| Some(naming.edition) == arch.edition())
 }
 
-fn no_definitions(processor: &str) -> crate::Error {
+pub(crate) fn no_definitions(processor: &str) -> crate::Error {
     unknown(format!("there are no definitions for the processor `{}`", processor.escape_debug()))
         .with_help(known_processors())
 }

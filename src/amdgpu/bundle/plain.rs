@@ -7,8 +7,8 @@ use std::io::Read;
 
 use super::entry::is_hosts;
 use super::{Entry, damaged, read_number, truncated, unreadable};
+use crate::amdgpu::magic::BUNDLE_MAGIC;
 use crate::object::error;
-use crate::object::magic::BUNDLE_MAGIC;
 use crate::{ErrorKind, Result};
 
 const NUMBER: usize = size_of::<u64>();

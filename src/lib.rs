@@ -43,6 +43,8 @@ mod inst;
 #[cfg(feature = "std")]
 pub mod ir;
 pub mod layout;
+#[cfg(feature = "std")]
+mod platforms;
 pub mod ptx;
 mod syntax;
 #[doc(hidden)]

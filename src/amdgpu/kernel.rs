@@ -5,11 +5,12 @@ use alloc::vec::Vec;
 use core::fmt;
 use core::ops::Range;
 
+use super::Metadata;
 use crate::high_bits::HighBits;
 use crate::layout::{Record, RecordField, RecordLayout};
 use crate::object::places::{Places, Spot, starts_function};
-use crate::object::{Metadata, Object, Place, SectionId, Symbol, SymbolId, SymbolKind, error};
-use crate::{Arch, Decoder, ErrorKind, Instruction, RegisterFile, Result};
+use crate::object::{Object, Place, SectionId, Symbol, SymbolId, SymbolKind, error};
+use crate::{Arch, Decoder, ErrorKind, RegisterFile, Result};
 
 /// The keys of [`MetadataSchema`](crate::table::MetadataSchema), for definitions that have none.
 const USUAL_KEYS: (&str, &str) = ("amdhsa.kernels", ".symbol");
@@ -38,7 +39,7 @@ pub struct Excess {
 }
 
 /// A symbol that is named as a descriptor, and the record there.
-pub(crate) struct Descriptor<'a> {
+pub(super) struct Descriptor<'a> {
     kernel: &'a str,
     pub symbol: SymbolId,
     pub spot: Spot,
@@ -95,26 +96,6 @@ impl Object {
         self.kernels().into_iter().find(|kernel| kernel.name == name)
     }
 
-    /// Replaces the instruction at `offset` with one of the same length.
-    ///
-    /// For an edit that moves code, go through a [listing](crate::asm::listing).
-    pub fn patch(&mut self, section: SectionId, offset: usize, new: Instruction) -> Result<()> {
-        let section = &mut self[section];
-        let bytes = section.data.get_mut(offset..).unwrap_or_default();
-        let old = new.arch().decoder(bytes).next().map_or(0, |decoded| decoded.bytes.len());
-        if old != new.len() {
-            let message =
-                format!("`{new}` has {} bytes, and what it replaces has {old}", new.len());
-            return Err(error(ErrorKind::OutOfRange, message));
-        }
-        let range = offset as u64..(offset + old) as u64;
-        if section.relocations.iter().any(|relocation| range.contains(&relocation.offset)) {
-            let message = format!("the instruction at {offset:#x} refers to a symbol");
-            return Err(error(ErrorKind::Illegal, message).with_help("remove its relocation first"));
-        }
-        new.encode_into(bytes).map(drop)
-    }
-
     /// Replaces the descriptor of the kernel of this name. Its entry offset is filled in on writing.
     pub fn set_descriptor(&mut self, kernel: &str, descriptor: &Record) -> Result<()> {
         let is_like = |it: &Kernel<'_>| core::ptr::eq(it.descriptor.layout(), descriptor.layout());
@@ -128,11 +109,11 @@ impl Object {
         Ok(())
     }
 
-    pub(crate) fn header_layout(&self) -> Option<&'static RecordLayout> {
+    pub(super) fn header_layout(&self) -> Option<&'static RecordLayout> {
         self.target.arch().record(self.target.format.kernels.header)
     }
 
-    pub(crate) fn descriptors(&self) -> impl Iterator<Item = Descriptor<'_>> {
+    pub(super) fn descriptors(&self) -> impl Iterator<Item = Descriptor<'_>> {
         let names = &self.target.format.kernels;
         self.symbols().filter_map(|(id, symbol)| {
             let kernel = symbol.name.strip_suffix(names.suffix)?;

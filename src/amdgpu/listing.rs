@@ -1,35 +1,103 @@
 //! Descriptors, kernel headers and metadata as the directives that give back their bytes.
 
+use alloc::collections::BTreeSet;
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::ops::Range;
 
-use super::note;
+use super::{Kernel, Metadata, note};
 use crate::Result;
 use crate::asm::listing::declarations;
-use crate::asm::listing::names::Names;
+use crate::asm::listing::program::{Part, Plan, Spelling};
+use crate::asm::listing::warning::Warnings;
 use crate::layout::Record;
-use crate::object::places::{Places, Spot};
+use crate::object::places::{Holds, Spot};
 use crate::object::{
-    Kernel, Metadata, Object, Place, Section, SectionFlags, SymbolId, SymbolKind, Target,
+    Place, Section, SectionFlags, SectionId, SectionKind, SymbolId, SymbolKind, Target,
 };
 
-/// How some bytes are written.
-pub enum Spelling {
-    /// As directives.
-    Text(String),
-    /// As data, after these comments.
-    Data(String),
+/// Names the target, the edition of its encodings if the id does not, and an object's version.
+pub fn target_lines(target: &Target, is_object: bool) -> String {
+    let edition = target.arch().edition().filter(|&it| Some(it) != target.named_edition());
+    let version = Some(target.version()).filter(|&it| is_object && it != 0);
+    let lines = [
+        target.arch().isa.code_object.map(|_| format!("\t.amdgcn_target \"{target}\"\n")),
+        edition.map(|edition| format!("\t.amdgcn_edition {edition}\n")),
+        version.map(|version| format!("\t.amdhsa_code_object_version {version}\n")),
+    ];
+    lines.into_iter().flatten().collect()
 }
 
-impl Spelling {
-    pub fn commented_if(self, condition: bool) -> Self {
-        match self {
-            Self::Text(text) if condition => Self::Data(commented(&text)),
-            spelling => spelling,
+pub fn plan(plan: &mut Plan<'_>, warnings: &mut Warnings) {
+    let (object, mut taken) = (plan.object, BTreeSet::new());
+    for kernel in object.kernels() {
+        add_kernel(plan, &kernel, &mut taken, warnings);
+    }
+    let notes = object.find_section(note::SECTION);
+    for (id, section) in object.sections() {
+        match section.is_code() {
+            true => add_headers(plan, id),
+            false => add_notes(plan, id, Some(id) == notes, warnings),
         }
     }
+}
+
+/// `taken` holds the places of the descriptors so far, since two symbols may share one.
+fn add_kernel(
+    plan: &mut Plan<'_>,
+    kernel: &Kernel<'_>,
+    taken: &mut BTreeSet<Spot>,
+    warnings: &mut Warnings,
+) {
+    let start = (kernel.section(), kernel.range().start as u64);
+    if plan.modes.insert(start, kernel.arch()).is_none() {
+        plan.align(start, plan.object.target.format.kernels.align);
+        for excess in kernel.excess_registers() {
+            let message = format_args!("the kernel `{}` {excess}", kernel.name().escape_debug());
+            plan.marks[start.0.0].warn(warnings, kernel.range().start, message);
+        }
+    }
+    let found = descriptor(plan, kernel);
+    let found = found
+        .filter(|it| plan.object[it.spot.0].kind != SectionKind::NOTE && taken.insert(it.spot));
+    let Some(descriptor) = found else { return };
+    let ((id, offset), size) = (descriptor.spot, kernel.descriptor().as_bytes().len());
+    if let Spelling::Text(_) = descriptor.spelling {
+        plan.defined.insert(kernel.symbol());
+        plan.made_visible.insert(descriptor.entry);
+        plan.relocated.insert((id, descriptor.entry_offset));
+    }
+    plan.align(descriptor.spot, size as u64);
+    let range = offset as usize..offset as usize + size;
+    plan.parts[id.0].push((range, Part::Record(kernel.arch(), descriptor.spelling)));
+}
+
+fn add_headers(plan: &mut Plan<'_>, id: SectionId) {
+    let Some(layout) = plan.object.header_layout() else { return };
+    for (range, _) in plan.places.parts(id).into_iter().filter(|it| it.1 == Holds::Header) {
+        let arch = plan.modes.get(&(id, range.start as u64)).copied().unwrap_or(plan.usual_mode());
+        if let Ok(header) = Record::from_bytes(layout, &plan.object[id].data[range.clone()]) {
+            // LLVM refuses the directive on the usual system, and misreads it on the others.
+            let spelling = spell(record(&header, ""), plan.is_portable);
+            plan.parts[id.0].push((range, Part::Record(arch, spelling)));
+        }
+    }
+}
+
+fn add_notes(plan: &mut Plan<'_>, id: SectionId, is_default: bool, warnings: &mut Warnings) {
+    let arch = plan.modes.values().last().copied().unwrap_or(plan.object.target.arch());
+    match notes(&plan.object.target, &plan.object[id], is_default) {
+        Ok(notes) => plan.parts[id.0]
+            .extend(notes.into_iter().map(|(range, it)| (range, Part::Record(arch, it)))),
+        Err(error) => {
+            plan.marks[id.0].warn(warnings, 0, format_args!("{error}; the section is kept as data"))
+        }
+    }
+}
+
+fn spell(text: String, as_data: bool) -> Spelling {
+    if as_data { Spelling::Data(commented(&text)) } else { Spelling::Text(text) }
 }
 
 fn commented(text: &str) -> String {
@@ -37,30 +105,23 @@ fn commented(text: &str) -> String {
 }
 
 /// `name` follows the opening directive.
-pub fn record(record: &Record, name: &str, must_be_portable: bool) -> Spelling {
-    let (layout, dump) = (record.layout(), record.dump("\t\t"));
-    let gap = if name.is_empty() { "" } else { " " };
-    let text = format!("\t{}{gap}{name}\n{dump}\t{}\n", layout.begin(), layout.end());
-    Spelling::Text(text).commented_if(must_be_portable && !dump.is_portable())
+fn record(record: &Record, name: &str) -> String {
+    let (layout, gap) = (record.layout(), if name.is_empty() { "" } else { " " });
+    format!("\t{}{gap}{name}\n{}\t{}\n", layout.begin(), record.dump("\t\t"), layout.end())
 }
 
 /// A descriptor whose directive would give the same symbol and the same entry offset.
-pub struct Descriptor {
-    pub spot: Spot,
-    pub spelling: Spelling,
+struct Descriptor {
+    spot: Spot,
+    spelling: Spelling,
     /// The symbol of the kernel's code.
-    pub entry: SymbolId,
+    entry: SymbolId,
     /// Where the entry offset is.
-    pub entry_offset: u64,
+    entry_offset: u64,
 }
 
-pub fn descriptor(
-    object: &Object,
-    kernel: &Kernel<'_>,
-    places: &Places<'_>,
-    names: &Names,
-    must_be_portable: bool,
-) -> Option<Descriptor> {
+fn descriptor(plan: &Plan<'_>, kernel: &Kernel<'_>) -> Option<Descriptor> {
+    let Plan { object, places, names, is_portable, .. } = plan;
     let (own, mut fields) = (&object[kernel.symbol()], kernel.descriptor().clone());
     let Place::Section(section, offset) = own.place else { return None };
     let mut at_entry = places.symbols_at((kernel.section(), kernel.range().start as u64));
@@ -79,7 +140,8 @@ pub fn descriptor(
         let builder = layout.builder(arch.version(), &[arch.name()]);
         builder.parse(&format!("{}", fields.dump(""))).ok().filter(|read| *read == fields)?;
     }
-    let mut spelling = record(&fields, names.of(entry), must_be_portable);
+    let as_data = *is_portable && !fields.dump("").is_portable();
+    let mut spelling = spell(record(&fields, names.of(entry)), as_data);
     // The directive gives the descriptor the visibility that the kernel has by then.
     if let Spelling::Text(text) = &mut spelling {
         for id in [entry, kernel.symbol()] {
@@ -91,7 +153,7 @@ pub fn descriptor(
 }
 
 /// Each metadata note of `section`. It is YAML if that gives the very same bytes.
-pub fn notes(
+fn notes(
     target: &Target,
     section: &Section,
     is_default: bool,

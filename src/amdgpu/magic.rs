@@ -1,8 +1,7 @@
-//! How the files that may be mistaken for a code object start.
+//! How offload bundles start. Even a build that cannot read them says what they are.
 
 pub const BUNDLE_MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 pub const COMPRESSED_BUNDLE_MAGIC: &[u8] = b"CCOB";
-pub const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
 
 /// Whether `bytes` start as an offload bundle does, plain or compressed.
 pub fn is_bundle(bytes: &[u8]) -> bool {

@@ -7,21 +7,20 @@ use core::ops::Range;
 use object::LittleEndian;
 use object::read::elf::NoteIterator;
 
+use super::Metadata;
 use crate::object::elf::{ENDIAN, Header};
-use crate::object::{
-    Metadata, Object, Section, SectionFlags, SectionId, SectionKind, Target, error,
-};
+use crate::object::{Object, Section, SectionFlags, SectionId, SectionKind, Target, error};
 use crate::{ErrorKind, Result};
 
 /// The section that the metadata directive writes to.
-pub(crate) const SECTION: &str = ".note";
+pub const SECTION: &str = ".note";
 const ALIGN: usize = 4;
 
 /// The bytes that a note takes up in its section, and its payload.
 type Note<'a> = (Range<usize>, &'a [u8]);
 
 /// The note that holds `payload`, the metadata as MessagePack.
-pub(crate) fn metadata_note(target: &Target, payload: &[u8]) -> Vec<u8> {
+pub fn metadata_note(target: &Target, payload: &[u8]) -> Vec<u8> {
     let owner = [target.format.metadata_owner.as_bytes(), b"\0"].concat();
     let header = [owner.len() as u32, payload.len() as u32, target.format.metadata_type];
     let mut note = header.map(u32::to_le_bytes).concat();
@@ -33,7 +32,7 @@ pub(crate) fn metadata_note(target: &Target, payload: &[u8]) -> Vec<u8> {
 }
 
 /// Each metadata note in `section`.
-pub(crate) fn metadata_notes<'a>(target: &Target, section: &'a Section) -> Result<Vec<Note<'a>>> {
+pub fn metadata_notes<'a>(target: &Target, section: &'a Section) -> Result<Vec<Note<'a>>> {
     if section.kind != SectionKind::NOTE {
         return Ok(Vec::new());
     }

@@ -83,19 +83,12 @@ fn not_an_id(id: &str) -> Error {
         .with_help("write a triple, `--` and a processor, then any `:feature+` or `:feature-`")
 }
 
-/// The whole target id, as `.amdgcn_target` has it.
-impl fmt::Display for Target {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [machine, vendor, _] = self.format.triple;
-        let (machine, environment) = match self.naming {
-            Some(naming) => (versioned(naming, self.arch()), naming.environment),
-            None => (machine.into(), ""),
-        };
-        write!(f, "{machine}-{vendor}-{}-{environment}-{}", self.system(), self.arch())?;
-        self.features().try_for_each(|(name, setting)| match setting {
-            Setting::On => write!(f, ":{name}+"),
-            Setting::Off => write!(f, ":{name}-"),
-            Setting::Any | Setting::Unsupported => Ok(()),
-        })
-    }
+pub fn write(target: &Target, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    let ([machine, vendor, _], arch) = (target.format.triple, target.arch());
+    let (machine, environment) = match target.naming {
+        Some(naming) => (versioned(naming, arch), naming.environment),
+        None => (machine.into(), ""),
+    };
+    write!(f, "{machine}-{vendor}-{}-{environment}-{arch}", target.system())?;
+    target.set_features().try_for_each(|feature| write!(f, ":{feature}"))
 }

@@ -4,11 +4,13 @@ use alloc::format;
 use alloc::vec::Vec;
 use core::mem;
 
+use super::Format;
 use super::fixups::Reference;
 use super::program::{Flow, Program};
+use super::source::Site;
 use super::symbols::{Definition, SymbolId};
 use super::terms::Fault;
-use crate::diagnostics::Diagnostic;
+use crate::diagnostics::{Diagnostic, Severity};
 use crate::expr::Term;
 use crate::object::{self, Binding, Object, Place, Relocation, Section, SectionId, SymbolKind};
 use crate::{Error, ErrorKind, Result, Span};
@@ -20,10 +22,12 @@ impl Program<'_> {
             return None;
         }
         let mut references = self.write_debug_sections();
-        references.extend(self.write_function_infos());
+        references.extend(self.extend(|extension, this| extension.write_sections(this)));
         self.define_section_symbols();
         self.terms.close();
         self.sections.raw = raw_section(&self.sections.list).ok().flatten();
+        let raw = self.sections.raw.filter(|_| self.format == Format::Raw);
+        self.raw_name = raw.map(|id| self.sections[id].name.escape_debug().collect());
         self.settle_variables();
         self.finish_records();
         let sizes = self.sizes();
@@ -42,12 +46,28 @@ impl Program<'_> {
         if self.errors != 0 {
             return None;
         }
-        self.review_raw_output();
+        let lost = self.sections.iter().filter(|(id, it)| {
+            Some(*id) != self.sections.raw && it.is_loaded() && !it.data.is_empty()
+        });
+        let lost = lost.filter_map(|(id, it)| {
+            Some((*self.sections.sites.get(&id)?, format!("`{}`", it.name.escape_debug())))
+        });
+        for (site, name) in Vec::from_iter(lost) {
+            self.warn_if_raw(site, &name);
+        }
         references.retain(|reference| !self.is_dropped(reference.at.section));
-        let object = self.build_object(&sizes, &references);
-        self.review_kernels(&object);
-        self.review_metadata(&object);
+        let mut object = self.build_object(&sizes, &references);
+        self.extend(|extension, this| extension.finish(this, &mut object));
         Some(object)
+    }
+
+    /// Warns that `what` is lost, if the output is raw code.
+    pub fn warn_if_raw(&mut self, site: Site, what: &str) {
+        if let Some(kept) = &self.raw_name {
+            let message = format!("{what} is left out, as raw output is `{kept}` alone");
+            let warning = Diagnostic::new(Severity::Warning, message);
+            self.report(site, warning.with_help("write a `.o` or a `.co` to keep it"));
+        }
     }
 
     /// Debug sections refer to each other, so after a fault in one, all would only mislead.
@@ -170,9 +190,6 @@ impl Program<'_> {
 
         let mut sections = sections.iter();
         object.sections.retain(|_| sections.next().is_some_and(Option::is_some));
-        for block in &self.metadata {
-            object.add_metadata(&block.metadata);
-        }
         object
     }
 

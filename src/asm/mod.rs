@@ -19,14 +19,15 @@
 
 mod arguments;
 mod debug_sections;
-mod directives;
+pub(crate) mod directives;
 mod finish;
 pub(crate) mod fixups;
-mod functions;
+pub(crate) mod functions;
 mod key;
 pub(crate) mod limits;
 pub(crate) mod listener;
 pub mod listing;
+pub(crate) mod platform;
 pub(crate) mod program;
 mod report;
 pub(crate) mod scan;
@@ -34,9 +35,10 @@ mod scope;
 mod sections;
 pub(crate) mod source;
 pub(crate) mod symbols;
+mod target;
 mod template;
 pub(crate) mod terms;
-pub(crate) mod usage;
+mod usage;
 
 use alloc::borrow::ToOwned;
 use alloc::format;
@@ -83,11 +85,11 @@ pub struct Assembler {
     pub(crate) target: Option<Target>,
     pub(crate) default_target: Option<Target>,
     pub(crate) system: Option<String>,
-    pub(crate) mode: Option<String>,
+    mode: Option<String>,
     pub(crate) edition: Option<String>,
-    pub(crate) conditions: Vec<String>,
+    conditions: Vec<String>,
     debug_directory: Option<String>,
-    pub(crate) symbols: Vec<(String, i64)>,
+    symbols: Vec<(String, i64)>,
     reader: Option<Arc<Reader>>,
     max_expansion: Option<usize>,
 }

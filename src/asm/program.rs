@@ -2,22 +2,25 @@
 
 use alloc::boxed::Box;
 use alloc::format;
+use alloc::string::String;
 use alloc::vec::Vec;
 
-use super::directives::{Conditions, DebugInfo, Macros};
+use super::directives::{Conditions, DebugInfo, Macros, PendingRecord};
 use super::fixups::{Fixup, Slot};
+use super::functions::Builtin;
 use super::limits::{self, CALL_COST, MAX_NESTING};
 use super::listener::{Heard, Listener};
+use super::platform::{Extension, Platform};
 use super::scope::Evaluator;
 use super::sections::Sections;
 use super::source::{CallKind, Input, Sources};
-use super::symbols::{SymbolId, Symbols};
+use super::symbols::Symbols;
 use super::terms::Terms;
 use super::usage::Usage;
 use super::{Assembled, Assembler, Format, report, scan};
-use crate::amdgpu::directives::{self, FunctionInfos, MetadataBlock, PendingRecord};
+
 use crate::diagnostics::{Diagnostic, Diagnostics, Severity, SourceFile};
-use crate::layout::Entry;
+use crate::object::platform::Platforms;
 use crate::object::{Object, Target};
 use crate::text::check_line_breaks;
 use crate::{Arch, Error, FixupPlace, Mnemonic, Result, Span, Statement, Value};
@@ -39,6 +42,9 @@ pub struct Program<'s> {
     pub options: &'s Assembler,
     pub format: Format,
     pub listener: Option<&'s mut dyn Listener>,
+    pub platform: &'static dyn Platform,
+    extension: Option<Box<dyn Extension>>,
+    functions: &'static [Builtin],
     pub target: Target,
     /// The processor in its current mode.
     pub arch: &'static Arch,
@@ -48,18 +54,14 @@ pub struct Program<'s> {
     pub terms: Terms,
     pub fixups: Vec<Fixup>,
     pub records: Vec<PendingRecord>,
-    /// The lines of each descriptor, by its symbol. Their spans are origins.
-    pub descriptor_entries: hashbrown::HashMap<SymbolId, Vec<Entry>>,
-    pub metadata: Vec<MetadataBlock>,
-    pub function_infos: FunctionInfos,
     pub debug: DebugInfo,
     pub usage: Usage,
+    /// The name of the one section that is written, if the output is raw code.
+    pub raw_name: Option<String>,
     /// Kept from one line for the next.
     statement: Option<Box<Statement>>,
     /// Whether something has been made that a change of processor would make wrong.
     pub is_target_fixed: bool,
-    /// The edition that the source's target id stands for, which the options may overrule.
-    pub named_edition: Option<&'static str>,
 
     pub macros: Macros,
     pub conditions: Conditions,
@@ -110,11 +112,15 @@ impl<'s> Program<'s> {
     }
 
     fn new(options: &'s Assembler, format: Format) -> Result<Self> {
-        let target = directives::initial_target(options)?;
+        let target = options.initial_target()?;
+        let platform = <dyn Platform>::of(target.arch());
         let mut program = Self {
             options,
             format,
             listener: None,
+            platform,
+            extension: platform.extension(),
+            functions: platform.functions(),
             target,
             arch: target.arch(),
             sections: Sections::new(target.arch()),
@@ -122,14 +128,11 @@ impl<'s> Program<'s> {
             terms: Terms::default(),
             fixups: Vec::new(),
             records: Vec::new(),
-            descriptor_entries: Default::default(),
-            metadata: Vec::new(),
-            function_infos: FunctionInfos::default(),
             debug: DebugInfo::new(options.debug_directory.is_some()),
             usage: Usage::default(),
+            raw_name: None,
             statement: None,
             is_target_fixed: options.target.is_some(),
-            named_edition: None,
             sources: Sources::default(),
             macros: Macros::default(),
             conditions: Conditions::default(),
@@ -144,8 +147,19 @@ impl<'s> Program<'s> {
 
     #[inline]
     pub fn evaluator(&mut self) -> Evaluator<'_> {
-        let Self { symbols, terms, sections, target, .. } = self;
-        Evaluator { symbols, terms, sections, target }
+        let Self { symbols, terms, sections, target, functions, .. } = self;
+        Evaluator { symbols, terms, sections, target, functions }
+    }
+
+    /// Calls the platform's extension, if it has one.
+    pub fn extend<T: Default>(
+        &mut self,
+        call: impl FnOnce(&mut dyn Extension, &mut Self) -> T,
+    ) -> T {
+        let mut extension = self.extension.take();
+        let result = extension.as_deref_mut().map(|extension| call(extension, self));
+        self.extension = extension;
+        result.unwrap_or_default()
     }
 
     /// Reads a text to its end. After an error it goes on with the next line.

@@ -2,7 +2,7 @@
 
 use alloc::format;
 
-use super::functions::{self, Call};
+use super::functions::{self, Builtin, Call};
 use super::scan;
 use super::sections::Sections;
 use super::symbols::{Definition, SymbolId, Symbols};
@@ -18,6 +18,8 @@ pub struct Evaluator<'a> {
     pub terms: &'a mut Terms,
     pub sections: &'a Sections,
     pub target: &'a Target,
+    /// Those of the platform.
+    pub functions: &'static [Builtin],
 }
 
 impl Scope for Evaluator<'_> {
@@ -62,12 +64,13 @@ impl Scope for Evaluator<'_> {
     }
 
     fn is_function(&self, name: &str) -> bool {
-        functions::is_function(name)
+        self.function(name).is_some()
     }
 
     fn call(&mut self, name: &str, arguments: &[Term], span: Span) -> Result<Term> {
-        Call { terms: self.terms, symbols: self.symbols, target: self.target, span }
-            .evaluate(name, arguments)
+        let function = self.function(name).ok_or_else(|| expr::not_constant(span))?;
+        let Self { terms, symbols, target, .. } = self;
+        Call { terms, symbols, target, span }.evaluate(function, arguments)
     }
 
     fn specified(&mut self, term: Term, cursor: &mut Cursor<'_>) -> Result<Term> {
@@ -83,6 +86,10 @@ impl Scope for Evaluator<'_> {
 }
 
 impl Evaluator<'_> {
+    fn function(&self, name: &str) -> Option<&'static Builtin> {
+        functions::COMMON.iter().chain(self.functions).find(|it| it.0 == name)
+    }
+
     pub fn term_for(&mut self, id: SymbolId) -> Term {
         Term::Deferred(Terms::symbol(id, self.symbols))
     }

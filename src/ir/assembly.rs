@@ -202,10 +202,10 @@ fn resolve_distances(items: &mut [Item], object: &Object) {
 
 /// Cuts at the label of each function, and where the code goes on in another section.
 fn functions(mut items: Vec<Item>, object: &Object) -> Vec<Function> {
-    let kernels = object.kernels();
+    let kernels = object.entry_points();
     let symbols = object.symbols().filter(|(_, symbol)| symbol.kind == SymbolKind::Function);
     let names: HashSet<_> =
-        symbols.map(|(_, it)| &*it.name).chain(kernels.iter().map(|it| it.name())).collect();
+        symbols.map(|(_, it)| &*it.name).chain(kernels.iter().map(|it| it.name)).collect();
     // The first item of each function, and its name.
     let (mut starts, mut start, mut name) = (Vec::new(), 0, String::new());
     let mut code_section = None;

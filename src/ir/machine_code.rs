@@ -77,9 +77,9 @@ fn starts(object: &Object, section: SectionId) -> BTreeMap<usize, Start<'_>> {
             starts.entry(offset as usize).or_insert(start);
         }
     }
-    for kernel in object.kernels().into_iter().filter(|kernel| kernel.section() == section) {
-        let start = Start { name: kernel.name(), arch: kernel.arch(), size: kernel.range().len() };
-        starts.insert(kernel.range().start, start);
+    for kernel in object.entry_points().into_iter().filter(|kernel| kernel.section == section) {
+        let start = Start { name: kernel.name, arch: kernel.arch, size: kernel.range.len() };
+        starts.insert(kernel.range.start, start);
     }
     if starts.is_empty() {
         starts.insert(0, Start { name: "", arch, size: 0 });

@@ -91,7 +91,7 @@ impl Sources {
     /// leaves messages without their source lines.
     pub fn read_object(&mut self, object: &Object) {
         self.is_assembled = true;
-        self.kernels = object.kernels().iter().map(|kernel| kernel.name().into()).collect();
+        self.kernels = object.entry_points().iter().map(|kernel| kernel.name.into()).collect();
         self.lines = object.line_table().ok().flatten().map(|(table, _)| Arc::new(table));
     }
 

@@ -6,6 +6,7 @@ mod link;
 mod model;
 pub(crate) mod pc_relative;
 pub(crate) mod places;
+pub(crate) mod platform;
 pub(crate) mod prologue;
 pub(crate) mod recover;
 mod relocation;

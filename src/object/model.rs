@@ -1,12 +1,14 @@
 //! A code object in memory: what the assembler builds, the readers give and the writers take.
 
+use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::ops::{Index, IndexMut};
 
 use object::elf;
 
-use super::{RelocationKind, Target};
+use super::{RelocationKind, Target, error};
+use crate::{ErrorKind, Instruction, Result};
 
 /// Sections, symbols and relocations for one target.
 ///
@@ -57,6 +59,26 @@ impl Object {
     /// The first symbol of this name.
     pub fn find_symbol(&self, name: &str) -> Option<SymbolId> {
         self.symbols.iter().position(|symbol| symbol.name == name).map(SymbolId)
+    }
+
+    /// Replaces the instruction at `offset` with one of the same length.
+    ///
+    /// For an edit that moves code, go through a [listing](crate::asm::listing).
+    pub fn patch(&mut self, section: SectionId, offset: usize, new: Instruction) -> Result<()> {
+        let section = &mut self[section];
+        let bytes = section.data.get_mut(offset..).unwrap_or_default();
+        let old = new.arch().decoder(bytes).next().map_or(0, |decoded| decoded.bytes.len());
+        if old != new.len() {
+            let message =
+                format!("`{new}` has {} bytes, and what it replaces has {old}", new.len());
+            return Err(error(ErrorKind::OutOfRange, message));
+        }
+        let range = offset as u64..(offset + old) as u64;
+        if section.relocations.iter().any(|relocation| range.contains(&relocation.offset)) {
+            let message = format!("the instruction at {offset:#x} refers to a symbol");
+            return Err(error(ErrorKind::Illegal, message).with_help("remove its relocation first"));
+        }
+        new.encode_into(bytes).map(drop)
     }
 
     /// Each section with its index.

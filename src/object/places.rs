@@ -61,7 +61,7 @@ impl<'a> Places<'a> {
     /// Cuts a code section where its symbols say that a function or some data starts.
     pub fn parts(&self, id: SectionId) -> Vec<(Range<usize>, Holds)> {
         let length = self.object[id].data.len();
-        let header_size = self.object.header_layout().map_or(0, |layout| layout.size() as u64);
+        let header_size = self.object.target.platform().header_size(self.object);
         let mut starts = Vec::from([(0, Holds::Code, 0)]);
         for (offset, _, symbol) in self.symbols_from((id, 0)).filter(|it| it.0 < length as u64) {
             let (holds, size) = match symbol.kind {

@@ -5,9 +5,8 @@ use alloc::vec::Vec;
 
 use super::pc_relative::{Finding, Site, Tracker};
 use super::places::{AddressMap, Holds, Places, Spot};
-use super::{
-    Binding, Object, Place, Relocation, RelocationKind, SectionId, Symbol, Target, Visibility,
-};
+use super::platform::CodeOffset;
+use super::{Binding, Object, Place, Relocation, RelocationKind, SectionId, Symbol, Visibility};
 use crate::table::{RelocationPart, RelocationValue};
 
 /// Some bytes that hold a distance to somewhere.
@@ -18,15 +17,11 @@ struct Reference {
     linked: Option<(RelocationKind, Spot)>,
 }
 
-/// Gives the target the edition that the code shows, or else the one that the metadata names.
+/// Gives the target the edition that the code shows, or else the one that the notes name.
 pub fn edition(object: &mut Object) {
     let target = object.target;
     let mut code = object.sections.iter().filter(|section| section.is_code());
-    let named = || {
-        let key = target.format.metadata_schema.as_ref()?.target;
-        let named = Target::parse(object.metadata().ok()??.get(key)?.as_str()?).ok()?;
-        Some(named.arch()).filter(|arch| !arch.is_in_usual_edition())
-    };
+    let named = || target.platform().arch_in_notes(object).filter(|it| !it.is_in_usual_edition());
     let shown = code.find_map(|section| target.arch().edition_of(&section.data)).or_else(named);
     if let Some(Ok(target)) = shown.and_then(|it| it.edition()).map(|it| target.with_encodings(it))
     {
@@ -89,13 +84,12 @@ fn entry_offsets<'a>(
     object: &'a Object,
     map: &'a AddressMap,
 ) -> impl Iterator<Item = (Spot, Reference)> + 'a {
-    object.descriptors().map(move |descriptor| {
-        let ((id, offset), entry) = (descriptor.spot, descriptor.entry);
-        let kind = object.target.plain_relocation(entry.bits().len() / 8, true);
-        let distance = descriptor.record.get(entry);
+    let fields = object.target.platform().code_offsets(object).into_iter();
+    fields.map(move |CodeOffset { record: (id, offset), field, distance }| {
+        let kind = object.target.plain_relocation(field.len(), true);
         let address = object[id].address.map(|start| (start + offset).wrapping_add(distance));
         let target = address.and_then(|it| map.find(it)).filter(|&(id, _)| object[id].is_code());
-        let bias = entry.byte_offset();
+        let bias = field.start;
         ((id, offset + bias as u64), Reference { bias: bias as i64, linked: kind.zip(target) })
     })
 }

@@ -210,6 +210,15 @@ impl Target {
         names.zip(self.settings).filter(|&(_, setting)| setting != Setting::Unsupported)
     }
 
+    /// Each feature that is on or off, such as `xnack-`.
+    pub(crate) fn set_features(&self) -> impl Iterator<Item = String> {
+        self.features().filter_map(|(name, setting)| match setting {
+            Setting::On => Some(format!("{name}+")),
+            Setting::Off => Some(format!("{name}-")),
+            Setting::Any | Setting::Unsupported => None,
+        })
+    }
+
     /// The setting of one feature.
     pub fn feature(&self, name: &str) -> Setting {
         self.features().find(|it| it.0 == name).map_or(Setting::Unsupported, |it| it.1)
@@ -327,6 +336,13 @@ impl PartialEq for Target {
 }
 
 impl Eq for Target {}
+
+/// The whole target id, as a source names it.
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.platform().write_target_id(self, f)
+    }
+}
 
 impl fmt::Debug for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

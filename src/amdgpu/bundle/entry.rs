@@ -3,8 +3,8 @@
 use alloc::format;
 use alloc::string::String;
 
-use crate::amdgpu::magic::BITCODE_MAGIC;
-use crate::object::{Setting, Target};
+use crate::object::Target;
+use crate::object::elf::BITCODE_MAGIC;
 
 const SPIRV_MAGIC: &[u8] = &0x0723_0203_u32.to_le_bytes();
 
@@ -22,11 +22,7 @@ pub struct Entry {
 /// The id of a HIP code object for `target`.
 pub fn id(target: &Target) -> String {
     let [machine, vendor, _] = target.format.triple;
-    let features = target.features().filter_map(|(name, setting)| match setting {
-        Setting::On => Some(format!(":{name}+")),
-        Setting::Off => Some(format!(":{name}-")),
-        Setting::Any | Setting::Unsupported => None,
-    });
+    let features = target.set_features().map(|feature| format!(":{feature}"));
     let (system, processor) = (target.system(), target.arch().name());
     format!("hipv4-{machine}-{vendor}-{system}--{processor}{}", String::from_iter(features))
 }

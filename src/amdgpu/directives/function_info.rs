@@ -2,15 +2,15 @@
 
 use alloc::format;
 use alloc::vec::Vec;
-use core::mem;
 
 use crate::asm::fixups::Reference;
-use crate::asm::program::{Flow, Program};
+use crate::asm::program::Program;
 use crate::asm::scan;
 use crate::asm::source::Input;
 use crate::asm::symbols::{Position, SymbolId};
 use crate::object::{SectionFlags, SectionKind};
 use crate::table::{FunctionInfo, InfoEntry, InfoKind};
+use crate::text::Cursor;
 use crate::{Error, ErrorKind, Result};
 
 const END: &str = ".end_amdgpu_info";
@@ -28,53 +28,48 @@ enum Value {
 #[derive(Debug, Default)]
 pub struct FunctionInfos(Vec<(SymbolId, &'static InfoEntry, Value)>);
 
-impl Program<'_> {
-    pub fn function_info(&mut self, input: &mut Input<'_>) -> Result<()> {
+impl FunctionInfos {
+    pub fn read(&mut self, program: &mut Program<'_>, input: &mut Input<'_>) -> Result<()> {
         let mut header = *input;
         let block = scan::block(input, &[], &[END])?;
-        let table = self.target.format.function_info.as_ref().ok_or_else(|| {
-            let message = format!("the definitions of {} have no such section", self.arch);
+        let table = program.target.format.function_info.as_ref().ok_or_else(|| {
+            let message = format!("the definitions of {} have no such section", program.arch);
             Error::new(ErrorKind::Unsupported, input.head, message)
         })?;
-        let function = self.symbols.intern(&scan::symbol_name(&mut header.cursor)?.0);
+        let function = program.symbols.intern(&scan::symbol_name(&mut header.cursor)?.0);
         header.cursor.expect_end()?;
-        let mut body = input.part(block);
-        while self.flow == Flow::Continue && scan::next_statement(&mut body.cursor) {
-            match self.info_entry(&mut body, table) {
-                Ok((entry, value)) => self.function_infos.0.push((function, entry, value)),
-                Err(error) => {
-                    self.fail(&body, &error);
-                    scan::skip_statement(&mut body.cursor);
-                }
-            }
-        }
+        program.each_line(input.part(block), |program, cursor| {
+            let (entry, value) = Self::entry(program, cursor, table)?;
+            cursor.expect_end().map(|()| self.0.push((function, entry, value)))
+        });
         Ok(())
     }
 
-    fn info_entry(
-        &mut self,
-        input: &mut Input<'_>,
+    fn entry(
+        program: &mut Program<'_>,
+        cursor: &mut Cursor<'_>,
         table: &'static FunctionInfo,
     ) -> Result<(&'static InfoEntry, Value)> {
-        let cursor = &mut input.cursor;
         let known: Vec<_> = table.entries.iter().map(|entry| (entry.directive, entry)).collect();
         let entry = scan::keyword(cursor, &known, "a directive of this block")?;
         let value = match entry.holds {
-            InfoKind::Symbol => Value::Symbol(self.symbols.intern(&scan::symbol_name(cursor)?.0)),
+            InfoKind::Symbol => {
+                Value::Symbol(program.symbols.intern(&scan::symbol_name(cursor)?.0))
+            }
             InfoKind::Text => Value::Text(scan::text(cursor)?.as_bytes().into()),
-            _ => Value::Number(self.evaluator().count(cursor, u32::MAX.into())?.0 as u32),
+            _ => Value::Number(program.evaluator().count(cursor, u32::MAX.into())?.0 as u32),
         };
-        cursor.expect_end().map(|()| (entry, value))
+        Ok((entry, value))
     }
 
     /// Writes the section, and gives the places in it that a linker fills in.
-    pub fn write_function_infos(&mut self) -> Vec<Reference> {
-        let (lines, mut references) = (mem::take(&mut self.function_infos.0), Vec::new());
-        let table = self.target.format.function_info.as_ref();
+    pub fn write(&self, program: &mut Program<'_>) -> Vec<Reference> {
+        let (lines, mut references) = (&self.0, Vec::new());
+        let table = program.target.format.function_info.as_ref();
         let Some(table) = table.filter(|_| !lines.is_empty()) else { return references };
-        let section = self.sections.generated(table.section, SectionFlags::EXCLUDE);
-        let kind = self.target.plain_relocation(size_of::<u64>(), false);
-        let (data, mut strings) = (&mut self.sections[section].data, Strings::default());
+        let section = program.sections.generated(table.section, SectionFlags::EXCLUDE);
+        let kind = program.target.plain_relocation(size_of::<u64>(), false);
+        let (data, mut strings) = (&mut program.sections[section].data, Strings::default());
         let mut write = |tag: u8, value: &Value| {
             let number = match value {
                 Value::Number(number) => *number,
@@ -88,7 +83,7 @@ impl Program<'_> {
             };
             data.extend([tag, size_of::<u32>() as u8].into_iter().chain(number.to_le_bytes()));
         };
-        for own in by_function(&lines) {
+        for own in by_function(lines) {
             write(table.function_tag, &Value::Symbol(own[0].0));
             let has_numbers = own.iter().any(|it| matches!(it.2, Value::Number(_)));
             for entry in table.entries {
@@ -103,8 +98,9 @@ impl Program<'_> {
             }
         }
         if !strings.data.is_empty() {
-            let id = self.sections.generated(table.strings, SectionFlags::EXCLUDE);
-            (self.sections[id].kind, self.sections[id].data) = (SectionKind::STRINGS, strings.data);
+            let id = program.sections.generated(table.strings, SectionFlags::EXCLUDE);
+            (program.sections[id].kind, program.sections[id].data) =
+                (SectionKind::STRINGS, strings.data);
         }
         references
     }

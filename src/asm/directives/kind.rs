@@ -3,7 +3,9 @@
 use alloc::borrow::Cow;
 
 use super::{FRAME_PREFIX, KINDS};
+use crate::asm::platform::Platform;
 use crate::asm::scan;
+use crate::object::platform::Platforms;
 use crate::text::Cursor;
 
 /// What a statement does to the code around it. A later kind can disturb more than an earlier one.
@@ -48,7 +50,8 @@ pub enum DirectiveKind {
 impl DirectiveKind {
     /// The kind of the directive `name`, in any case.
     pub fn of(name: &str) -> Self {
-        match KINDS.iter().find(|it| it.0.eq_ignore_ascii_case(name)) {
+        let platforms = <dyn Platform>::ALL.iter().flat_map(|platform| platform.directives());
+        match KINDS.iter().chain(platforms).find(|it| it.0.eq_ignore_ascii_case(name)) {
             Some(&(_, kind)) => kind,
             None if name.starts_with(FRAME_PREFIX) => Self::Note,
             None => Self::Unknown,

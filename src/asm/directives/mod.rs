@@ -6,24 +6,26 @@ mod debug;
 mod include;
 mod kind;
 mod macros;
+mod record;
 mod section;
 mod symbol;
 
 use alloc::format;
 
 pub use conditional::Conditions;
+pub use data::Unit;
 pub use debug::DebugInfo;
 pub use kind::{DirectiveKind, Synopsis};
 pub use macros::Macros;
+pub use record::PendingRecord;
 
 use super::program::{Flow, Program};
 use super::scan;
 use super::source::Input;
 use crate::diagnostics::Severity;
-use crate::object::{Binding, SymbolKind, Visibility};
+use crate::object::{Binding, Visibility};
 use crate::{Error, ErrorKind, Result};
 use conditional::Test;
-use data::Unit;
 
 /// No directive has a longer name.
 const LONGEST: usize = 32;
@@ -32,10 +34,13 @@ const FRAME_PREFIX: &str = ".cfi_";
 
 /// Makes the function that obeys a directive and the list of their names and kinds, from one table.
 macro_rules! directives {
-    (|$this:ident, $input:ident| $($kind:ident { $($($name:literal)|+ => $action:expr,)* })*) => {
-        const KINDS: &[(&str, DirectiveKind)] = &[$($($(($name, DirectiveKind::$kind),)+)*)*];
+    (
+        |$($parameter:ident: $type:ty),*|
+        $($kind:ident { $($($name:literal)|+ => $action:expr,)* })*
+    ) => {
+        pub const KINDS: &[(&str, DirectiveKind)] = &[$($($(($name, DirectiveKind::$kind),)+)*)*];
 
-        fn obey($this: &mut Program<'_>, $input: &mut Input<'_>, name: &str) -> Option<Result<()>> {
+        fn obey($($parameter: $type,)* name: &str) -> Option<Result<()>> {
             Some(match name {
                 $($($($name)|+ => $action,)*)*
                 _ => return None,
@@ -44,7 +49,9 @@ macro_rules! directives {
     };
 }
 
-directives! { |this, input|
+pub(crate) use directives;
+
+directives! { |this: &mut Program<'_>, input: &mut Input<'_>|
     Assignment {
         ".set" | ".equ" => this.set(input, true),
         ".equiv" => this.set(input, false),
@@ -56,28 +63,15 @@ directives! { |this, input|
         ".hidden" => this.mark(input, |it| it.visibility = Visibility::Hidden),
         ".protected" => this.mark(input, |it| it.visibility = Visibility::Protected),
         ".internal" => this.mark(input, |it| it.visibility = Visibility::Internal),
-        ".amdgpu_hsa_kernel" => this.mark(input, |it| it.kind = SymbolKind::Kernel),
         ".type" => this.symbol_type(input),
         ".size" => this.symbol_size(input),
         ".comm" | ".common" => this.common(input, false),
         ".lcomm" => this.common(input, true),
-        ".amdgpu_lds" => this.shared(input),
-
-        ".amdgcn_target" => this.target(input),
-        ".amdgcn_edition" => this.edition(input),
-        ".amdgcn_mode" => this.mode(input),
-        ".amdhsa_code_object_version" => this.code_object_version(input),
 
         ".ident" => this.ident(input),
         ".file" => this.file(input),
         ".loc_label" => this.debug_directive(input, |this, input, _| this.loc_label(input)),
         ".addrsig" | ".addrsig_sym" | ".extern" => ignore(input),
-        ".end_amdgpu_metadata" => Err(stray(input, ".amdgpu_metadata")),
-        ".end_amdgpu_info" => Err(stray(input, ".amdgpu_info")),
-    }
-    Description {
-        ".amdgpu_metadata" => this.metadata(input),
-        ".amdgpu_info" => this.function_info(input),
     }
     Line {
         ".loc" => this.debug_directive(input, |this, input, _| this.loc(input)),
@@ -172,7 +166,9 @@ impl Program<'_> {
     /// Obeys the directive `word`, and leaves the cursor at the end of its last line.
     #[inline(never)]
     pub fn directive(&mut self, input: &mut Input<'_>, word: &str) -> Result<()> {
-        if let Some(result) = obey(self, input, word) {
+        let result = obey(self, input, word)
+            .or_else(|| self.extend(|extension, this| extension.obey(this, input, word)));
+        if let Some(result) = result {
             return result;
         }
         if word.len() <= LONGEST && word.bytes().any(|byte| byte.is_ascii_uppercase()) {
@@ -185,13 +181,14 @@ impl Program<'_> {
         }
         let records = self.arch.records();
         if let Some(layout) = records.iter().find(|layout| layout.begin() == word) {
-            return self.record(input, layout);
+            return self.record(input, layout, |_| Ok(()), |_, _, (), _| Ok(()));
         }
         if let Some(layout) = records.iter().find(|layout| layout.end() == word) {
             return Err(stray(input, layout.begin()));
         }
         let message = format!("`{}` is not a directive or a macro", input.text(input.head));
-        let known = KINDS.iter().map(|it| it.0).chain(records.iter().map(|layout| layout.begin()));
+        let known = KINDS.iter().chain(self.platform.directives()).map(|it| it.0);
+        let known = known.chain(records.iter().map(|layout| layout.begin()));
         let error = Error::new(ErrorKind::UnknownName, input.head, message);
         Err(self.unknown_word(error.suggesting(word, known), word))
     }
@@ -247,6 +244,6 @@ fn ignore(input: &mut Input<'_>) -> Result<()> {
 }
 
 /// The error for a directive that closes what `opener` has not opened.
-fn stray(input: &Input<'_>, opener: &str) -> Error {
+pub fn stray(input: &Input<'_>, opener: &str) -> Error {
     scan::syntax(input.head, format!("this `{}` has no `{opener}`", input.text(input.head)))
 }

@@ -22,8 +22,6 @@ const KINDS: [(&str, SymbolKind); 6] = [
     ("STT_OBJECT", SymbolKind::Object),
     ("STT_NOTYPE", SymbolKind::None),
 ];
-/// The alignment of a variable in shared memory that states none.
-const SHARED_ALIGN: u64 = 4;
 
 impl Program<'_> {
     /// The symbol that is to get a definition at `span`, or none after reporting that it has one.
@@ -152,17 +150,8 @@ impl Program<'_> {
         result
     }
 
-    /// `.amdgpu_lds name, size, alignment`
-    pub fn shared(&mut self, input: &mut Input<'_>) -> Result<()> {
-        if let Some((id, _, align)) = self.variable(input, Unit::Bytes, SHARED_ALIGN)? {
-            self.symbols[id].definition = Definition::Shared(align);
-            self.symbols[id].binding.get_or_insert(Binding::Global);
-        }
-        Ok(())
-    }
-
     /// Reads the name, size and alignment of a variable that has no contents.
-    fn variable(
+    pub fn variable(
         &mut self,
         input: &mut Input<'_>,
         unit: Unit,

@@ -4,6 +4,7 @@ use alloc::format;
 use alloc::string::String;
 
 use super::names::{self, Names, Quoted};
+use crate::asm::platform::{Declaration, Platform};
 use crate::object::{
     Binding, Place, Section, SectionFlags, SectionKind, Symbol, SymbolKind, Visibility,
 };
@@ -55,7 +56,7 @@ pub fn visibility(symbol: &Symbol, name: &str) -> String {
 }
 
 /// The lines that give a symbol its binding and its kind.
-pub fn attributes(symbol: &Symbol, name: &str) -> String {
+pub fn attributes(platform: &dyn Platform, symbol: &Symbol, name: &str) -> String {
     let binding = match symbol.binding {
         Binding::Local => String::new(),
         Binding::Global => format!("\t.globl {name}\n"),
@@ -64,13 +65,13 @@ pub fn attributes(symbol: &Symbol, name: &str) -> String {
     match symbol.kind {
         SymbolKind::Object => format!("{binding}\t.type {name},@object\n"),
         SymbolKind::Function => format!("{binding}\t.type {name},@function\n"),
-        SymbolKind::Kernel => format!("{binding}\t.amdgpu_hsa_kernel {name}\n"),
+        SymbolKind::Kernel => binding + &declare(platform, Declaration::Kernel, name),
         SymbolKind::None | SymbolKind::File => binding,
     }
 }
 
 /// All the lines for a symbol that is in no section.
-pub fn unplaced(symbol: &Symbol, name: &str) -> String {
+pub fn unplaced(platform: &dyn Platform, symbol: &Symbol, name: &str) -> String {
     let size = symbol.size;
     let sized = if size == 0 { String::new() } else { format!("\t.size {name}, {size}\n") };
     let definition = match symbol.place {
@@ -82,7 +83,13 @@ pub fn unplaced(symbol: &Symbol, name: &str) -> String {
         Place::Undefined => sized,
         Place::Absolute(value) => format!("\t.set {name}, {}\n{sized}", value.cast_signed()),
         Place::Common { align } => format!("\t.comm {name}, {size}, {}\n", align.max(1).ilog2()),
-        Place::Shared { align } => format!("\t.amdgpu_lds {name}, {size}, {align}\n"),
+        Place::Shared { align } => {
+            declare(platform, Declaration::SharedVariable, &format!("{name}, {size}, {align}"))
+        }
     };
-    attributes(symbol, name) + &visibility(symbol, name) + &definition
+    attributes(platform, symbol, name) + &visibility(symbol, name) + &definition
+}
+
+fn declare(platform: &dyn Platform, what: Declaration, operands: &str) -> String {
+    platform.directive_for(what).map(|it| format!("\t{it} {operands}\n")).unwrap_or_default()
 }

@@ -15,12 +15,12 @@ mod data;
 pub(crate) mod declarations;
 mod high_notes;
 mod lines;
-mod marks;
+pub(crate) mod marks;
 pub(crate) mod names;
 mod printer;
-mod program;
+pub(crate) mod program;
 mod survey;
-mod warning;
+pub(crate) mod warning;
 
 use std::io;
 
@@ -56,7 +56,7 @@ pub fn write_raw(
     survey::code(arch, 0..code.len(), &mut marks, &mut warnings);
     let mut printer = Printer::new(arch, options, out, warnings);
     if let Some(target) = Target::new(arch).ok().filter(|_| !arch.is_in_usual_edition()) {
-        printer.target(&target);
+        printer.out.push_str(&printer.platform.target_lines(&target, false));
     }
     let mut section = printer.section(marks);
     section.code(arch, 0..code.len())?;

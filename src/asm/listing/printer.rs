@@ -10,7 +10,8 @@ use super::marks::{Mark, Marks};
 use super::warning::Warnings;
 use super::{Options, Warning};
 use crate::Arch;
-use crate::object::Target;
+use crate::asm::platform::{Declaration, Platform};
+use crate::object::platform::Platforms;
 use crate::text::Line;
 
 /// How much text is gathered before it is written.
@@ -19,6 +20,7 @@ const BUFFER: usize = 64 << 10;
 pub struct Printer<'a> {
     pub out: Line,
     pub options: Options,
+    pub platform: &'static dyn Platform,
     pub warnings: Warnings,
     pub high: HighNotes,
     sink: &'a mut dyn io::Write,
@@ -39,6 +41,7 @@ impl<'a> Printer<'a> {
         Self {
             out: Line::new(),
             options,
+            platform: <dyn Platform>::of(arch),
             warnings,
             high: HighNotes::new(arch),
             sink,
@@ -51,23 +54,13 @@ impl<'a> Printer<'a> {
         _ = writeln!(self.out, "{text}");
     }
 
-    /// Names the target, and the edition of its encodings if the target id does not.
-    pub fn target(&mut self, target: &Target) {
-        if target.arch().isa.code_object.is_some() {
-            self.line(format_args!("\t.amdgcn_target \"{target}\""));
-        }
-        if let Some(edition) =
-            target.arch().edition().filter(|&it| Some(it) != target.named_edition())
-        {
-            self.line(format_args!("\t.amdgcn_edition {edition}"));
-        }
-    }
-
     /// Has the assembler read what follows in the mode of `arch`.
     pub fn enter_mode(&mut self, arch: &Arch) {
-        if let Some(mode) = arch.mode().filter(|_| arch.mode() != self.mode) {
+        if let Some(mode) = arch.mode().filter(|_| arch.mode() != self.mode)
+            && let Some(directive) = self.platform.directive_for(Declaration::Mode)
+        {
             let comment = if self.options.portable { "// " } else { "" };
-            self.line(format_args!("\t{comment}.amdgcn_mode {mode}"));
+            self.line(format_args!("\t{comment}{directive} {mode}"));
             self.mode = Some(mode);
         }
     }

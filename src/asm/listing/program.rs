@@ -14,49 +14,54 @@ use super::printer::{Printer, SectionPrinter};
 use super::warning::Warnings;
 use super::{declarations, lines, survey};
 use crate::Arch;
-use crate::amdgpu::listing::{self as records, Spelling};
-use crate::layout::Record;
+use crate::asm::platform::Platform;
 use crate::object::dwarf::lines::{LineTable, Row};
 use crate::object::places::{Holds, Places, Spot};
 use crate::object::{
-    Binding, Kernel, Object, Place, Relocation, Section, SectionFlags, SectionId, SectionKind,
-    SymbolId, SymbolKind,
+    Binding, Object, Place, Relocation, Section, SectionFlags, SectionId, SectionKind, SymbolId,
+    SymbolKind,
 };
 
 /// What a part of a section is written as. What no part covers is data.
-enum Part {
+pub enum Part {
     Code(&'static Arch),
     Record(&'static Arch, Spelling),
 }
 
-/// All that is decided before the first line is written.
-struct Plan<'a> {
-    object: &'a Object,
-    places: Places<'a>,
-    names: Names,
-    is_portable: bool,
-    marks: Vec<Marks<'a>>,
-    parts: Vec<Vec<(Range<usize>, Part)>>,
-    /// The mode of the code that starts at each kernel.
-    modes: BTreeMap<Spot, &'static Arch>,
-    /// What the directives of descriptors take care of.
-    described: BTreeSet<SymbolId>,
-    entries: BTreeSet<SymbolId>,
-    entry_offsets: BTreeSet<Spot>,
+/// How some bytes are written.
+pub enum Spelling {
+    /// As directives.
+    Text(String),
+    /// As data, after these comments.
+    Data(String),
+}
+
+/// All that is decided before the first line is written. The platform has the first say.
+pub struct Plan<'a> {
+    pub object: &'a Object,
+    pub places: Places<'a>,
+    pub names: Names,
+    pub is_portable: bool,
+    pub marks: Vec<Marks<'a>>,
+    pub parts: Vec<Vec<(Range<usize>, Part)>>,
+    /// The mode of the code that starts at each entry point.
+    pub modes: BTreeMap<Spot, &'static Arch>,
+    /// The symbols that the text of a record defines, which need no lines of their own.
+    pub defined: BTreeSet<SymbolId>,
+    /// Likewise, the symbols whose visibility it gives, and the relocations that it makes.
+    pub made_visible: BTreeSet<SymbolId>,
+    pub relocated: BTreeSet<Spot>,
 }
 
 pub fn write(object: &Object, table: &LineTable, printer: &mut Printer<'_>) -> io::Result<()> {
     let mut order: Vec<_> = object.sections().collect();
     order.sort_by_key(|(_, it)| (!it.is_code(), !it.is_loaded(), it.kind == SectionKind::NOTE));
     let first = order.first().map(|&(id, _)| id);
-    let mut plan = Plan::new(object, first, printer.options.portable, &mut printer.warnings);
+    let mut plan = Plan::new(object, first, printer);
     plan.add_lines(table);
 
     let target = &object.target;
-    printer.target(target);
-    if target.version() != 0 {
-        printer.line(format_args!("\t.amdhsa_code_object_version {}", target.version()));
-    }
+    printer.out.push_str(&printer.platform.target_lines(target, true));
     if target.stray_flags != 0 {
         let message = format_args!(
             "no target id gives the ELF flags {:#x}, which will change",
@@ -80,7 +85,7 @@ pub fn write(object: &Object, table: &LineTable, printer: &mut Printer<'_>) -> i
     }
     // Constants come last, where none can stand in for a word of an instruction.
     for (id, symbol) in object.symbols() {
-        printer.out.push_str(&declarations::unplaced(symbol, plan.names.of(id)));
+        printer.out.push_str(&declarations::unplaced(printer.platform, symbol, plan.names.of(id)));
         printer.flush_if_full()?;
     }
     Ok(())
@@ -115,12 +120,8 @@ fn write_section(
 }
 
 impl<'a> Plan<'a> {
-    fn new(
-        object: &'a Object,
-        first: Option<SectionId>,
-        is_portable: bool,
-        warnings: &mut Warnings,
-    ) -> Self {
+    fn new(object: &'a Object, first: Option<SectionId>, printer: &mut Printer<'_>) -> Self {
+        let (platform, warnings) = (printer.platform, &mut printer.warnings);
         let names = Names::new(object, warnings);
         let marks = object.sections().map(|(id, section)| {
             let prefix = names.label_prefix(id, Some(id) == first);
@@ -133,27 +134,22 @@ impl<'a> Plan<'a> {
         let mut plan = Self {
             object,
             places: Places::new(object),
-            is_portable,
+            is_portable: printer.options.portable,
             marks: marks.collect(),
             parts: object.sections.iter().map(|_| Vec::new()).collect(),
             names,
             modes: BTreeMap::new(),
-            described: BTreeSet::new(),
-            entries: BTreeSet::new(),
-            entry_offsets: BTreeSet::new(),
+            defined: BTreeSet::new(),
+            made_visible: BTreeSet::new(),
+            relocated: BTreeSet::new(),
         };
-        let mut taken = BTreeSet::new();
-        for kernel in object.kernels() {
-            plan.add_kernel(&kernel, &mut taken, warnings);
-        }
-        plan.add_symbols();
+        platform.plan_listing(&mut plan, warnings);
+        plan.add_symbols(platform);
         // A relocation may ask for a label in any section, so they come before any code is surveyed.
         plan.add_relocations();
-        let notes = object.find_section(crate::amdgpu::note::SECTION);
         for (id, section) in object.sections() {
-            match section.is_code() {
-                true => plan.add_code(id, warnings),
-                false => plan.add_notes(id, Some(id) == notes, warnings),
+            if section.is_code() {
+                plan.add_code(id, warnings);
             }
             plan.parts[id.0].sort_by_key(|(range, _)| range.start);
             let unknown = section.flags.difference(SectionFlags::all()).bits();
@@ -172,42 +168,10 @@ impl<'a> Plan<'a> {
         plan
     }
 
-    fn align(&mut self, (id, offset): Spot, align: u64) {
+    pub fn align(&mut self, (id, offset): Spot, align: u64) {
         if offset != 0 && offset.is_multiple_of(align) && self.object[id].align >= align {
             self.marks[id.0].list.push((offset, Mark::Align(align)));
         }
-    }
-
-    /// `taken` holds the places of the descriptors so far, since two symbols may share one.
-    fn add_kernel(
-        &mut self,
-        kernel: &Kernel<'_>,
-        taken: &mut BTreeSet<Spot>,
-        warnings: &mut Warnings,
-    ) {
-        let start = (kernel.section(), kernel.range().start as u64);
-        if self.modes.insert(start, kernel.arch()).is_none() {
-            self.align(start, self.object.target.format.kernels.align);
-            for excess in kernel.excess_registers() {
-                let message =
-                    format_args!("the kernel `{}` {excess}", kernel.name().escape_debug());
-                self.marks[start.0.0].warn(warnings, kernel.range().start, message);
-            }
-        }
-        let found =
-            records::descriptor(self.object, kernel, &self.places, &self.names, self.is_portable);
-        let found = found
-            .filter(|it| self.object[it.spot.0].kind != SectionKind::NOTE && taken.insert(it.spot));
-        let Some(descriptor) = found else { return };
-        let ((id, offset), size) = (descriptor.spot, kernel.descriptor().as_bytes().len());
-        if let Spelling::Text(_) = descriptor.spelling {
-            self.described.insert(kernel.symbol());
-            self.entries.insert(descriptor.entry);
-            self.entry_offsets.insert((id, descriptor.entry_offset));
-        }
-        self.align(descriptor.spot, size as u64);
-        let range = offset as usize..offset as usize + size;
-        self.parts[id.0].push((range, Part::Record(kernel.arch(), descriptor.spelling)));
     }
 
     fn add_lines(&mut self, table: &LineTable) {
@@ -220,8 +184,8 @@ impl<'a> Plan<'a> {
         }
     }
 
-    fn add_symbols(&mut self) {
-        for (id, symbol) in self.object.symbols().filter(|(id, _)| !self.described.contains(id)) {
+    fn add_symbols(&mut self, platform: &dyn Platform) {
+        for (id, symbol) in self.object.symbols().filter(|(id, _)| !self.defined.contains(id)) {
             let (Place::Section(section, offset), name) = (symbol.place, self.names.of(id)) else {
                 continue;
             };
@@ -229,8 +193,8 @@ impl<'a> Plan<'a> {
                 continue;
             }
             let marks = &mut self.marks[section.0];
-            let mut directives = declarations::attributes(symbol, name);
-            if !self.entries.contains(&id) {
+            let mut directives = declarations::attributes(platform, symbol, name);
+            if !self.made_visible.contains(&id) {
                 directives += &declarations::visibility(symbol, name);
             }
             match offset.checked_add(symbol.size).filter(|&end| end <= self.object[section].size())
@@ -250,7 +214,7 @@ impl<'a> Plan<'a> {
         for (id, section) in self.object.sections() {
             for relocation in &section.relocations {
                 let Relocation { offset, kind, .. } = *relocation;
-                if !self.entry_offsets.contains(&(id, offset)) {
+                if !self.relocated.contains(&(id, offset)) {
                     let (symbol, addend) = self.reference(relocation);
                     let marks = &mut self.marks[id.0];
                     marks
@@ -286,42 +250,23 @@ impl<'a> Plan<'a> {
         }
     }
 
+    /// The mode that other functions are taken to be in, which is that of the first entry point.
+    pub fn usual_mode(&self) -> &'static Arch {
+        self.modes.values().next().copied().unwrap_or(self.object.target.arch())
+    }
+
     fn add_code(&mut self, id: SectionId, warnings: &mut Warnings) {
-        // A function is taken to be in the mode of the first kernel.
-        let usual = self.modes.values().next().copied().unwrap_or(self.object.target.arch());
+        let usual = self.usual_mode();
         let marks = &mut self.marks[id.0];
-        for (range, holds) in self.places.parts(id) {
+        for (range, _) in self.places.parts(id).into_iter().filter(|it| it.1 == Holds::Code) {
             let arch = self.modes.get(&(id, range.start as u64)).copied().unwrap_or(usual);
-            let header = self.object.header_layout().filter(|_| holds == Holds::Header);
-            if let Some(Ok(header)) =
-                header.map(|it| Record::from_bytes(it, &marks.data[range.clone()]))
-            {
-                // LLVM refuses the directive on the usual system, and misreads it on the others.
-                let spelling = records::record(&header, "", false).commented_if(self.is_portable);
-                self.parts[id.0].push((range, Part::Record(arch, spelling)));
-            } else if holds == Holds::Code {
-                survey::code(arch, range.clone(), marks, warnings);
-                self.parts[id.0].push((range, Part::Code(arch)));
-            }
+            survey::code(arch, range.clone(), marks, warnings);
+            self.parts[id.0].push((range, Part::Code(arch)));
         }
         for (offset, mark) in &mut marks.list {
             if let Mark::Relocation { anchor, .. } = mark {
                 *anchor = marks.anchors.get(&(*offset as usize)).copied().flatten();
             }
-        }
-    }
-
-    fn add_notes(&mut self, id: SectionId, is_default: bool, warnings: &mut Warnings) {
-        let (target, section) = (&self.object.target, &self.object[id]);
-        let arch = self.modes.values().last().copied().unwrap_or(target.arch());
-        match records::notes(target, section, is_default) {
-            Ok(notes) => self.parts[id.0]
-                .extend(notes.into_iter().map(|(range, it)| (range, Part::Record(arch, it)))),
-            Err(error) => self.marks[id.0].warn(
-                warnings,
-                0,
-                format_args!("{error}; the section is kept as data"),
-            ),
         }
     }
 }

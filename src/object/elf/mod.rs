@@ -16,6 +16,7 @@ pub(super) use write::{Chunk, finish};
 pub type Header = object::elf::FileHeader64<LittleEndian>;
 
 pub const ENDIAN: LittleEndian = LittleEndian;
+pub const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
 /// The size of an address, in bytes.
 pub(super) const POINTER: usize = 8;
 /// The section that a linker adds to fill the last page of what is read-only after loading.

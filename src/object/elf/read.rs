@@ -8,9 +8,9 @@ use core::fmt::Display;
 use object::read::elf::{FileHeader, Rela, SectionHeader, SectionTable, Sym};
 use object::{LittleEndian, SectionIndex, elf};
 
-use super::{ENDIAN, Header, POINTER, RELRO_PADDING, is_alignment, symbol};
-use crate::amdgpu::magic::{BITCODE_MAGIC, is_bundle};
+use super::{BITCODE_MAGIC, ENDIAN, Header, POINTER, RELRO_PADDING, is_alignment, symbol};
 use crate::object::places::AddressMap;
+use crate::object::platform::{Platform, Platforms};
 use crate::object::target::Identity;
 use crate::object::{
     Group, Object, Place, Relocation, Section, SectionFlags, SectionId, SectionKind, Symbol,
@@ -51,13 +51,13 @@ fn not_elf(bytes: &[u8]) -> Error {
     let is_text = start.iter().all(|byte| !byte.is_ascii_control() || byte.is_ascii_whitespace());
     let message = match bytes {
         [] => "this is empty, not a code object",
-        _ if is_bundle(bytes) => "this is an offload bundle; `isaform unbundle` takes it apart",
         _ if bytes.starts_with(BITCODE_MAGIC) => "this is LLVM bitcode, not yet a code object",
         _ if bytes.starts_with(b"!<arch>\n") => "this is an archive; `ar x` takes it apart",
         _ if is_text => "this is text, not a code object",
         _ => "this is not a code object: it has no ELF header",
     };
-    error(ErrorKind::InvalidEncoding, message)
+    let known = <dyn Platform>::ALL.iter().find_map(|platform| platform.explain_file(bytes));
+    error(ErrorKind::InvalidEncoding, known.unwrap_or(message))
 }
 
 pub fn parse_header(bytes: &[u8]) -> Result<&Header> {

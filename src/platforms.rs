@@ -1,0 +1,30 @@
+//! Which platform each processor belongs to. No other file names more than one.
+
+use crate::amdgpu::Amdgpu;
+use crate::object::platform::Platforms;
+use crate::{Arch, asm, object};
+
+/// The platform that adds nothing to plain objects and the common directives.
+struct Plain;
+
+impl object::platform::Platform for Plain {}
+
+impl asm::platform::Platform for Plain {}
+
+impl Platforms for dyn asm::platform::Platform {
+    const ALL: &'static [&'static Self] = &[&Amdgpu, &Plain];
+
+    fn of(arch: &Arch) -> &'static Self {
+        // `[code_object]` describes AMD's objects, and only AMD's directives pick a mode or an edition.
+        let has_variants = arch.modes().len() > 1 || arch.editions().nth(1).is_some();
+        if arch.isa.code_object.is_some() || has_variants { &Amdgpu } else { &Plain }
+    }
+}
+
+impl Platforms for dyn object::platform::Platform {
+    const ALL: &'static [&'static Self] = &[&Amdgpu, &Plain];
+
+    fn of(arch: &Arch) -> &'static Self {
+        <dyn asm::platform::Platform>::of(arch)
+    }
+}

@@ -9,10 +9,10 @@ use core::ops::Range;
 use super::{Kernel, Metadata, note};
 use crate::Result;
 use crate::asm::listing::declarations;
-use crate::asm::listing::program::{Part, Plan, Spelling};
+use crate::asm::listing::program::{Plan, RecordText, Region};
 use crate::asm::listing::warning::Warnings;
 use crate::layout::Record;
-use crate::object::places::{Holds, Spot};
+use crate::object::places::{Contents, Spot};
 use crate::object::{
     Place, Section, SectionFlags, SectionId, SectionKind, SymbolId, SymbolKind, Target,
 };
@@ -55,7 +55,7 @@ fn add_kernel(
         plan.align(start, plan.object.target.format.kernels.align);
         for excess in kernel.excess_registers() {
             let message = format_args!("the kernel `{}` {excess}", kernel.name().escape_debug());
-            plan.marks[start.0.0].warn(warnings, kernel.range().start, message);
+            plan.annotations[start.0.0].warn(warnings, kernel.range().start, message);
         }
     }
     let found = descriptor(plan, kernel);
@@ -63,24 +63,24 @@ fn add_kernel(
         .filter(|it| plan.object[it.spot.0].kind != SectionKind::NOTE && taken.insert(it.spot));
     let Some(descriptor) = found else { return };
     let ((id, offset), size) = (descriptor.spot, kernel.descriptor().as_bytes().len());
-    if let Spelling::Text(_) = descriptor.spelling {
+    if let RecordText::Text(_) = descriptor.spelling {
         plan.defined.insert(kernel.symbol());
         plan.made_visible.insert(descriptor.entry);
         plan.relocated.insert((id, descriptor.entry_offset));
     }
     plan.align(descriptor.spot, size as u64);
     let range = offset as usize..offset as usize + size;
-    plan.parts[id.0].push((range, Part::Record(kernel.arch(), descriptor.spelling)));
+    plan.regions[id.0].push((range, Region::Record(kernel.arch(), descriptor.spelling)));
 }
 
 fn add_headers(plan: &mut Plan<'_>, id: SectionId) {
     let Some(layout) = plan.object.header_layout() else { return };
-    for (range, _) in plan.places.parts(id).into_iter().filter(|it| it.1 == Holds::Header) {
+    for (range, _) in plan.places.regions(id).into_iter().filter(|it| it.1 == Contents::Header) {
         let arch = plan.modes.get(&(id, range.start as u64)).copied().unwrap_or(plan.usual_mode());
         if let Ok(header) = Record::from_bytes(layout, &plan.object[id].data[range.clone()]) {
             // LLVM refuses the directive on the usual system, and misreads it on the others.
             let spelling = spell(record(&header, ""), plan.is_portable);
-            plan.parts[id.0].push((range, Part::Record(arch, spelling)));
+            plan.regions[id.0].push((range, Region::Record(arch, spelling)));
         }
     }
 }
@@ -88,16 +88,18 @@ fn add_headers(plan: &mut Plan<'_>, id: SectionId) {
 fn add_notes(plan: &mut Plan<'_>, id: SectionId, is_default: bool, warnings: &mut Warnings) {
     let arch = plan.modes.values().last().copied().unwrap_or(plan.object.target.arch());
     match notes(&plan.object.target, &plan.object[id], is_default) {
-        Ok(notes) => plan.parts[id.0]
-            .extend(notes.into_iter().map(|(range, it)| (range, Part::Record(arch, it)))),
-        Err(error) => {
-            plan.marks[id.0].warn(warnings, 0, format_args!("{error}; the section is kept as data"))
-        }
+        Ok(notes) => plan.regions[id.0]
+            .extend(notes.into_iter().map(|(range, it)| (range, Region::Record(arch, it)))),
+        Err(error) => plan.annotations[id.0].warn(
+            warnings,
+            0,
+            format_args!("{error}; the section is kept as data"),
+        ),
     }
 }
 
-fn spell(text: String, as_data: bool) -> Spelling {
-    if as_data { Spelling::Data(commented(&text)) } else { Spelling::Text(text) }
+fn spell(text: String, as_data: bool) -> RecordText {
+    if as_data { RecordText::Data(commented(&text)) } else { RecordText::Text(text) }
 }
 
 fn commented(text: &str) -> String {
@@ -113,7 +115,7 @@ fn record(record: &Record, name: &str) -> String {
 /// A descriptor whose directive would give the same symbol and the same entry offset.
 struct Descriptor {
     spot: Spot,
-    spelling: Spelling,
+    spelling: RecordText,
     /// The symbol of the kernel's code.
     entry: SymbolId,
     /// Where the entry offset is.
@@ -143,7 +145,7 @@ fn descriptor(plan: &Plan<'_>, kernel: &Kernel<'_>) -> Option<Descriptor> {
     let as_data = *is_portable && !fields.dump("").is_portable();
     let mut spelling = spell(record(&fields, names.of(entry)), as_data);
     // The directive gives the descriptor the visibility that the kernel has by then.
-    if let Spelling::Text(text) = &mut spelling {
+    if let RecordText::Text(text) = &mut spelling {
         for id in [entry, kernel.symbol()] {
             *text += &declarations::visibility(&object[id], names.of(id));
         }
@@ -157,7 +159,7 @@ fn notes(
     target: &Target,
     section: &Section,
     is_default: bool,
-) -> Result<Vec<(Range<usize>, Spelling)>> {
+) -> Result<Vec<(Range<usize>, RecordText)>> {
     let is_usual =
         is_default && section.name == note::SECTION && section.flags == SectionFlags::ALLOC;
     let notes = note::metadata_notes(target, section)?.into_iter().map(|(range, payload)| {
@@ -166,9 +168,9 @@ fn notes(
             Metadata::from_yaml(&yaml).map(|it| note::metadata_note(target, &it.to_msgpack()));
         let spelling = if is_usual && again.is_ok_and(|again| again == section.data[range.clone()])
         {
-            Spelling::Text(format!("\t.amdgpu_metadata\n{yaml}\t.end_amdgpu_metadata\n"))
+            RecordText::Text(format!("\t.amdgpu_metadata\n{yaml}\t.end_amdgpu_metadata\n"))
         } else {
-            Spelling::Data(commented(&format!(
+            RecordText::Data(commented(&format!(
                 "As YAML, this note would not give the same bytes:\n{yaml}"
             )))
         };

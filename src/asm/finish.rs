@@ -86,8 +86,8 @@ impl Program<'_> {
         }
     }
 
-    /// Works out the symbols that were set to expressions. One that waits for a name that is never
-    /// defined has been retired, which is no error unless it is to be exported.
+    /// Evaluates the symbols that were set to expressions. Sources undefine a symbol by setting it
+    /// to an undefined name, so that is an error only if the symbol is exported.
     fn settle_variables(&mut self) {
         for id in self.symbols.ids() {
             let symbol = &self.symbols[id];

@@ -6,7 +6,7 @@ use super::Format;
 use super::program::Program;
 use super::source::{Input, Site};
 use super::symbols::{Definition, Position, SymbolId};
-use super::terms::{self, Fault, Value};
+use super::terms::{self, Fault, Relocatable};
 use crate::expr::{Deferred, Term};
 use crate::object::dwarf::leb128;
 use crate::object::{Binding, RelocationKind, Visibility};
@@ -123,7 +123,7 @@ impl Program<'_> {
         }
     }
 
-    fn value_of(&mut self, term: Deferred) -> Result<Value> {
+    fn value_of(&mut self, term: Deferred) -> Result<Relocatable> {
         self.terms
             .evaluate(Term::Deferred(term), &mut self.symbols)
             .map_err(|it| self.error_for(it))
@@ -138,7 +138,7 @@ impl Program<'_> {
         &mut self,
         place: Deferred,
         written: Position,
-        value: Value,
+        value: Relocatable,
     ) -> Result<Position> {
         let place = self.value_of(place)?;
         let offset = place.constant().map(|it| Position { offset: it.cast_unsigned(), ..written });
@@ -153,7 +153,7 @@ impl Program<'_> {
     fn relocation_for(
         &self,
         slot: Slot,
-        value: Value,
+        value: Relocatable,
         is_relative: bool,
     ) -> Result<RelocationKind> {
         let target = &self.target;
@@ -177,7 +177,8 @@ impl Program<'_> {
         })
     }
 
-    /// The address referred to, counted as the place is, unless a linker is needed to know it.
+    /// The target's offset in the section, or its absolute address. `None` if only a linker knows
+    /// it.
     fn known_address(
         &self,
         reference: &Reference,

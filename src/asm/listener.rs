@@ -1,4 +1,4 @@
-//! Tells another layer each statement that a source comes to, once macros and conditions are gone.
+//! Reports each statement of a source to another layer, after macros and conditions are expanded.
 
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -13,12 +13,12 @@ use crate::{Fixup, Instruction, Result, Span, Statement};
 
 /// Follows a source as it is assembled.
 pub(crate) trait Listener {
-    /// Encodes the instruction that is heard next, in the assembler's stead.
+    /// Encodes an instruction in place of the assembler. Its [`Event`] follows.
     fn encode(&mut self, statement: &Statement) -> Result<(Instruction, Option<Fixup>)>;
 
-    fn hear(&mut self, heard: Heard<'_>, place: Whereabouts);
+    fn on_event(&mut self, event: Event<'_>, place: EventLocation);
 
-    /// Why it cannot take any more, once that is so.
+    /// The reason why it can take no more input, if it has reached a limit.
     fn refusal(&self) -> Option<String>;
 
     /// The files that spans refer to, once all have been read.
@@ -27,8 +27,8 @@ pub(crate) trait Listener {
 
 /// A piece of a source.
 #[derive(Debug, Clone, Copy)]
-pub(crate) enum Heard<'t> {
-    /// With the text of the operand whose value comes later.
+pub(crate) enum Event<'t> {
+    /// `symbol` is the text of the operand whose value is not known yet, if there is one.
     Instruction {
         symbol: Option<&'t str>,
     },
@@ -40,9 +40,9 @@ pub(crate) enum Heard<'t> {
     Gap(&'t str),
 }
 
-/// Where a piece is in the files, and where the next byte goes when it has been read.
+/// Where an event's text is, and where in its section the next byte goes.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Whereabouts {
+pub(crate) struct EventLocation {
     /// `None` for a gap, and for a symbol that the options set.
     pub span: Option<Span>,
     /// The outermost call of a macro that led to it.
@@ -53,7 +53,7 @@ pub(crate) struct Whereabouts {
 }
 
 impl Assembler {
-    /// As [`Self::assemble`]. `listener` first hears of the symbols that the options set.
+    /// As [`Self::assemble`]. The symbols that the options set are reported first, as `.set` lines.
     pub(crate) fn assemble_for(
         &self,
         listener: &mut dyn Listener,
@@ -65,29 +65,29 @@ impl Assembler {
 }
 
 impl Program<'_> {
-    /// Tells the listener, if there is one, of what `span` of `input` holds.
+    /// Reports the text at `span` to the listener, if there is one.
     #[inline]
-    pub fn tell(&mut self, input: &Input<'_>, span: Span, heard: Heard<'_>) {
+    pub fn notify(&mut self, input: &Input<'_>, span: Span, event: Event<'_>) {
         if self.listener.is_some() {
-            self.tell_at(Some(input.origin(span)), heard);
+            self.notify_at(Some(input.origin(span)), event);
         }
     }
 
     #[cold]
-    pub fn tell_at(&mut self, span: Option<Span>, heard: Heard<'_>) {
+    pub fn notify_at(&mut self, span: Option<Span>, event: Event<'_>) {
         let (position, call, section) = (
             self.sections.here(),
             self.sources.outermost_call(),
             &self.sections[self.sections.current],
         );
-        let place = Whereabouts {
+        let place = EventLocation {
             span,
             call,
             position,
             is_code: section.is_code(),
             is_loaded: section.is_loaded(),
         };
-        self.listener.iter_mut().for_each(|listener| listener.hear(heard, place));
+        self.listener.iter_mut().for_each(|listener| listener.on_event(event, place));
     }
 
     /// Fails at the current statement if the listener can take no more.
@@ -98,12 +98,12 @@ impl Program<'_> {
         refusal.map_or(Ok(()), |message| Err(super::limits::exceeded(input.head, message)))
     }
 
-    /// Tells of the directive or the assignment that has just been read.
+    /// Reports the directive or the assignment that has just been read.
     #[inline]
-    pub fn tell_directive(&mut self, input: &Input<'_>, is_assignment: bool) {
+    pub fn notify_directive(&mut self, input: &Input<'_>, is_assignment: bool) {
         let is_structural = || DirectiveKind::of(input.text(input.head)).is_structural();
         if self.listener.is_some() && (is_assignment || !is_structural()) {
-            self.tell(input, input.statement(), Heard::Directive(input.text(input.statement())));
+            self.notify(input, input.statement(), Event::Directive(input.text(input.statement())));
         }
     }
 }

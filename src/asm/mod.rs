@@ -23,7 +23,6 @@ pub(crate) mod directives;
 mod finish;
 pub(crate) mod fixups;
 pub(crate) mod functions;
-mod key;
 pub(crate) mod limits;
 pub(crate) mod listener;
 pub mod listing;
@@ -51,7 +50,7 @@ use std::{fs, io};
 
 use crate::diagnostics::{Diagnostic, Diagnostics};
 use crate::object::{Object, Target};
-pub(crate) use directives::{DirectiveKind, Synopsis};
+pub(crate) use directives::{DirectiveKind, StatementSummary};
 use program::Program;
 
 /// The kind of file to make.

@@ -9,7 +9,7 @@ use super::directives::{Conditions, DebugInfo, Macros, PendingRecord};
 use super::fixups::{Fixup, Slot};
 use super::functions::Builtin;
 use super::limits::{self, CALL_COST, MAX_NESTING};
-use super::listener::{Heard, Listener};
+use super::listener::{Event, Listener};
 use super::platform::{Extension, Platform};
 use super::scope::Evaluator;
 use super::sections::Sections;
@@ -58,7 +58,7 @@ pub struct Program<'s> {
     pub usage: Usage,
     /// The name of the one section that is written, if the output is raw code.
     pub raw_name: Option<String>,
-    /// Kept from one line for the next.
+    /// A buffer that every instruction reuses.
     statement: Option<Box<Statement>>,
     /// Whether something has been made that a change of processor would make wrong.
     pub is_target_fixed: bool,
@@ -96,7 +96,7 @@ impl<'s> Program<'s> {
             None => file.source.diagnose(&error),
         })?;
         for (name, value) in &options.symbols {
-            program.tell_at(None, Heard::Directive(&format!(".set {name}, {value}")));
+            program.notify_at(None, Event::Directive(&format!(".set {name}, {value}")));
         }
         program.run(file.input());
         program.check_mode().map_err(whole_file)?;
@@ -185,12 +185,12 @@ impl<'s> Program<'s> {
         let is_found = scan::next_statement(&mut input.cursor);
         if self.listener.is_some() {
             let gap = input.cursor.text().get(start..input.cursor.position());
-            self.tell_at(None, Heard::Gap(gap.unwrap_or_default()));
+            self.notify_at(None, Event::Gap(gap.unwrap_or_default()));
         }
         is_found
     }
 
-    /// Does `body` as a call from the current statement.
+    /// Runs `body` one level deeper in the stack of macros, repetitions and includes.
     pub fn nested(
         &mut self,
         kind: CallKind,
@@ -243,7 +243,7 @@ impl<'s> Program<'s> {
                 Some(called) => self.call_macro(input, &called)?,
                 None if word.as_bytes()[0] == b'.' => {
                     self.directive(input, word)?;
-                    self.tell_directive(input, false);
+                    self.notify_directive(input, false);
                 }
                 None => self.instruction(input, word)?,
             },
@@ -270,13 +270,13 @@ impl<'s> Program<'s> {
         };
         let start = input.cursor.position();
         input.cursor = ahead;
-        self.tell(input, ahead.span_from(start), Heard::NumberedLabel(number));
+        self.notify(input, ahead.span_from(start), Event::NumberedLabel(number));
         let here = self.sections.here();
         self.symbols.define_numbered(number, here);
         Ok(())
     }
 
-    #[inline(always)]
+    #[inline]
     fn instruction(&mut self, input: &mut Input<'_>, word: &str) -> Result<()> {
         let Some(mnemonic) = self.arch.mnemonic(word) else {
             return Err(self.unknown_word(self.arch.unknown_mnemonic(word, input.head), word));
@@ -314,7 +314,7 @@ impl<'s> Program<'s> {
         self.sections.expect_contents(input.head)?;
         if self.listener.is_some() {
             let symbol = fixup.map(|fixup| input.text(fixup.span).trim_end());
-            self.tell(input, input.statement(), Heard::Instruction { symbol });
+            self.notify(input, input.statement(), Event::Instruction { symbol });
         }
         instruction.append_to(&mut self.sections.current_mut().data);
         Ok(())

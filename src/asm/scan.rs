@@ -25,7 +25,7 @@ pub fn skip_comment(cursor: &mut Cursor<'_>) {
 }
 
 /// Moves to the first byte of a statement. False at the end of the text.
-#[inline(always)]
+#[inline]
 pub fn next_statement(cursor: &mut Cursor<'_>) -> bool {
     match cursor.bytes() {
         [b'\n', b'A'..=u8::MAX | b'.', _] => cursor.advance(1),

@@ -18,7 +18,7 @@ pub struct Evaluator<'a> {
     pub terms: &'a mut Terms,
     pub sections: &'a Sections,
     pub target: &'a Target,
-    /// Those of the platform.
+    /// The functions that the platform adds.
     pub functions: &'static [Builtin],
 }
 
@@ -94,7 +94,7 @@ impl Evaluator<'_> {
         Term::Deferred(Terms::symbol(id, self.symbols))
     }
 
-    /// The term for a symbol that was no constant when it was last looked at.
+    /// The term for a symbol that is not a constant yet, but may have become one since it was set.
     #[inline(never)]
     fn unsettled(&mut self, id: SymbolId, span: Span) -> Result<Term> {
         if let Definition::Pending(term) = self.symbols[id].definition {

@@ -62,14 +62,14 @@ impl Node {
 
 /// `plus - minus + addend`: the most that a relocation can express.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Value {
+pub struct Relocatable {
     pub plus: Option<SymbolId>,
     pub minus: Option<SymbolId>,
     pub addend: i64,
     pub specifier: Option<RelocationKind>,
 }
 
-impl Value {
+impl Relocatable {
     pub fn number(addend: i64) -> Self {
         Self { addend, ..Self::default() }
     }
@@ -121,7 +121,7 @@ fn distance((to, from): (SymbolId, SymbolId), symbols: &Symbols) -> Option<i64> 
     }
 }
 
-/// Why symbols that are left over cannot be computed with.
+/// The fault for symbols that did not cancel out: one is undefined, or they are addresses.
 pub fn undefined_among<const N: usize>(ids: [Option<SymbolId>; N], symbols: &Symbols) -> Fault {
     let mut ids = ids.into_iter().flatten();
     let undefined = ids.find(|&id| symbols[id].definition == Definition::Undefined);
@@ -179,7 +179,7 @@ impl Fault {
 enum State {
     Fresh,
     Visiting,
-    Done(Result<Value, Fault>),
+    Done(Result<Relocatable, Fault>),
 }
 
 #[derive(Debug)]
@@ -241,14 +241,14 @@ impl Terms {
         term.0 & SYMBOL != 0 || self.entries[term.0 as usize].is_relative
     }
 
-    /// Works out a term that nothing will refer to, and frees the nodes made since there were
-    /// `count` if it comes to a constant.
+    /// Evaluates a term that is used only once. If it is a constant, the nodes after the first
+    /// `count` are freed.
     pub fn fold(
         &mut self,
         term: Deferred,
         count: usize,
         symbols: &mut Symbols,
-    ) -> Result<Value, Fault> {
+    ) -> Result<Relocatable, Fault> {
         let value = self.evaluate(Term::Deferred(term), symbols)?;
         if value.constant().is_some() {
             self.entries.truncate(count);
@@ -256,7 +256,7 @@ impl Terms {
         Ok(value)
     }
 
-    pub fn evaluate(&mut self, term: Term, symbols: &mut Symbols) -> Result<Value, Fault> {
+    pub fn evaluate(&mut self, term: Term, symbols: &mut Symbols) -> Result<Relocatable, Fault> {
         let mut needed = match self.known(term, symbols) {
             Ok(result) => return result,
             Err(index) => Some(index),
@@ -285,17 +285,17 @@ impl Terms {
 
     /// The result for `term`, or else the node that must be visited first.
     #[inline]
-    fn known(&self, term: Term, symbols: &Symbols) -> Result<Result<Value, Fault>, usize> {
+    fn known(&self, term: Term, symbols: &Symbols) -> Result<Result<Relocatable, Fault>, usize> {
         let index = match term {
-            Term::Constant(value) => return Ok(Ok(Value::number(value))),
+            Term::Constant(value) => return Ok(Ok(Relocatable::number(value))),
             Term::Deferred(Deferred(index)) if index & SYMBOL == 0 => index,
             Term::Deferred(Deferred(handle)) => {
                 let id = SymbolId(handle & !SYMBOL);
                 match symbols[id].definition {
                     Definition::Pending(Deferred(index)) => index,
-                    Definition::Constant(value) => return Ok(Ok(Value::number(value))),
+                    Definition::Constant(value) => return Ok(Ok(Relocatable::number(value))),
                     Definition::Undefined if !self.is_closed => return Ok(Err(Fault::Waiting(id))),
-                    _ => return Ok(Ok(Value::symbol(id))),
+                    _ => return Ok(Ok(Relocatable::symbol(id))),
                 }
             }
         } as usize;
@@ -312,11 +312,16 @@ impl Terms {
     }
 }
 
-fn compute(node: Node, a: Value, b: Value, symbols: &mut Symbols) -> Result<Value, Fault> {
+fn compute(
+    node: Node,
+    a: Relocatable,
+    b: Relocatable,
+    symbols: &mut Symbols,
+) -> Result<Relocatable, Fault> {
     let constants = a.constant().zip(b.constant());
     let constants =
         constants.ok_or_else(|| undefined_among([a.plus, a.minus, b.plus, b.minus], symbols));
-    let number = |result: Option<i64>| result.map(Value::number).ok_or(Fault::Arithmetic);
+    let number = |result: Option<i64>| result.map(Relocatable::number).ok_or(Fault::Arithmetic);
     match node {
         Node::Operation(Operation::Binary(Binary::Add, ..)) => a.sum(b, symbols),
         Node::Operation(Operation::Binary(Binary::Subtract, ..)) => a.sum(b.negated()?, symbols),
@@ -329,7 +334,7 @@ fn compute(node: Node, a: Value, b: Value, symbols: &mut Symbols) -> Result<Valu
         }
         Node::Call(function, ..) => constants.and_then(|(a, b)| number(function.apply(a, b))),
         Node::Specified(_, _) if a.specifier.is_some() => Err(Fault::NotRelocatable),
-        Node::Specified(kind, _) => Ok(Value { specifier: Some(kind), ..a }),
+        Node::Specified(kind, _) => Ok(Relocatable { specifier: Some(kind), ..a }),
         Node::Variable(id, _) => {
             if let Some(constant) = a.constant() {
                 symbols[id].definition = Definition::Constant(constant);
@@ -337,7 +342,7 @@ fn compute(node: Node, a: Value, b: Value, symbols: &mut Symbols) -> Result<Valu
                 // It has a binding of its own, which decides how it is relocated.
                 symbols[id].definition = position.into();
                 symbols.aliases.push((id, label));
-                return Ok(Value::symbol(id));
+                return Ok(Relocatable::symbol(id));
             }
             Ok(a)
         }

@@ -17,12 +17,12 @@ struct Counter {
 #[derive(Default)]
 pub struct Usage {
     counters: Vec<Counter>,
-    /// By the first letter of a prefix, how far registers can go and raise no symbol. Each operand
-    /// asks this, and a search by file would cost a mispredicted branch.
+    /// How many registers can be used without raising a symbol, by the first letter of their
+    /// prefix. Each operand asks this, and a search by file would cost a mispredicted branch.
     free: [u32; LETTERS],
 }
 
-#[inline(always)]
+#[inline]
 fn letter(file: &RegisterFile) -> usize {
     usize::from(file.prefix.padded()[0]) % LETTERS
 }
@@ -33,14 +33,14 @@ impl Usage {
         self.free = Default::default();
     }
 
-    /// Goes on with `new`, which has been given a value, wherever `old` was counting.
+    /// Restarts the count in `new` when the source assigns to the counting symbol `old`.
     pub fn restart(&mut self, old: SymbolId, new: SymbolId) {
         for counter in self.counters.iter_mut().filter(|it| it.symbol == old) {
             (counter.symbol, counter.reached, self.free) = (new, 0, Default::default());
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn note(&mut self, register: &Register, symbols: &mut Symbols) {
         if register.indices().end > self.free[letter(register.file)] {
             self.raise(*register, symbols);

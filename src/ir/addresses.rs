@@ -12,7 +12,7 @@ use hashbrown::{HashMap, HashSet};
 use super::expression::{Expression, HERE, Shape, Sum, plus};
 use super::labels::quoted;
 use super::{Inst, Item, Module, Origin};
-use crate::asm::{DirectiveKind, Synopsis};
+use crate::asm::{DirectiveKind, StatementSummary};
 use crate::expr::Deferred;
 use crate::object::Target;
 use crate::object::pc_relative::{Finding, Site, Tracker};
@@ -144,7 +144,7 @@ struct Layout<'a> {
     has_use_for_addresses: bool,
 }
 
-/// Positions, each taken so many times, and a constant.
+/// A sum of positions, each with a factor, plus a constant.
 #[derive(Default)]
 struct Total {
     times_by_run: BTreeMap<usize, i64>,
@@ -186,7 +186,7 @@ impl<'a> Layout<'a> {
                 }
                 Item::Label(label) => _ = labels.insert(&*label.name, index),
                 Item::Directive(directive) => {
-                    let assigned = Synopsis::all(&directive.text);
+                    let assigned = StatementSummary::all(&directive.text);
                     let assigned = assigned.filter(|it| it.kind == DirectiveKind::Assignment);
                     variables.extend(assigned.filter_map(|it| it.name));
                     counted_from.extend(directive.names_in_data());
@@ -236,7 +236,7 @@ impl<'a> Layout<'a> {
         self.goal(total, sum, index).filter(|_| sum.shape == Shape::Whole)
     }
 
-    /// What comes of `finding`, and for which instruction, unless nothing needs to be done.
+    /// The instruction that `finding` is about and its new target. `None` if it needs no change.
     fn explain(&self, finding: Finding) -> Option<(usize, Outcome)> {
         match finding {
             Finding::Literal { site, anchor, distance } => {
@@ -254,7 +254,8 @@ impl<'a> Layout<'a> {
                 // The code counts from a label there, in some way of its own.
                 let label = self.items.get(index + 1).and_then(|item| item.label());
                 let is_anchored = label.is_some_and(|it| self.counted_from.contains(&*it.name));
-                // With nothing to jump to or to load, a copy of it can only serve a prefetch.
+                // With no indirect jump and no data, a copy of the counter can only be for a
+                // prefetch.
                 let is_copy = |it: Opcode| {
                     it.known_role().is_none() && !it.is(Class::Load) && !it.is(Class::Store)
                 };

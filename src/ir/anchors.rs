@@ -1,5 +1,5 @@
-//! Sums with the program counter while they have no label to count from: before passes run, and
-//! after them.
+//! Sequences that add to the program counter, in the form that compilers write: with fixed addends,
+//! and no label to count from. They have that form before passes run and after.
 
 use alloc::format;
 use alloc::string::String;
@@ -9,13 +9,14 @@ use hashbrown::HashMap;
 
 use super::expression::{Expression, HERE, Sum, plus};
 use super::labels::{FRESH, quoted};
+use super::origin::is_in_text;
 use super::{Block, Function, Inst, Item, Label};
+use crate::Role;
 use crate::object::pc_relative::{Finding, Tracker};
-use crate::{Role, Span};
 
 impl Block {
-    /// For each item and for the end, the index where the sum that it is inside starts, or else its
-    /// own. It is empty if the block has no such sum.
+    /// For each index, the nearest one at or before it that is not inside such a sequence. It is
+    /// empty if the block has no sequence.
     pub(super) fn sequence_starts(&self) -> Vec<usize> {
         if !self.instructions().any(|inst| inst.has_role(Role::GetPc)) {
             return Vec::new();
@@ -68,11 +69,12 @@ impl Function {
 }
 
 impl Block {
-    /// Works out all `uses` of the label that it starts with, or none.
+    /// Replaces the block's first label with numbers in all its `uses`, or in none if one cannot
+    /// be.
     fn fold(&mut self, uses: &HashMap<String, usize>) -> Option<()> {
         let Label { name, origin, .. } = self.items.first()?.label()?;
         let wanted =
-            uses.get(name).filter(|_| origin.span == Span::default() && name.starts_with(FRESH))?;
+            uses.get(name).filter(|_| !is_in_text(origin.span) && name.starts_with(FRESH))?;
         let (mut distance, mut folded) = (0, Vec::new());
         for (index, item) in self.items.iter().enumerate().skip(1).filter(|it| !it.1.is_remark()) {
             let Some(inst) = item.inst() else { break };

@@ -11,7 +11,7 @@ use super::labels::{bare_symbol, quoted, symbolic_operand};
 use super::origin::Extent;
 use super::{Address, Directive, Function, Inst, Item, Label, Module, Origin, PassContext};
 use crate::asm::Assembler;
-use crate::asm::listener::{Heard, Listener, Whereabouts};
+use crate::asm::listener::{Event, EventLocation, Listener};
 use crate::diagnostics::{Diagnostics, SourceFile};
 use crate::object::{Object, SymbolKind};
 use crate::text::Cursor;
@@ -85,12 +85,12 @@ impl Listener for Reader {
         Ok((*self.encoded.insert((inst, symbolic_operand(statement))).0.instruction(), fixup))
     }
 
-    fn hear(&mut self, heard: Heard<'_>, place: Whereabouts) {
+    fn on_event(&mut self, event: Event<'_>, place: EventLocation) {
         let (section, offset) = (place.position.section.0 as u32, place.position.offset as u32);
         let address = Some(Address { section, offset });
         let [span, call] = [place.span, place.call].map(Option::unwrap_or_default);
         let origin = Origin { span, call, address, ..Origin::default() };
-        // A directive is heard once it has made its bytes.
+        // A directive is reported after it has made its bytes.
         let size = self.encoded.as_ref().map_or(0, |(inst, _)| inst.instruction().len() as u32);
         let start = self.sizes.insert(section, offset + size).unwrap_or(offset).min(offset);
         let extent = match place.is_code {
@@ -103,17 +103,17 @@ impl Listener for Reader {
             true => Item::Label(Label { origin, ..Label::new(name) }),
             false => directive(format!("{}:", quoted(name))),
         };
-        let item = match heard {
-            Heard::Gap(text) => return self.comments(text),
-            Heard::Label(name) => label(name),
-            Heard::NumberedLabel(number) => {
+        let item = match event {
+            Event::Gap(text) => return self.comments(text),
+            Event::Label(name) => label(name),
+            Event::NumberedLabel(number) => {
                 let count = self.numbered.entry(number).or_default();
                 *count += 1;
                 label(&numbered_name(number, *count))
             }
-            Heard::Directive(text) if text.contains('\n') => directive(text.replace("\r\n", "\n")),
-            Heard::Directive(text) => directive(self.with_names(text)),
-            Heard::Instruction { symbol } => {
+            Event::Directive(text) if text.contains('\n') => directive(text.replace("\r\n", "\n")),
+            Event::Directive(text) => directive(self.with_names(text)),
+            Event::Instruction { symbol } => {
                 let Some((mut inst, operand)) = self.encoded.take() else { return };
                 inst.origin = origin;
                 let symbol =
@@ -153,7 +153,7 @@ impl Reader {
         }
     }
 
-    /// `text` with a name for each `1b` or `1f`, which would go astray among the labels of a module.
+    /// Replaces each `1b` or `1f` with a unique name, which stays right when labels are added.
     fn with_names(&self, text: &str) -> String {
         let (mut named, mut cursor) = (String::new(), Cursor::new(text));
         let mut is_quoted = false;
@@ -232,7 +232,7 @@ fn functions(mut items: Vec<Item>, object: &Object) -> Vec<Function> {
     };
     let mut functions: Vec<_> = starts.into_iter().rev().map(cut).collect();
     functions.reverse();
-    // It has kept the room of all the others.
+    // The first function still has the capacity of the whole list.
     functions[0].blocks[0].items.shrink_to_fit();
     functions
 }

@@ -36,7 +36,7 @@ pub struct Checker {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Report {
-    /// In the order of the code. Each takes those before it as mended.
+    /// In the order of the code. Each assumes that the earlier ones have been mended.
     pub findings: Vec<Finding>,
     /// Code that could not be followed, and so may hide more.
     pub warnings: Diagnostics,

@@ -7,7 +7,7 @@ use hashbrown::HashSet;
 
 use super::origin::Extent;
 use super::{Directive, Function, Inst, Item, Origin};
-use crate::asm::{Assembler, DirectiveKind as Kind, Format, Synopsis};
+use crate::asm::{Assembler, DirectiveKind as Kind, Format, StatementSummary};
 use crate::object::Target;
 use crate::text::Cursor;
 use crate::{Arch, Error, ErrorKind, Result};
@@ -150,7 +150,7 @@ fn assembler(arch: &'static Arch) -> Option<Assembler> {
 fn decode(arch: &'static Arch, directives: Vec<&Directive>) -> Option<Vec<Inst>> {
     let origin = directives.first()?.origin;
     let text: String = directives.iter().flat_map(|it| [&it.text, "\n"]).collect();
-    if !Synopsis::all(&text).all(|it| matches!(it.kind, Kind::Data | Kind::Code)) {
+    if !StatementSummary::all(&text).all(|it| matches!(it.kind, Kind::Data | Kind::Code)) {
         return None;
     }
     let code = assembler(arch)?.emit("", &text, Format::Raw).ok()?.output;

@@ -19,7 +19,7 @@ pub struct Expression {
     pub sum: Sum,
 }
 
-/// Names, each taken so many times, and a constant.
+/// A sum of names, each with a factor, plus a constant.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Sum {
     pub names: Vec<(String, i64)>,

@@ -17,22 +17,22 @@ use crate::diagnostics::{Diagnostic, Diagnostics, Severity};
 use crate::object::pc_relative::takes_counter;
 use crate::{Arch, Class, Role};
 
-/// How many relays one branch may need. Each round adds one.
+/// The most relays for one branch. Each round adds one.
 const MAX_ROUNDS: usize = 64;
 
 /// Where a relay can go: before this item of a function.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Spot {
+struct RelayPlace {
     item: usize,
-    /// Whether the code before it runs on into it.
+    /// Whether the code before it falls through, and so needs a branch over the relay.
     needs_step: bool,
 }
 
 /// A branch that may not reach.
-struct Far {
+struct FarBranch {
     function: usize,
     item: usize,
-    /// To its target, at most.
+    /// An upper bound on the distance to its target.
     bytes: i64,
 }
 
@@ -65,7 +65,7 @@ impl Module {
         Ok(())
     }
 
-    /// For each item of each function its offset, if each alignment pads all that it can.
+    /// An upper bound on the offset of each item of each function: every alignment pads its most.
     fn largest_offsets(&self, arch: &'static Arch) -> Vec<Vec<i64>> {
         let (mut end, mut measured) = (0, HashMap::new());
         let mut all = Vec::new();
@@ -87,7 +87,7 @@ impl Module {
         all
     }
 
-    fn far_branches(&self, offsets: &[Vec<i64>]) -> Vec<Far> {
+    fn far_branches(&self, offsets: &[Vec<i64>]) -> Vec<FarBranch> {
         let (mut labels, mut branches, mut switches) = (HashMap::new(), Vec::new(), 0);
         for (function, offsets) in offsets.iter().enumerate() {
             for (index, (item, &offset)) in
@@ -114,7 +114,7 @@ impl Module {
             let &(home, switches_there, to) = labels.get(inst.target()?)?;
             // How far away another section lies is for a linker to say.
             let is_known = home == function || switches == switches_there;
-            (is_known && !reaches(inst, to - from)).then_some(Far {
+            (is_known && !reaches(inst, to - from)).then_some(FarBranch {
                 function,
                 item,
                 bytes: to - from,
@@ -134,7 +134,7 @@ impl Function {
     fn add_relays(
         &mut self,
         arch: &'static Arch,
-        far: &[Far],
+        far: &[FarBranch],
         offsets: &[i64],
         fresh: &mut impl Iterator<Item = String>,
     ) -> Result<(), usize> {
@@ -148,7 +148,7 @@ impl Function {
         };
         let (spots, items) = (spots(&Code::new(arch, self)), Vec::from_iter(self.items()));
         // For each spot, the label of the relay to each target.
-        let mut relays: BTreeMap<Spot, BTreeMap<String, String>> = BTreeMap::new();
+        let mut relays: BTreeMap<RelayPlace, BTreeMap<String, String>> = BTreeMap::new();
         let mut redirected = HashMap::new();
         for far in far {
             let branch = items[far.item].inst().filter(|it| !it.is(Class::Call)).ok_or(far.item)?;
@@ -190,7 +190,7 @@ impl Function {
 }
 
 /// Each place where a relay does no harm, in the order of the code.
-fn spots(code: &Code<'_>) -> Vec<Spot> {
+fn spots(code: &Code<'_>) -> Vec<RelayPlace> {
     let sizes = code.function.blocks.iter().map(|block| block.items.len());
     let firsts: Vec<_> =
         sizes.scan(0, |next, size| Some(mem::replace(next, *next + size))).collect();
@@ -202,13 +202,18 @@ fn spots(code: &Code<'_>) -> Vec<Spot> {
             || takes_counter(before.inst.opcode());
         let item =
             if needs_step { firsts[site.block] + site.item } else { firsts[before.block + 1] };
-        is_free.then_some(Spot { item, needs_step })
+        is_free.then_some(RelayPlace { item, needs_step })
     });
     spots.collect()
 }
 
 /// The spot for the relay of `branch`: well on its way, and with room to spare for other relays.
-fn choose(spots: &[Spot], offsets: &[i64], far: &Far, branch: &Inst) -> Option<Spot> {
+fn choose(
+    spots: &[RelayPlace],
+    offsets: &[i64],
+    far: &FarBranch,
+    branch: &Inst,
+) -> Option<RelayPlace> {
     let mut stride = far.bytes;
     while stride != 0 && !reaches(branch, stride + stride / 8) {
         stride -= stride / 8 + stride.signum();
@@ -216,7 +221,7 @@ fn choose(spots: &[Spot], offsets: &[i64], far: &Far, branch: &Inst) -> Option<S
     let ends = [stride / 2, stride].map(|bytes| offsets[far.item] + bytes);
     let [first, last] = ends.map(|end| spots.partition_point(|spot| offsets[spot.item] < end));
     let window = &spots[first.min(last)..first.max(last)];
-    // One that the code need not step over costs nothing. Failing that, branches that start near
-    // each other agree on the spot with the roundest number, and share one step.
+    // A place that needs no branch over it is free. Otherwise the roundest index wins, so that
+    // nearby branches choose the same place and share the branch over it.
     window.iter().max_by_key(|spot| (!spot.needs_step, spot.item.trailing_zeros())).copied()
 }

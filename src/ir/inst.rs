@@ -44,7 +44,7 @@ pub struct Inst {
     details: Option<Box<Details>>,
     /// A bit for each [`Class`] of either half. Analyses ask for these many times.
     classes: u32,
-    /// Likewise its role, which most instructions lack.
+    /// Its role is cached for the same reason. Most instructions have none.
     has_any_role: bool,
     known_role: Option<Role>,
     pub(super) groups: Groups,
@@ -289,7 +289,7 @@ impl Inst {
         self.high.iter().zip(high.0).all(|(needed, set)| needed.is_none_or(|it| it == set))
     }
 
-    /// The register that is meant by `held` in the operand called `name`.
+    /// The real register behind `held`, which is the value of the operand `name`.
     pub(super) fn real_register(&self, name: &str, held: Register) -> Register {
         HighBits(self.high.map(Option::unwrap_or_default)).resolve(&self.instruction, name, held)
     }
@@ -384,7 +384,7 @@ impl Inst {
         !self.is(Class::End) && (!is_jump || self.is(Class::Call))
     }
 
-    /// The caller must leave something in it, or equal instructions would differ.
+    /// The caller must set a field, since empty details would compare unequal to none.
     pub(super) fn details_mut(&mut self) -> &mut Details {
         self.details.get_or_insert_default()
     }

@@ -103,7 +103,7 @@ impl Module {
         (0..).map(|it| format!("{FRESH}{it}")).filter(move |name| !taken.contains(name))
     }
 
-    /// Sees that each of `places` has a label.
+    /// Gives each of `places` a label, unless it has one.
     fn label_places(
         &mut self,
         places: HashSet<Place>,

@@ -41,7 +41,7 @@ impl Function {
         }
         let cfg = Cfg::new(self);
         let mut modes = vec![None::<Mode>; self.blocks.len()];
-        // Code that nothing reaches has no say about code that something does.
+        // Unreachable code must not affect the high bits of reachable code.
         let mut owners = vec![None; self.blocks.len()];
         for &root in cfg.roots() {
             (modes[root], owners[root]) = (Some(Mode::default()), Some(root));

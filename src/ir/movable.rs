@@ -1,4 +1,4 @@
-//! Makes a module one whose code can move, or says what in it would go astray.
+//! Prepares a module for passes that move code, or reports what moving would break.
 
 use alloc::vec::Vec;
 
@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 
 use super::{Function, Inst, Item, Module, Origin};
 use crate::Class;
-use crate::asm::{DirectiveKind, Synopsis};
+use crate::asm::{DirectiveKind, StatementSummary};
 use crate::diagnostics::{Diagnostic, Diagnostics, Severity};
 
 /// The most errors that are shown.
@@ -50,14 +50,15 @@ impl Module {
 
     /// Where control may pass into another function, which does not expect work to be pending there.
     fn side_entries(&self) -> Vec<Origin> {
-        // For each label that not all may branch to, the one function that may.
+        // For each private label, the one function that may branch to it.
         let mut owners = HashMap::new();
         for (index, function) in self.functions.iter().enumerate() {
             let is_open = function.expects_callers();
             let body = function.items().skip_while(|item| is_open && item.inst().is_none());
             owners.extend(body.filter_map(Item::label).map(|it| ((&*it.name).into(), Some(index))));
             let texts = function.items().filter_map(Item::directive).map(|it| &*it.text);
-            let hidden = texts.flat_map(Synopsis::all).filter(|it| it.kind == DirectiveKind::Label);
+            let hidden =
+                texts.flat_map(StatementSummary::all).filter(|it| it.kind == DirectiveKind::Label);
             owners.extend(hidden.filter_map(|it| Some((it.name?, None))));
         }
         let (mut entries, mut open_ends) = (Vec::new(), HashMap::new());

@@ -27,6 +27,11 @@ pub struct Origin {
     pub(super) serial: u32,
 }
 
+/// Whether `span` points at some text. The public types have an empty span for "nowhere".
+pub(super) fn is_in_text(span: Span) -> bool {
+    span != Span::default()
+}
+
 /// What a directive added to the code when it was read.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum Extent {
@@ -70,7 +75,7 @@ impl PartialEq for Origin {
 
 impl Eq for Origin {}
 
-/// What the origins of a module refer to. Like them, it has no say in equality.
+/// The files and sections that a module's origins refer to. Equality ignores them.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Sources {
     pub files: Vec<SourceFile<'static>>,
@@ -111,7 +116,7 @@ impl Sources {
 
     pub fn locate(&self, span: Span) -> Option<Location> {
         let mut base = 0;
-        for file in self.files.iter().filter(|_| span != Span::default()) {
+        for file in self.files.iter().filter(|_| is_in_text(span)) {
             if span.start() - base <= file.text().len() {
                 return Some(file.locate(Span::new(span.start() - base, span.end() - base)));
             }

@@ -74,7 +74,7 @@ impl Emitter {
                     (self.names.iter().find(|it| it.0 == label.name), label.origin)
                 }
                 Item::Directive(directive) => {
-                    symbols.hear(&directive.text);
+                    symbols.read_assignments(&directive.text);
                     let mut names = self.names.iter();
                     (
                         names.find(|it| symbols.value(&it.0) != Some(it.1.index.into())),

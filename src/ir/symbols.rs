@@ -5,7 +5,7 @@ use alloc::string::String;
 use hashbrown::HashMap;
 
 use super::Inst;
-use crate::asm::{DirectiveKind, Synopsis, scan};
+use crate::asm::{DirectiveKind, StatementSummary, scan};
 use crate::expr::{self, Deferred, Operation, Scope, Term};
 use crate::text::Cursor;
 use crate::{Result, Span};
@@ -22,9 +22,9 @@ pub struct Symbols {
 
 impl Symbols {
     /// Takes note of each `.set name, value` and `name = value` in `text`.
-    pub fn hear(&mut self, text: &str) {
+    pub fn read_assignments(&mut self, text: &str) {
         self.resolves = true;
-        for Synopsis { kind, name, mut rest } in Synopsis::all(text) {
+        for StatementSummary { kind, name, mut rest } in StatementSummary::all(text) {
             let Some(name) = name else { continue };
             match (kind == DirectiveKind::Assignment).then(|| expr::parse(&mut rest, self)) {
                 Some(Ok(Term::Constant(value))) => self.set(&name, value),

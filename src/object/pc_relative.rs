@@ -67,7 +67,7 @@ struct Pending {
 }
 
 /// Whether what `opcode` does depends on where it stands, other than by a branch's distance.
-#[inline(always)]
+#[inline]
 pub fn takes_counter(opcode: Opcode) -> bool {
     matches!(opcode.known_role(), Some(Role::GetPc | Role::AddPc | Role::PrefetchHere))
 }
@@ -79,7 +79,7 @@ pub struct Tracker {
 }
 
 impl Tracker {
-    #[inline(always)]
+    #[inline]
     pub fn step(
         &mut self,
         offset: usize,
@@ -91,7 +91,7 @@ impl Tracker {
         }
     }
 
-    /// Gives up on what is still pending, at the end of some code.
+    /// Reports the addresses that are still being followed when the code ends.
     pub fn finish(&mut self, found: &mut dyn FnMut(Finding)) {
         self.pending.drain(..).for_each(|pending| pending.give_up(None, found));
     }

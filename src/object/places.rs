@@ -17,7 +17,7 @@ pub struct Places<'a> {
 
 /// What a part of a code section holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Holds {
+pub enum Contents {
     Code,
     Data,
     /// The record that starts a kernel which has no descriptor.
@@ -59,26 +59,26 @@ impl<'a> Places<'a> {
     }
 
     /// Cuts a code section where its symbols say that a function or some data starts.
-    pub fn parts(&self, id: SectionId) -> Vec<(Range<usize>, Holds)> {
+    pub fn regions(&self, id: SectionId) -> Vec<(Range<usize>, Contents)> {
         let length = self.object[id].data.len();
         let header_size = self.object.target.platform().header_size(self.object);
-        let mut starts = Vec::from([(0, Holds::Code, 0)]);
+        let mut starts = Vec::from([(0, Contents::Code, 0)]);
         for (offset, _, symbol) in self.symbols_from((id, 0)).filter(|it| it.0 < length as u64) {
             let (holds, size) = match symbol.kind {
-                SymbolKind::Object => (Holds::Data, symbol.size),
-                SymbolKind::Kernel if header_size != 0 => (Holds::Header, header_size),
-                _ if starts_function(symbol) => (Holds::Code, 0),
+                SymbolKind::Object => (Contents::Data, symbol.size),
+                SymbolKind::Kernel if header_size != 0 => (Contents::Header, header_size),
+                _ if starts_function(symbol) => (Contents::Code, 0),
                 _ => continue,
             };
             starts.push((offset as usize, holds, size));
         }
         let ends = starts.iter().skip(1).map(|it| it.0).chain([length]);
-        let parts = starts.iter().zip(ends).flat_map(|(&(start, holds, size), end)| {
+        let regions = starts.iter().zip(ends).flat_map(|(&(start, holds, size), end)| {
             let own_end =
                 if size == 0 { end } else { end.min(start.saturating_add(size as usize)) };
-            [(start..own_end, holds), (own_end..end, Holds::Code)]
+            [(start..own_end, holds), (own_end..end, Contents::Code)]
         });
-        parts.filter(|(range, _)| !range.is_empty()).collect()
+        regions.filter(|(range, _)| !range.is_empty()).collect()
     }
 }
 

@@ -4,7 +4,7 @@ use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
 use super::pc_relative::{Finding, Site, Tracker};
-use super::places::{AddressMap, Holds, Places, Spot};
+use super::places::{AddressMap, Contents, Places, Spot};
 use super::platform::CodeOffset;
 use super::{Binding, Object, Place, Relocation, RelocationKind, SectionId, Symbol, Visibility};
 use crate::table::{RelocationPart, RelocationValue};
@@ -63,7 +63,7 @@ pub fn references(object: &mut Object) {
     }
 }
 
-/// The same relocation, but if it counts from the start of a section, from its target instead.
+/// Rewrites `section + addend` to refer to a symbol at the very place that is meant.
 fn aimed(object: &mut Object, relocation: Relocation, bias: i64) -> Relocation {
     let (symbol, offset) = (&object[relocation.symbol], relocation.addend.wrapping_sub(bias));
     match symbol.place {
@@ -114,7 +114,7 @@ fn in_code(
         let linked = kind_for(object, &site).zip(target);
         references.insert((id, site.offset() as u64), Reference { bias, linked });
     };
-    for (range, _) in places.parts(id).into_iter().filter(|(_, holds)| *holds == Holds::Code) {
+    for (range, _) in places.regions(id).into_iter().filter(|(_, holds)| *holds == Contents::Code) {
         let mut tracker = Tracker::default();
         for decoded in object.target.arch().decoder(&object[id].data[range.clone()]) {
             if let Some(instruction) = &decoded.instruction {

@@ -18,7 +18,7 @@ const END: &str = ".end_amdgpu_info";
 const NO_TEXT: u32 = u32::MAX;
 
 #[derive(Debug)]
-enum Value {
+enum InfoValue {
     Number(u32),
     Symbol(SymbolId),
     Text(Vec<u8>),
@@ -26,7 +26,7 @@ enum Value {
 
 /// What all blocks have said: for each line its function, its entry and its value.
 #[derive(Debug, Default)]
-pub struct FunctionInfos(Vec<(SymbolId, &'static InfoEntry, Value)>);
+pub struct FunctionInfos(Vec<(SymbolId, &'static InfoEntry, InfoValue)>);
 
 impl FunctionInfos {
     pub fn read(&mut self, program: &mut Program<'_>, input: &mut Input<'_>) -> Result<()> {
@@ -49,15 +49,15 @@ impl FunctionInfos {
         program: &mut Program<'_>,
         cursor: &mut Cursor<'_>,
         table: &'static FunctionInfo,
-    ) -> Result<(&'static InfoEntry, Value)> {
+    ) -> Result<(&'static InfoEntry, InfoValue)> {
         let known: Vec<_> = table.entries.iter().map(|entry| (entry.directive, entry)).collect();
         let entry = scan::keyword(cursor, &known, "a directive of this block")?;
         let value = match entry.holds {
             InfoKind::Symbol => {
-                Value::Symbol(program.symbols.intern(&scan::symbol_name(cursor)?.0))
+                InfoValue::Symbol(program.symbols.intern(&scan::symbol_name(cursor)?.0))
             }
-            InfoKind::Text => Value::Text(scan::text(cursor)?.as_bytes().into()),
-            _ => Value::Number(program.evaluator().count(cursor, u32::MAX.into())?.0 as u32),
+            InfoKind::Text => InfoValue::Text(scan::text(cursor)?.as_bytes().into()),
+            _ => InfoValue::Number(program.evaluator().count(cursor, u32::MAX.into())?.0 as u32),
         };
         Ok((entry, value))
     }
@@ -70,11 +70,11 @@ impl FunctionInfos {
         let section = program.sections.generated(table.section, SectionFlags::EXCLUDE);
         let kind = program.target.plain_relocation(size_of::<u64>(), false);
         let (data, mut strings) = (&mut program.sections[section].data, Strings::default());
-        let mut write = |tag: u8, value: &Value| {
+        let mut write = |tag: u8, value: &InfoValue| {
             let number = match value {
-                Value::Number(number) => *number,
-                Value::Text(text) => strings.offset_of(text),
-                Value::Symbol(id) => {
+                InfoValue::Number(number) => *number,
+                InfoValue::Text(text) => strings.offset_of(text),
+                InfoValue::Symbol(id) => {
                     data.extend([tag, size_of::<u64>() as u8]);
                     let (at, symbol) = (Position { section, offset: data.len() as u64 }, Some(*id));
                     references.extend(kind.map(|kind| Reference { at, kind, symbol, addend: 0 }));
@@ -84,14 +84,15 @@ impl FunctionInfos {
             data.extend([tag, size_of::<u32>() as u8].into_iter().chain(number.to_le_bytes()));
         };
         for own in by_function(lines) {
-            write(table.function_tag, &Value::Symbol(own[0].0));
-            let has_numbers = own.iter().any(|it| matches!(it.2, Value::Number(_)));
+            write(table.function_tag, &InfoValue::Symbol(own[0].0));
+            let has_numbers = own.iter().any(|it| matches!(it.2, InfoValue::Number(_)));
             for entry in table.entries {
                 let mut values = own.iter().filter(|it| it.1.tag == entry.tag).map(|it| &it.2);
                 match entry.holds {
                     InfoKind::Symbol | InfoKind::Text => values.for_each(|it| write(entry.tag, it)),
-                    holds => match values.next_back().unwrap_or(&Value::Number(0)) {
-                        Value::Number(0) if holds == InfoKind::OptionalNumber || !has_numbers => {}
+                    holds => match values.next_back().unwrap_or(&InfoValue::Number(0)) {
+                        InfoValue::Number(0)
+                            if holds == InfoKind::OptionalNumber || !has_numbers => {}
                         number => write(entry.tag, number),
                     },
                 }
@@ -109,11 +110,12 @@ impl FunctionInfos {
 /// The lines of each function. As in LLVM, those with numbers come first, then those with the
 /// earlier sorts of entry.
 fn by_function<'a>(
-    lines: &'a [(SymbolId, &'static InfoEntry, Value)],
-) -> Vec<Vec<&'a (SymbolId, &'static InfoEntry, Value)>> {
+    lines: &'a [(SymbolId, &'static InfoEntry, InfoValue)],
+) -> Vec<Vec<&'a (SymbolId, &'static InfoEntry, InfoValue)>> {
     let mut lines: Vec<_> = lines.iter().collect();
-    lines
-        .sort_by_key(|(_, entry, value)| (!matches!(value, Value::Number(_))).then_some(entry.tag));
+    lines.sort_by_key(|(_, entry, value)| {
+        (!matches!(value, InfoValue::Number(_))).then_some(entry.tag)
+    });
     let (mut indices, mut functions) = (hashbrown::HashMap::new(), Vec::new());
     for line in lines {
         let index = *indices.entry(line.0).or_insert(functions.len());

@@ -39,7 +39,7 @@ pub struct Conditions {
 }
 
 impl Conditions {
-    /// Starts a text, and gives what ending it needs.
+    /// Starts a file or an expansion. The result is for [`Program::leave_conditions`].
     pub fn enter(&mut self) -> usize {
         core::mem::replace(&mut self.outer, self.open.len())
     }

@@ -66,9 +66,9 @@ impl DirectiveKind {
         )
     }
 
-    /// The latest kind among the statements of `text`.
+    /// The most disturbing kind among the statements of `text`.
     pub fn of_text(text: &str) -> Self {
-        let latest = Synopsis::all(text).map(|it| it.kind).max();
+        let latest = StatementSummary::all(text).map(|it| it.kind).max();
         // What is left open decides whether the code after the text is there at all.
         let is_open = latest >= Some(Self::Opening) && Self::nesting(text) != 0;
         latest.max(is_open.then_some(Self::Unknown)).unwrap_or(Self::Note)
@@ -77,7 +77,7 @@ impl DirectiveKind {
     /// How many more conditions and repetitions `text` starts than it ends.
     pub fn nesting(text: &str) -> isize {
         let step = |kind| isize::from(kind == Self::Opening) - isize::from(kind == Self::Closing);
-        Synopsis::all(text).map(|it| step(it.kind)).sum()
+        StatementSummary::all(text).map(|it| step(it.kind)).sum()
     }
 
     /// Passes over lines up to a directive that starts with `closer`.
@@ -88,16 +88,16 @@ impl DirectiveKind {
     }
 }
 
-/// A statement, as far as it can be told without obeying it.
-pub struct Synopsis<'t> {
+/// What can be told of a statement without assembling it.
+pub struct StatementSummary<'t> {
     pub kind: DirectiveKind,
     /// The symbol that a label or an assignment defines.
     pub name: Option<Cow<'t, str>>,
-    /// In an assignment, at the value.
+    /// The text after the name. In an assignment, that is the value.
     pub rest: Cursor<'t>,
 }
 
-impl<'t> Synopsis<'t> {
+impl<'t> StatementSummary<'t> {
     /// Each statement of `text`.
     pub fn all(text: &'t str) -> impl Iterator<Item = Self> {
         let mut cursor = Cursor::new(text);

@@ -34,8 +34,8 @@ pub struct Macro {
 #[derive(Debug, Default)]
 pub struct Macros {
     by_name: HashMap<String, Rc<Macro>>,
-    /// Each statement's first word might be a macro. This rules out most with no hashing.
-    sketches: u128,
+    /// A Bloom filter of the names, which spares most statements a look-up.
+    filter: u128,
     /// How many calls there have been, which is what `\@` gives.
     calls: u64,
     /// Whether `.altmacro` is in force.
@@ -55,9 +55,9 @@ impl Macros {
         self.by_name.keys().map(String::as_str)
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn find(&self, name: &str) -> Option<Rc<Macro>> {
-        if self.sketches == 0 || self.sketches & sketch(name) == 0 {
+        if self.filter == 0 || self.filter & filter_bit(name) == 0 {
             None
         } else {
             self.look_up(name)
@@ -71,8 +71,8 @@ impl Macros {
 }
 
 /// One bit, picked by the length of a name and its first letter.
-#[inline(always)]
-fn sketch(name: &str) -> u128 {
+#[inline]
+fn filter_bit(name: &str) -> u128 {
     1 << ((name.len() + 8 * usize::from(name.bytes().next().unwrap_or(0))) % 128)
 }
 
@@ -90,7 +90,7 @@ impl Program<'_> {
         let (origin, body) = (input.origin(span), Expansion::copy_of(input, body));
         let defined =
             Macro { origin, parameters, body, templates: Default::default(), calls: 0.into() };
-        self.macros.sketches |= sketch(&name);
+        self.macros.filter |= filter_bit(&name);
         self.macros.by_name.insert(name.into_owned(), Rc::new(defined));
         Ok(())
     }

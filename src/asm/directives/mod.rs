@@ -15,7 +15,7 @@ use alloc::format;
 pub use conditional::Conditions;
 pub use data::Unit;
 pub use debug::DebugInfo;
-pub use kind::{DirectiveKind, Synopsis};
+pub use kind::{DirectiveKind, StatementSummary};
 pub use macros::Macros;
 pub use record::PendingRecord;
 

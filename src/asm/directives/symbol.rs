@@ -3,7 +3,7 @@
 use core::mem;
 
 use super::data::Unit;
-use crate::asm::listener::Heard;
+use crate::asm::listener::Event;
 use crate::asm::program::Program;
 use crate::asm::scan;
 use crate::asm::sections::Attributes;
@@ -24,7 +24,7 @@ const KINDS: [(&str, SymbolKind); 6] = [
 ];
 
 impl Program<'_> {
-    /// The symbol that is to get a definition at `span`, or none after reporting that it has one.
+    /// The symbol to define at `span`. If it cannot be defined again, that is reported instead.
     #[inline]
     pub fn definable(&mut self, input: &Input<'_>, name: &str, span: Span) -> Option<SymbolId> {
         let mut id = self.symbols.intern(name);
@@ -55,14 +55,14 @@ impl Program<'_> {
         if let Some(id) = self.definable(input, name, input.head) {
             self.symbols[id].definition = self.sections.here().into();
         }
-        self.tell(input, input.head, Heard::Label(name));
+        self.notify(input, input.head, Event::Label(name));
         Ok(())
     }
 
     /// `name = value`
     pub fn assignment(&mut self, input: &mut Input<'_>, name: &str) -> Result<()> {
         input.cursor.advance(1);
-        self.assign(input, name, input.head, true).map(|()| self.tell_directive(input, true))
+        self.assign(input, name, input.head, true).map(|()| self.notify_directive(input, true))
     }
 
     /// `.set name, value`

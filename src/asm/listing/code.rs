@@ -6,9 +6,9 @@ use core::fmt::Write;
 use core::ops::Range;
 use std::io;
 
-use super::marks::Mark;
+use super::annotations::Annotation;
+use super::find_labels;
 use super::printer::{Plus, SectionPrinter};
-use super::survey;
 use crate::expr::{Deferred, Scope, Term};
 use crate::table::{RelocationPart, RelocationValue};
 use crate::text::{Cursor, Line, Out};
@@ -24,11 +24,12 @@ impl SectionPrinter<'_, '_> {
         let (mut label, mut stop) = (String::new(), self.next_stop());
         let mut end = range.start;
         while end < range.end {
-            let decoded = self.marks.outlines[self.next_outline].fill(arch, self.marks.data, end);
+            let decoded =
+                self.annotations.outlines[self.next_outline].fill(arch, self.annotations.data, end);
             self.next_outline += 1;
             end += decoded.bytes.len();
             if stop < end as u64 {
-                self.marked_line(&decoded, &mut label);
+                self.annotated_line(&decoded, &mut label);
                 stop = self.next_stop();
             } else {
                 self.line(&decoded, None, &mut label);
@@ -42,21 +43,26 @@ impl SectionPrinter<'_, '_> {
     }
 
     #[cold]
-    fn marked_line(&mut self, decoded: &Decoded<'_>, label: &mut String) {
+    fn annotated_line(&mut self, decoded: &Decoded<'_>, label: &mut String) {
         let (offset, end) = (decoded.offset, (decoded.offset + decoded.bytes.len()) as u64);
-        let marks = self.open(offset as u64..end);
-        if self.marks.list[marks.clone()].iter().any(|(_, mark)| matches!(mark, Mark::Anchor)) {
-            _ = write!(self.printer.out, "{}:", self.marks.labels.anchor(offset));
+        let annotations = self.open(offset as u64..end);
+        if self.annotations.list[annotations.clone()]
+            .iter()
+            .any(|(_, annotation)| matches!(annotation, Annotation::Anchor))
+        {
+            _ = write!(self.printer.out, "{}:", self.annotations.labels.anchor(offset));
         }
         let symbolic = decoded.instruction.as_ref().and_then(|instruction| {
-            marks.clone().find_map(|index| Some((index, self.operand(instruction, offset, index)?)))
+            annotations
+                .clone()
+                .find_map(|index| Some((index, self.operand(instruction, offset, index)?)))
         });
         let is_text = self.line(decoded, symbolic.as_ref().map(|it| &*it.1), label);
-        self.close(end, marks, symbolic.filter(|_| is_text).map(|(index, _)| index));
+        self.close(end, annotations, symbolic.filter(|_| is_text).map(|(index, _)| index));
     }
 
     /// Writes one line, and says whether it is an instruction and not data.
-    #[inline(always)]
+    #[inline]
     fn line(&mut self, decoded: &Decoded<'_>, operand: Option<&str>, label: &mut String) -> bool {
         let (out, options) = (&mut self.printer.out, self.printer.options);
         let (high, offset) = (&mut self.printer.high, decoded.offset);
@@ -66,11 +72,11 @@ impl SectionPrinter<'_, '_> {
         if let Some(instruction) = &decoded.instruction {
             let target = instruction
                 .branch_offset()
-                .and_then(|it| survey::target(self.marks.data, offset, it));
+                .and_then(|it| find_labels::target(self.annotations.data, offset, it));
             let target =
-                target.filter(|_| !self.marks.anchors.contains_key(&offset)).map(|target| {
+                target.filter(|_| !self.annotations.anchors.contains_key(&offset)).map(|target| {
                     label.clear();
-                    self.marks.labels.write(target as u64, label);
+                    self.annotations.labels.write(target as u64, label);
                     label.as_str()
                 });
             let symbol = operand.or(target);
@@ -95,7 +101,11 @@ impl SectionPrinter<'_, '_> {
         let gap = COMMENT_COLUMN.saturating_sub(out.len() - line_start);
         _ = write!(out, "{:gap$} //", "");
         if options.addresses {
-            _ = write!(out, " {:08x}:", self.marks.address.wrapping_add(decoded.offset as u64));
+            _ = write!(
+                out,
+                " {:08x}:",
+                self.annotations.address.wrapping_add(decoded.offset as u64)
+            );
         }
         for word in decoded.bytes.chunks(4).filter(|_| options.bytes) {
             out.push_str(" ");
@@ -103,24 +113,29 @@ impl SectionPrinter<'_, '_> {
         }
     }
 
-    /// The expression that a mark puts in place of the literal or the branch target, if it can.
-    fn operand(&self, instruction: &Instruction, offset: usize, mark: usize) -> Option<String> {
-        let (at, mark) = &self.marks.list[mark];
-        let labels = &self.marks.labels;
-        if let Mark::Relocation { kind, symbol, addend, .. } = mark
+    /// The symbolic form of the literal or the branch target, if the annotation gives it one.
+    fn operand(
+        &self,
+        instruction: &Instruction,
+        offset: usize,
+        annotation: usize,
+    ) -> Option<String> {
+        let (at, annotation) = &self.annotations.list[annotation];
+        let labels = &self.annotations.labels;
+        if let Annotation::Relocation { kind, symbol, addend, .. } = annotation
             && kind.0.value == RelocationValue::Branch
         {
             let is_own = *at == offset as u64 && instruction.branch_offset().is_some();
             return is_own.then(|| format!("{symbol}{}", Plus(*addend)));
         }
         let literal = instruction.literal().filter(|it| *at == (offset + it.offset) as u64)?;
-        let text = match *mark {
-            Mark::Distance { target, anchor, less, part } => {
+        let text = match *annotation {
+            Annotation::Distance { target, anchor, less, part } => {
                 let (target, anchor) = (labels.name(target as u64), labels.anchor(anchor));
                 let distance = format!("{target}-{anchor}{}", Plus(-less));
                 if part == RelocationPart::High { format!("({distance})>>32") } else { distance }
             }
-            Mark::Relocation { kind, ref symbol, addend, anchor } => {
+            Annotation::Relocation { kind, ref symbol, addend, anchor } => {
                 // With no specifier, a symbol as an operand stands for the distance to it.
                 let is_plain = kind.is_relative() && kind.size() == literal.size;
                 let specifier = kind.specifier().map(|it| format!("@{it}"));

@@ -4,7 +4,7 @@ use core::fmt::Write;
 use core::ops::Range;
 use std::io;
 
-use super::marks::Mark;
+use super::annotations::Annotation;
 use super::names::Quoted;
 use super::printer::{Plus, SectionPrinter};
 use crate::table::RelocationValue;
@@ -19,15 +19,16 @@ impl SectionPrinter<'_, '_> {
     pub fn data(&mut self, range: Range<usize>) -> io::Result<()> {
         let mut offset = range.start;
         while offset < range.end {
-            let marks = self.open(offset as u64..offset as u64 + 1);
+            let annotations = self.open(offset as u64..offset as u64 + 1);
             let stop = self.next_stop().min(range.end as u64) as usize;
-            let value =
-                marks.clone().find_map(|mark| Some((mark, self.relocated(mark, stop - offset)?)));
+            let value = annotations.clone().find_map(|annotation| {
+                Some((annotation, self.relocated(annotation, stop - offset)?))
+            });
             offset += match value {
                 Some((_, size)) => size,
-                None => self.plain(&self.marks.data[offset..stop]),
+                None => self.plain(&self.annotations.data[offset..stop]),
             };
-            self.close(offset as u64, marks, value.map(|(mark, _)| mark));
+            self.close(offset as u64, annotations, value.map(|(annotation, _)| annotation));
             self.printer.flush_if_full()?;
         }
         Ok(())
@@ -47,8 +48,10 @@ impl SectionPrinter<'_, '_> {
     }
 
     /// Writes a relocation as a value and returns its size, if it has a spelling and fits `room`.
-    fn relocated(&mut self, mark: usize, room: usize) -> Option<usize> {
-        let Mark::Relocation { kind, ref symbol, addend, .. } = self.marks.list[mark].1 else {
+    fn relocated(&mut self, annotation: usize, room: usize) -> Option<usize> {
+        let Annotation::Relocation { kind, ref symbol, addend, .. } =
+            self.annotations.list[annotation].1
+        else {
             return None;
         };
         let directive = match kind.size() {
@@ -79,7 +82,9 @@ impl SectionPrinter<'_, '_> {
         let is_text = |byte: &&u8| matches!(byte, b' '..=b'~' | b'\n' | b'\t');
         let text = &bytes[..bytes.iter().take(TEXT_ROW).take_while(is_text).count()];
         let is_ended = bytes.get(text.len()) == Some(&0);
-        if text.len() >= ROW || is_ended && (text.len() >= SHORTEST_TEXT || self.marks.is_text) {
+        if text.len() >= ROW
+            || is_ended && (text.len() >= SHORTEST_TEXT || self.annotations.is_text)
+        {
             _ = writeln!(out, "\t{} {}", if is_ended { ".asciz" } else { ".ascii" }, Quoted(text));
             return text.len() + usize::from(is_ended);
         }

@@ -25,7 +25,7 @@ impl Slots {
         Self(instruction.shape().slots.iter().rev().fold(0, |all, it| all << 4 | slot(it.name)))
     }
 
-    #[inline(always)]
+    #[inline]
     fn high_bits(self, operand: usize, high: HighBits) -> u8 {
         let slot = self.0.wrapping_shr(4 * operand as u32) & 7;
         (u64::from(u32::from_le_bytes(high.0)) >> (8 * slot)) as u8
@@ -43,12 +43,12 @@ impl HighNotes {
         self.high = HighBits::default();
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn step(&mut self, instruction: &Instruction) {
         self.high = self.high.after(instruction);
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn print(
         &mut self,
         instruction: &Instruction,

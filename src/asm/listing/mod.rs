@@ -10,23 +10,23 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+pub(crate) mod annotations;
 mod code;
 mod data;
 pub(crate) mod declarations;
+mod find_labels;
 mod high_notes;
 mod lines;
-pub(crate) mod marks;
 pub(crate) mod names;
 mod printer;
 pub(crate) mod program;
-mod survey;
 pub(crate) mod warning;
 
 use std::io;
 
 pub use warning::Warning;
 
-use self::marks::Marks;
+use self::annotations::Annotations;
 use self::printer::Printer;
 use self::warning::Warnings;
 use crate::Arch;
@@ -52,13 +52,13 @@ pub fn write_raw(
     out: &mut dyn io::Write,
 ) -> io::Result<alloc::vec::Vec<Warning>> {
     let mut warnings = Warnings::default();
-    let mut marks = Marks::new(code, None, ".L".into());
-    survey::code(arch, 0..code.len(), &mut marks, &mut warnings);
+    let mut annotations = Annotations::new(code, None, ".L".into());
+    find_labels::in_code(arch, 0..code.len(), &mut annotations, &mut warnings);
     let mut printer = Printer::new(arch, options, out, warnings);
     if let Some(target) = Target::new(arch).ok().filter(|_| !arch.is_in_usual_edition()) {
         printer.out.push_str(&printer.platform.target_lines(&target, false));
     }
-    let mut section = printer.section(marks);
+    let mut section = printer.section(annotations);
     section.code(arch, 0..code.len())?;
     section.finish(code.len() as u64);
     printer.finish()

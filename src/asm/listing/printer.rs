@@ -5,8 +5,8 @@ use core::fmt::{self, Write};
 use core::ops::Range;
 use std::io;
 
+use super::annotations::{Annotation, Annotations};
 use super::high_notes::HighNotes;
-use super::marks::{Mark, Marks};
 use super::warning::Warnings;
 use super::{Options, Warning};
 use crate::Arch;
@@ -26,7 +26,7 @@ pub struct Printer<'a> {
     sink: &'a mut dyn io::Write,
     /// The mode that the assembler will be in at this point.
     mode: Option<&'static str>,
-    /// Likewise, whether a `.loc` starts a statement unless it says otherwise.
+    /// The `is_stmt` flag that the assembler will have at this point.
     is_stmt: bool,
 }
 
@@ -80,19 +80,25 @@ impl<'a> Printer<'a> {
         Ok(self.warnings.into_vec())
     }
 
-    pub fn section<'s>(&'s mut self, mut marks: Marks<'s>) -> SectionPrinter<'s, 'a> {
-        marks.list.sort_by_key(|(offset, mark)| (*offset, mark.rank()));
-        let next_label = marks.labels.first_in(0..usize::MAX).unwrap_or(usize::MAX);
-        SectionPrinter { printer: self, marks, next_outline: 0, next_mark: 0, next_label }
+    pub fn section<'s>(&'s mut self, mut annotations: Annotations<'s>) -> SectionPrinter<'s, 'a> {
+        annotations.list.sort_by_key(|(offset, annotation)| (*offset, annotation.rank()));
+        let next_label = annotations.labels.first_in(0..usize::MAX).unwrap_or(usize::MAX);
+        SectionPrinter {
+            printer: self,
+            annotations,
+            next_outline: 0,
+            next_annotation: 0,
+            next_label,
+        }
     }
 }
 
 /// Writes one section from its start to its end, an item at a time.
 pub struct SectionPrinter<'s, 'a> {
     pub printer: &'s mut Printer<'a>,
-    pub marks: Marks<'s>,
+    pub annotations: Annotations<'s>,
     pub next_outline: usize,
-    next_mark: usize,
+    next_annotation: usize,
     next_label: usize,
 }
 
@@ -106,59 +112,63 @@ impl fmt::Display for Plus {
 }
 
 impl SectionPrinter<'_, '_> {
-    /// The first place not yet written at which there is a label or a mark.
+    /// The next offset that has a label or an annotation.
     #[inline]
     pub fn next_stop(&self) -> u64 {
-        let mark = self.marks.list.get(self.next_mark).map_or(u64::MAX, |&(offset, _)| offset);
-        mark.min(self.next_label as u64)
+        let annotation =
+            self.annotations.list.get(self.next_annotation).map_or(u64::MAX, |&(offset, _)| offset);
+        annotation.min(self.next_label as u64)
     }
 
-    /// Defines the symbols and labels of the item that takes up `range`, and returns its marks.
+    /// Defines the symbols and labels within `range`, and returns the indices of its annotations.
     pub fn open(&mut self, range: Range<u64>) -> Range<usize> {
-        let (out, first) = (&mut self.printer.out, self.next_mark);
-        let within = self.marks.list[first..].iter().take_while(|(offset, _)| *offset < range.end);
-        for (offset, mark) in within {
+        let (out, first) = (&mut self.printer.out, self.next_annotation);
+        let within =
+            self.annotations.list[first..].iter().take_while(|(offset, _)| *offset < range.end);
+        for (offset, annotation) in within {
             let ahead = Plus(offset.wrapping_sub(range.start).cast_signed());
-            _ = match mark {
-                Mark::End(name) => writeln!(out, "\t.size {name}, .{ahead}-{name}"),
-                Mark::Align(align) if ahead.0 == 0 => writeln!(out, "\t.p2align {}", align.ilog2()),
-                Mark::Symbol { name, directives } => {
+            _ = match annotation {
+                Annotation::End(name) => writeln!(out, "\t.size {name}, .{ahead}-{name}"),
+                Annotation::Align(align) if ahead.0 == 0 => {
+                    writeln!(out, "\t.p2align {}", align.ilog2())
+                }
+                Annotation::Symbol { name, directives } => {
                     out.write_str(directives).and(define(out, name, ahead))
                 }
-                Mark::Warning(message) => writeln!(out, "\t// warning: {message}"),
+                Annotation::Warning(message) => writeln!(out, "\t// warning: {message}"),
                 _ => Ok(()),
             };
-            self.next_mark += 1;
+            self.next_annotation += 1;
         }
         while self.next_label != usize::MAX && (self.next_label as u64) < range.end {
-            let (labels, offset) = (&self.marks.labels, self.next_label as u64);
+            let (labels, offset) = (&self.annotations.labels, self.next_label as u64);
             _ = define(out, &labels.name(offset), Plus((offset - range.start).cast_signed()));
             self.next_label =
                 labels.first_in(self.next_label + 1..usize::MAX).unwrap_or(usize::MAX);
         }
-        for (_, mark) in &self.marks.list[first..self.next_mark] {
-            if let Mark::Loc(loc) = mark {
+        for (_, annotation) in &self.annotations.list[first..self.next_annotation] {
+            if let Annotation::Loc(loc) = annotation {
                 let was_stmt = core::mem::replace(&mut self.printer.is_stmt, loc.is_stmt);
                 _ = writeln!(out, "\t.loc {}", loc.display(was_stmt));
             }
         }
-        first..self.next_mark
+        first..self.next_annotation
     }
 
-    /// After an item that ends at `end`, accounts for the references that its text did not hold.
-    pub fn close(&mut self, end: u64, marks: Range<usize>, written: Option<usize>) {
-        for index in marks.filter(|&index| Some(index) != written) {
-            match self.marks.list[index] {
-                (offset, Mark::Relocation { kind, ref symbol, addend, .. }) => {
+    /// Writes a `.reloc` or a warning for each reference that the line before could not express.
+    pub fn close(&mut self, end: u64, annotations: Range<usize>, written: Option<usize>) {
+        for index in annotations.filter(|&index| Some(index) != written) {
+            match self.annotations.list[index] {
+                (offset, Annotation::Relocation { kind, ref symbol, addend, .. }) => {
                     let (back, kind) = (Plus(offset.wrapping_sub(end).cast_signed()), kind.name());
                     self.printer
                         .line(format_args!("\t.reloc .{back}, {kind}, {symbol}{}", Plus(addend)));
                 }
-                (offset, Mark::Distance { .. }) => {
+                (offset, Annotation::Distance { .. }) => {
                     let message = format_args!(
                         "this distance cannot be written with labels; moving code may break it"
                     );
-                    self.printer.warnings.add(self.marks.section, Some(offset), message);
+                    self.printer.warnings.add(self.annotations.section, Some(offset), message);
                 }
                 _ => {}
             }
@@ -167,16 +177,16 @@ impl SectionPrinter<'_, '_> {
 
     /// Writes `text`, which assembles to the bytes in `range`.
     pub fn text(&mut self, range: Range<usize>, text: &str) -> io::Result<()> {
-        let marks = self.open(range.start as u64..range.end as u64);
+        let annotations = self.open(range.start as u64..range.end as u64);
         self.printer.out.push_str(text);
-        self.close(range.end as u64, marks, None);
+        self.close(range.end as u64, annotations, None);
         self.printer.flush_if_full()
     }
 
     /// Defines what is at the end of the section, or past it.
     pub fn finish(mut self, end: u64) {
-        let marks = self.open(end..u64::MAX);
-        self.close(end, marks, None);
+        let annotations = self.open(end..u64::MAX);
+        self.close(end, annotations, None);
     }
 }
 

@@ -8,28 +8,28 @@ use core::ops::Range;
 use std::collections::HashSet;
 use std::io;
 
-use super::marks::{Mark, Marks};
+use super::annotations::{Annotation, Annotations};
 use super::names::Names;
 use super::printer::{Printer, SectionPrinter};
 use super::warning::Warnings;
-use super::{declarations, lines, survey};
+use super::{declarations, find_labels, lines};
 use crate::Arch;
 use crate::asm::platform::Platform;
 use crate::object::dwarf::lines::{LineTable, Row};
-use crate::object::places::{Holds, Places, Spot};
+use crate::object::places::{Contents, Places, Spot};
 use crate::object::{
     Binding, Object, Place, Relocation, Section, SectionFlags, SectionId, SectionKind, SymbolId,
     SymbolKind,
 };
 
-/// What a part of a section is written as. What no part covers is data.
-pub enum Part {
+/// How a range of a section is written. Bytes outside all regions are data.
+pub enum Region {
     Code(&'static Arch),
-    Record(&'static Arch, Spelling),
+    Record(&'static Arch, RecordText),
 }
 
 /// How some bytes are written.
-pub enum Spelling {
+pub enum RecordText {
     /// As directives.
     Text(String),
     /// As data, after these comments.
@@ -42,8 +42,8 @@ pub struct Plan<'a> {
     pub places: Places<'a>,
     pub names: Names,
     pub is_portable: bool,
-    pub marks: Vec<Marks<'a>>,
-    pub parts: Vec<Vec<(Range<usize>, Part)>>,
+    pub annotations: Vec<Annotations<'a>>,
+    pub regions: Vec<Vec<(Range<usize>, Region)>>,
     /// The mode of the code that starts at each entry point.
     pub modes: BTreeMap<Spot, &'static Arch>,
     /// The symbols that the text of a record defines, which need no lines of their own.
@@ -73,14 +73,14 @@ pub fn write(object: &Object, table: &LineTable, printer: &mut Printer<'_>) -> i
         printer.line(format_args!("{}", lines::file(number, file)));
     }
 
-    let mut contents: Vec<_> = plan.marks.into_iter().zip(plan.parts).map(Some).collect();
+    let mut contents: Vec<_> = plan.annotations.into_iter().zip(plan.regions).map(Some).collect();
     let mut opened = HashSet::new();
     for (id, section) in order {
         let is_new = opened.insert((&section.name, section.group));
         let unique = (!is_new || declarations::clashes_with_first(section)).then_some(id.0);
         printer.line(format_args!("\n{}", declarations::section(section, &plan.names, unique)));
-        if let Some((marks, parts)) = contents[id.0].take() {
-            write_section(printer.section(marks), parts, section.reserved)?;
+        if let Some((annotations, regions)) = contents[id.0].take() {
+            write_section(printer.section(annotations), regions, section.reserved)?;
         }
     }
     // Constants come last, where none can stand in for a word of an instruction.
@@ -93,26 +93,26 @@ pub fn write(object: &Object, table: &LineTable, printer: &mut Printer<'_>) -> i
 
 fn write_section(
     mut out: SectionPrinter<'_, '_>,
-    parts: Vec<(Range<usize>, Part)>,
+    regions: Vec<(Range<usize>, Region)>,
     reserved: u64,
 ) -> io::Result<()> {
     let mut done = 0;
-    for (range, part) in parts {
+    for (range, region) in regions {
         out.data(done..range.start)?;
         done = range.end;
-        match part {
-            Part::Code(arch) => out.code(arch, range)?,
-            Part::Record(arch, Spelling::Text(text)) => {
+        match region {
+            Region::Code(arch) => out.code(arch, range)?,
+            Region::Record(arch, RecordText::Text(text)) => {
                 out.printer.enter_mode(arch);
                 out.text(range, &text)?;
             }
-            Part::Record(_, Spelling::Data(comment)) => {
+            Region::Record(_, RecordText::Data(comment)) => {
                 out.printer.out.push_str(&comment);
                 out.data(range)?;
             }
         }
     }
-    let length = out.marks.data.len();
+    let length = out.annotations.data.len();
     out.data(done..length)?;
     out.reserved(reserved)?;
     out.finish(length as u64 + reserved);
@@ -123,20 +123,22 @@ impl<'a> Plan<'a> {
     fn new(object: &'a Object, first: Option<SectionId>, printer: &mut Printer<'_>) -> Self {
         let (platform, warnings) = (printer.platform, &mut printer.warnings);
         let names = Names::new(object, warnings);
-        let marks = object.sections().map(|(id, section)| {
+        let annotations = object.sections().map(|(id, section)| {
             let prefix = names.label_prefix(id, Some(id) == first);
-            let mut marks = Marks::new(&section.data, Some(&section.name), prefix);
-            marks.address = section.address.unwrap_or(0);
-            marks.is_text = section.flags.contains(SectionFlags::STRINGS);
-            marks.list.extend((section.align > 1).then_some((0, Mark::Align(section.align))));
-            marks
+            let mut annotations = Annotations::new(&section.data, Some(&section.name), prefix);
+            annotations.address = section.address.unwrap_or(0);
+            annotations.is_text = section.flags.contains(SectionFlags::STRINGS);
+            annotations
+                .list
+                .extend((section.align > 1).then_some((0, Annotation::Align(section.align))));
+            annotations
         });
         let mut plan = Self {
             object,
             places: Places::new(object),
             is_portable: printer.options.portable,
-            marks: marks.collect(),
-            parts: object.sections.iter().map(|_| Vec::new()).collect(),
+            annotations: annotations.collect(),
+            regions: object.sections.iter().map(|_| Vec::new()).collect(),
             names,
             modes: BTreeMap::new(),
             defined: BTreeSet::new(),
@@ -145,13 +147,13 @@ impl<'a> Plan<'a> {
         };
         platform.plan_listing(&mut plan, warnings);
         plan.add_symbols(platform);
-        // A relocation may ask for a label in any section, so they come before any code is surveyed.
+        // A relocation may need a label in any section, so they are all added before the code.
         plan.add_relocations();
         for (id, section) in object.sections() {
             if section.is_code() {
                 plan.add_code(id, warnings);
             }
-            plan.parts[id.0].sort_by_key(|(range, _)| range.start);
+            plan.regions[id.0].sort_by_key(|(range, _)| range.start);
             let unknown = section.flags.difference(SectionFlags::all()).bits();
             if unknown != 0 {
                 let message =
@@ -170,7 +172,7 @@ impl<'a> Plan<'a> {
 
     pub fn align(&mut self, (id, offset): Spot, align: u64) {
         if offset != 0 && offset.is_multiple_of(align) && self.object[id].align >= align {
-            self.marks[id.0].list.push((offset, Mark::Align(align)));
+            self.annotations[id.0].list.push((offset, Annotation::Align(align)));
         }
     }
 
@@ -178,7 +180,7 @@ impl<'a> Plan<'a> {
         for (id, rows) in &table.rows {
             for &(offset, row) in rows {
                 if let Row::Loc(loc) = row {
-                    self.marks[id.0].list.push((offset, Mark::Loc(loc)));
+                    self.annotations[id.0].list.push((offset, Annotation::Loc(loc)));
                 }
             }
         }
@@ -192,7 +194,7 @@ impl<'a> Plan<'a> {
             if name.is_empty() {
                 continue;
             }
-            let marks = &mut self.marks[section.0];
+            let annotations = &mut self.annotations[section.0];
             let mut directives = declarations::attributes(platform, symbol, name);
             if !self.made_visible.contains(&id) {
                 directives += &declarations::visibility(symbol, name);
@@ -200,13 +202,13 @@ impl<'a> Plan<'a> {
             match offset.checked_add(symbol.size).filter(|&end| end <= self.object[section].size())
             {
                 _ if symbol.size == 0 => {}
-                Some(end) => marks.list.push((end, Mark::End(name.into()))),
+                Some(end) => annotations.list.push((end, Annotation::End(name.into()))),
                 None => directives += &format!("\t.size {name}, {}\n", symbol.size),
             }
             if symbol.binding == Binding::Local && symbol.kind != SymbolKind::Kernel {
-                marks.labels.names.entry(offset).or_insert_with(|| name.into());
+                annotations.labels.names.entry(offset).or_insert_with(|| name.into());
             }
-            marks.list.push((offset, Mark::Symbol { name: name.into(), directives }));
+            annotations.list.push((offset, Annotation::Symbol { name: name.into(), directives }));
         }
     }
 
@@ -216,11 +218,12 @@ impl<'a> Plan<'a> {
                 let Relocation { offset, kind, .. } = *relocation;
                 if !self.relocated.contains(&(id, offset)) {
                     let (symbol, addend) = self.reference(relocation);
-                    let marks = &mut self.marks[id.0];
-                    marks
-                        .list
-                        .push((offset, Mark::Relocation { kind, symbol, addend, anchor: None }));
-                    marks.anchors.insert(offset as usize, None);
+                    let annotations = &mut self.annotations[id.0];
+                    annotations.list.push((
+                        offset,
+                        Annotation::Relocation { kind, symbol, addend, anchor: None },
+                    ));
+                    annotations.anchors.insert(offset as usize, None);
                 }
             }
         }
@@ -232,15 +235,15 @@ impl<'a> Plan<'a> {
         match self.object[relocation.symbol].place {
             _ if !name.is_empty() => (name.into(), addend),
             Place::Section(id, offset) => {
-                let marks = &mut self.marks[id.0];
+                let annotations = &mut self.annotations[id.0];
                 let label = if offset <= self.object[id].size() { offset } else { 0 };
-                let name = marks.labels.name(label);
-                if label <= marks.data.len() as u64 {
-                    marks.labels.add(label as usize);
-                } else if marks.labels.names.insert(label, name.clone()).is_none() {
-                    marks.list.push((
+                let name = annotations.labels.name(label);
+                if label <= annotations.data.len() as u64 {
+                    annotations.labels.add(label as usize);
+                } else if annotations.labels.names.insert(label, name.clone()).is_none() {
+                    annotations.list.push((
                         label,
-                        Mark::Symbol { name: name.clone(), directives: String::new() },
+                        Annotation::Symbol { name: name.clone(), directives: String::new() },
                     ));
                 }
                 (name, addend.wrapping_add_unsigned(offset - label))
@@ -257,15 +260,15 @@ impl<'a> Plan<'a> {
 
     fn add_code(&mut self, id: SectionId, warnings: &mut Warnings) {
         let usual = self.usual_mode();
-        let marks = &mut self.marks[id.0];
-        for (range, _) in self.places.parts(id).into_iter().filter(|it| it.1 == Holds::Code) {
+        let annotations = &mut self.annotations[id.0];
+        for (range, _) in self.places.regions(id).into_iter().filter(|it| it.1 == Contents::Code) {
             let arch = self.modes.get(&(id, range.start as u64)).copied().unwrap_or(usual);
-            survey::code(arch, range.clone(), marks, warnings);
-            self.parts[id.0].push((range, Part::Code(arch)));
+            find_labels::in_code(arch, range.clone(), annotations, warnings);
+            self.regions[id.0].push((range, Region::Code(arch)));
         }
-        for (offset, mark) in &mut marks.list {
-            if let Mark::Relocation { anchor, .. } = mark {
-                *anchor = marks.anchors.get(&(*offset as usize)).copied().flatten();
+        for (offset, annotation) in &mut annotations.list {
+            if let Annotation::Relocation { anchor, .. } = annotation {
+                *anchor = annotations.anchors.get(&(*offset as usize)).copied().flatten();
             }
         }
     }

@@ -38,7 +38,7 @@ pub struct Clock {
     forms: Option<WaitForms>,
     /// The counters that fall when an operation is done. The others fall sooner, at no known time.
     timed: u32,
-    /// For each counter, when it has seen out each of its latest operations and all before that one.
+    /// For each counter and each count, the cycle in which a wait for that count ends.
     counted: Vec<VecDeque<u64>>,
 }
 

@@ -11,7 +11,7 @@ use crate::ir::{Cfg, Function, Inst};
 use crate::table::{Pipeline, Selector};
 use crate::{Arch, Class};
 
-/// The place of an instruction among all those of its function.
+/// The index of an instruction in its function.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SiteId(u32);
 
@@ -90,7 +90,7 @@ impl<'a> Code<'a> {
         selector.picks(self.sorts[site.sort])
     }
 
-    /// Whether `earlier` has run in this very pass through the block of `site`.
+    /// Whether `earlier` comes before `site` in one block, and so has run on every path.
     pub fn is_just_before(&self, earlier: SiteId, site: &Site<'_>) -> bool {
         (self.blocks[site.block].start..site.id.index()).contains(&earlier.index())
     }

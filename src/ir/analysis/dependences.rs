@@ -56,7 +56,7 @@ struct Resource {
 /// Builds graphs for the runs of one function, each in time linear in its length.
 pub struct Dependences<'a> {
     code: &'a Code<'a>,
-    /// Those that instructions tell apart.
+    /// The regions of memory that instructions tell apart.
     memories: &'static [Selector],
     regions: usize,
     /// The counters whose operations keep their order, because waits may count on it.

@@ -5,13 +5,13 @@ use alloc::vec::Vec;
 
 use super::{Code, Site};
 
-/// How often a block may take back what it told its successors. After that it can only add to it,
-/// which makes every loop settle.
+/// How often the facts at a block's end may shrink. After that they only grow, so every loop
+/// reaches a fixed point.
 const REVISIONS: u32 = 4;
 
-/// What may be so at some place. The default is that nothing is.
+/// The state of a forward data-flow analysis. The default is the empty state.
 pub trait Facts: Clone + Default + PartialEq {
-    /// Adds what may be so on another path, and leaves equal facts in an equal order.
+    /// Merges the state of another path. Equal states must end up in the same order.
     fn join(&mut self, other: &Self);
 }
 
@@ -37,8 +37,8 @@ impl Code<'_> {
     /// Runs `step` on each instruction, from `start` on, until the facts have settled. It returns
     /// what `step` noted on its last visit to each, in the order of the code.
     ///
-    /// A step may mend what it notes. Mending in one place can then spare it in another, so facts
-    /// can shrink as well as grow.
+    /// A step may go on as if its finding were mended. That can remove findings further on, so
+    /// facts can shrink as well as grow.
     pub fn solve<F: Facts, N>(
         &self,
         start: &F,

@@ -6,7 +6,7 @@ use core::cell::OnceCell;
 use core::ops::Range;
 
 use super::groups::Classifier;
-use super::windows::{Kin, Stage, Window, Windows};
+use super::windows::{MatchKey, Stage, Window, Windows};
 use super::{Code, Counts, Rules, Site, SiteId, Units, WaitForms, blank, members};
 use crate::high_bits::HighBits;
 use crate::ir::{Inst, Use, register_units};
@@ -27,9 +27,9 @@ pub struct Breach {
     pub wait: Counts,
 }
 
-/// What one sort of instruction is to one hazard.
+/// How one sort of instruction takes part in one hazard.
 #[derive(Clone, Copy, Default)]
-struct Part {
+struct Involvement {
     /// How many units it must be from a later instruction, or zero.
     gap: u8,
     is_later: bool,
@@ -40,10 +40,10 @@ struct Part {
     is_straddled: bool,
 }
 
-impl Part {
-    /// Those of an instruction in `groups`, by row.
+impl Involvement {
+    /// How an instruction in `groups` takes part in each hazard.
     fn all(pipeline: &Pipeline, groups: u128) -> Vec<Self> {
-        let part = |row: &Hazard| Self {
+        let involvement = |row: &Hazard| Self {
             gap: row.after.iter().find(|(it, _)| it.picks(groups)).map_or(0, |&(_, gap)| gap),
             is_later: row.before.picks(groups),
             ends: row.ended_by.picks(groups),
@@ -53,7 +53,7 @@ impl Part {
             primes: row.primed.as_ref().is_some_and(|it| it.by.picks(groups)),
             is_straddled: row.straddles.as_ref().is_some_and(|it| it.over.picks(groups)),
         };
-        pipeline.hazards.iter().map(part).collect()
+        pipeline.hazards.iter().map(involvement).collect()
     }
 }
 
@@ -61,7 +61,7 @@ impl Part {
 struct Pad {
     bits: u128,
     /// By row.
-    parts: Vec<Part>,
+    involvements: Vec<Involvement>,
 }
 
 pub struct HazardAnalysis<'a> {
@@ -71,7 +71,7 @@ pub struct HazardAnalysis<'a> {
     pub forms: Option<WaitForms>,
     rules: Rules,
     /// By sort, and then by row.
-    parts: Vec<Vec<Part>>,
+    involvements: Vec<Vec<Involvement>>,
     /// The rows that can arise in the function. Most cannot, and need not be followed.
     live: Vec<usize>,
     /// By filler.
@@ -82,10 +82,12 @@ pub struct HazardAnalysis<'a> {
 impl<'a> HazardAnalysis<'a> {
     pub fn new(code: &'a Code<'a>, pipeline: &'static Pipeline, rules: Rules) -> Self {
         let (rows, group) = (pipeline.hazards, rules.group(code.arch));
-        let parts: Vec<_> = code.sorts.iter().map(|it| Part::all(pipeline, it | group)).collect();
+        let involvements: Vec<_> =
+            code.sorts.iter().map(|it| Involvement::all(pipeline, it | group)).collect();
         let is_live = |&index: &usize| {
-            let (row, any) =
-                (&rows[index], |key: fn(Part) -> bool| parts.iter().any(|it| key(it[index])));
+            let (row, any) = (&rows[index], |key: fn(Involvement) -> bool| {
+                involvements.iter().any(|it| key(it[index]))
+            });
             rules.cover(row.strict)
                 && (row.at_start || any(|it| it.gap != 0))
                 && (row.until_wait || any(|it| it.is_later))
@@ -98,7 +100,7 @@ impl<'a> HazardAnalysis<'a> {
             forms: pipeline.waits.as_ref().map(|model| WaitForms::new(code.arch, model)),
             rules,
             live: (0..rows.len()).filter(is_live).collect(),
-            parts,
+            involvements,
             pads: pipeline.fillers.iter().map(|_| OnceCell::new()).collect(),
             registers: register_units(code.arch),
         }
@@ -126,8 +128,8 @@ impl<'a> HazardAnalysis<'a> {
     /// Whether the wait at `site` can help to end some hazard of the function.
     pub fn can_help(&self, site: &Site<'_>, counts: &Counts) -> bool {
         self.live.iter().any(|&row| {
-            let part = self.parts[site.sort][row];
-            part.fills || part.ends || self.rows[row].wait & counts.counters() != 0
+            let involvement = self.involvements[site.sort][row];
+            involvement.fills || involvement.ends || self.rows[row].wait & counts.counters() != 0
         })
     }
 
@@ -154,16 +156,16 @@ impl<'a> HazardAnalysis<'a> {
             self.prime_all(windows);
         }
         for &row in &self.live {
-            // Where priming is used up, it is only for later instructions.
+            // A register that is primed for one use is primed only for later instructions.
             let is_once = self.rows[row].primed.as_ref().is_some_and(|it| it.once);
-            let part = self.parts[site.sort][row];
-            if part.primes && !is_once {
+            let involvement = self.involvements[site.sort][row];
+            if involvement.primes && !is_once {
                 self.prime(windows, site, row);
             }
-            if part.gap != 0 {
+            if involvement.gap != 0 {
                 self.open(windows, site, row);
             }
-            if part.primes && is_once {
+            if involvement.primes && is_once {
                 self.prime(windows, site, row);
             }
         }
@@ -194,14 +196,28 @@ impl<'a> HazardAnalysis<'a> {
             let bits = blank(arch, pipeline.fillers[filler].role)?;
             let inst = Inst::new(arch.decode(&bits.to_le_bytes())?);
             let groups = Classifier::new(pipeline.groups).groups_of(&inst);
-            Ok(Pad { bits, parts: Part::all(pipeline, groups | self.rules.group(arch)) })
+            Ok(Pad {
+                bits,
+                involvements: Involvement::all(pipeline, groups | self.rules.group(arch)),
+            })
         })
     }
 
     fn window(&self, row: usize, by: SiteId, left: u8) -> Window {
-        let (units, stage, kin) = (Units::NONE, Stage::Open, Kin::default());
+        let (units, stage, match_key) = (Units::NONE, Stage::Open, MatchKey::default());
         let Hazard { wait: undrained, wait_for, .. } = self.rows[row];
-        Window { row, link: 0, units, stage, kin, by, left, undrained, behind: None, wait_for }
+        Window {
+            row,
+            link: 0,
+            units,
+            stage,
+            match_key,
+            by,
+            left,
+            undrained,
+            behind: None,
+            wait_for,
+        }
     }
 
     /// Notes each hazard that `site` breaches, and goes on as if that had been mended.
@@ -222,24 +238,24 @@ impl<'a> HazardAnalysis<'a> {
         // A pad that counts for several does so only in its own unit.
         let is_single = self.pipeline.fillers[usize::from(filler)].repeat.is_empty();
         let pad = self.pad(filler.into()).as_ref();
-        windows.pass(|row| match pad.map_or(Part::default(), |pad| pad.parts[row]) {
-            Part { ends: true, .. } => u8::MAX,
+        windows.pass(|row| match pad.map_or(Involvement::default(), |pad| pad.involvements[row]) {
+            Involvement { ends: true, .. } => u8::MAX,
             _ if self.rows[row].filler == filler && !self.rows[row].until_wait => units,
-            Part { fills: true, .. } if is_single => units,
-            Part { fills, .. } => fills.into(),
+            Involvement { fills: true, .. } if is_single => units,
+            Involvement { fills, .. } => fills.into(),
         });
     }
 
     fn pass(&self, windows: &mut Windows, site: &Site<'_>) {
-        let parts = &self.parts[site.sort];
+        let involvements = &self.involvements[site.sort];
         windows
             .open
             .iter_mut()
-            .filter(|it| parts[it.row].disorders)
+            .filter(|it| involvements[it.row].disorders)
             .for_each(|it| it.behind = None);
-        windows.pass(|row| match parts[row] {
-            Part { ends: true, .. } => u8::MAX,
-            Part { fills: true, .. } => self.length(site.inst, row),
+        windows.pass(|row| match involvements[row] {
+            Involvement { ends: true, .. } => u8::MAX,
+            Involvement { fills: true, .. } => self.length(site.inst, row),
             _ => 0,
         });
     }
@@ -261,7 +277,7 @@ impl<'a> HazardAnalysis<'a> {
             if leaves && self.rows[window.row].until_wait {
                 return Some((window, None));
             }
-            let is_later = self.parts[site.sort][window.row].is_later;
+            let is_later = self.involvements[site.sort][window.row].is_later;
             is_later.then(|| Some((window, self.meeting(window, site.inst)?)))?
         });
         // Waits first, as they can count towards a distance.
@@ -288,7 +304,9 @@ impl<'a> HazardAnalysis<'a> {
                         Overlap::Any => true,
                         Overlap::Exact => units == earlier,
                         Overlap::Partial => units != earlier,
-                        Overlap::Unchained => units != earlier || kin(hazard, later) != window.kin,
+                        Overlap::Unchained => {
+                            units != earlier || match_key(hazard, later) != window.match_key
+                        }
                     }
             })
         };
@@ -300,16 +318,17 @@ impl<'a> HazardAnalysis<'a> {
             }
             (Some(_), Stage::First | Stage::Straddling) => return None,
         };
-        let kin = kin(hazard, later);
-        let is_exempt = kin.bits != window.kin.bits || hazard.unless_same && kin == window.kin;
+        let match_key = match_key(hazard, later);
+        let is_exempt = match_key.bits != window.match_key.bits
+            || hazard.unless_same && match_key == window.match_key;
         (!is_exempt).then_some(used)
     }
 
     fn open(&self, windows: &mut Windows, site: &Site<'_>, row: usize) {
-        let (hazard, part) = (&self.rows[row], self.parts[site.sort][row]);
-        let mut window = self.window(row, site.id, part.gap);
-        window.kin = kin(hazard, site.inst);
-        window.behind = (!part.disorders).then_some(0);
+        let (hazard, involvement) = (&self.rows[row], self.involvements[site.sort][row]);
+        let mut window = self.window(row, site.id, involvement.gap);
+        window.match_key = match_key(hazard, site.inst);
+        window.behind = (!involvement.disorders).then_some(0);
         if let Some(straddle) = &hazard.straddles {
             (window.stage, window.left) = (Stage::First, straddle.within);
         }
@@ -338,16 +357,16 @@ impl<'a> HazardAnalysis<'a> {
         })
     }
 
-    /// Takes the hazards of two results a stage on. It returns those that `site` completes.
+    /// Advances the hazards that involve two results, and returns those that `site` completes.
     fn straddle(&self, windows: &mut Windows, site: &Site<'_>) -> Vec<Window> {
         let mut seconds = Vec::new();
         windows.open.retain_mut(|window| {
             if window.stage == Stage::Open {
                 return true;
             }
-            let part = self.parts[site.sort][window.row];
+            let involvement = self.involvements[site.sort][window.row];
             let hazard = &self.rows[window.row];
-            let written = || self.earlier_units(site.inst, hazard).filter(|_| part.gap != 0);
+            let written = || self.earlier_units(site.inst, hazard).filter(|_| involvement.gap != 0);
             let is_written = |old: Units| {
                 let (old, mut new) = (old.registers(), written().map(|(_, it)| it.registers()));
                 new.any(|new| new.start <= old.start && old.end <= new.end)
@@ -355,10 +374,10 @@ impl<'a> HazardAnalysis<'a> {
             match window.stage {
                 _ if is_written(window.units) => return false,
                 Stage::Second(second) => return !is_written(second),
-                Stage::First if part.is_straddled => window.stage = Stage::Straddling,
+                Stage::First if involvement.is_straddled => window.stage = Stage::Straddling,
                 Stage::Straddling => seconds.extend(written().map(|(_, second)| Window {
                     stage: Stage::Second(second),
-                    left: part.gap,
+                    left: involvement.gap,
                     ..*window
                 })),
                 _ => {}
@@ -418,7 +437,7 @@ fn bits(inst: &Inst) -> u128 {
     inst.instruction().source(inst.instruction().shape()).bits
 }
 
-fn kin(hazard: &Hazard, inst: &Inst) -> Kin {
+fn match_key(hazard: &Hazard, inst: &Inst) -> MatchKey {
     let (instruction, bits) = (inst.instruction(), bits(inst));
     let form = (hazard.unless_same || hazard.overlap == Overlap::Unchained).then(|| {
         let slots = instruction.shape().slots.iter().take(size_of::<u32>());
@@ -428,7 +447,7 @@ fn kin(hazard: &Hazard, inst: &Inst) -> Kin {
         });
         (instruction.form_index(), widths.fold(0, |all, it| all << u8::BITS | u32::from(it)))
     });
-    Kin { bits: hazard.same_bits.get(bits), form }
+    MatchKey { bits: hazard.same_bits.get(bits), form }
 }
 
 /// `pad`, which is a move, from and to the first register that `later` has as `operand`.

@@ -45,7 +45,7 @@ impl Guard {
         (self.units, self.queue, set_of(&self.links, |&link| link != UNLINKED), marker)
     }
 
-    /// Makes it stand for `other` too, which has the same key.
+    /// Merges `other`, which has the same key, into it.
     fn absorb(&mut self, other: &Self) {
         (self.behind, self.by) = (self.behind, self.by).min((other.behind, other.by));
         self.links = core::array::from_fn(|link| self.links[link].min(other.links[link]));
@@ -83,7 +83,7 @@ impl Facts for InFlight {
 }
 
 impl InFlight {
-    /// The highest count that sees `guard` out.
+    /// The highest count at which a wait ensures that the operation of `guard` is done.
     pub fn count_for(&self, model: &Waits, guard: &Guard) -> u8 {
         let is_disturbed = model.queues[usize::from(guard.queue)].disturbed_by & self.busy != 0;
         if is_disturbed { 0 } else { guard.behind }
@@ -121,8 +121,8 @@ impl InFlight {
         });
     }
 
-    /// Puts one more operation in each of a set of queues. A counter is finite, so one that has a
-    /// full counter's worth behind it is done.
+    /// Adds an operation to each of a set of queues. A counter has a maximum, so an operation with
+    /// that many after it is done.
     pub fn issue(&mut self, model: &Waits, queues: u32) {
         self.busy |= queues;
         let counter_of = |queue: u8| model.queues[usize::from(queue)].counter;

@@ -1,5 +1,6 @@
 //! What `check`, the passes and the timeline share. `docs/waits.md` has the rules.
 
+mod bit_set;
 mod clock;
 mod code;
 mod counts;
@@ -9,7 +10,6 @@ mod groups;
 mod hazards;
 mod in_flight;
 mod place;
-mod primed;
 mod units;
 mod waits;
 mod windows;
@@ -75,12 +75,12 @@ pub(super) fn hazard_model(arch: &Arch) -> Result<&'static Pipeline> {
     model(arch, "hazards", |pipeline| Some(pipeline).filter(is_described))
 }
 
-/// The set, one bit for each, of the places of the items that pass `test`.
+/// The indices of the items that pass `test`, as a set of bits.
 pub(super) fn set_of<T>(items: &[T], test: impl Fn(&T) -> bool) -> u32 {
     items.iter().rev().fold(0, |set, item| set << 1 | u32::from(test(item)))
 }
 
-/// The places in a set.
+/// The indices in a set of bits.
 pub(super) fn members(mut set: u32) -> impl Iterator<Item = u8> {
     core::iter::from_fn(move || {
         let lowest = (set != 0).then(|| set.trailing_zeros() as u8);
@@ -89,7 +89,7 @@ pub(super) fn members(mut set: u32) -> impl Iterator<Item = u8> {
     })
 }
 
-/// Whether a set has this place.
+/// Whether a set of bits has this index.
 pub(super) fn has(set: u32, place: u8) -> bool {
     set >> place & 1 != 0
 }

@@ -21,8 +21,8 @@ pub struct Need {
     pub count: u8,
 }
 
-/// The sets of queues, and of modes, that one sort of instruction has to do with.
-struct Part {
+/// What one sort of instruction does to queues and modes, each as a set of bits.
+struct QueueEffects {
     joins: u32,
     joins_twice: u32,
     exempt: u32,
@@ -37,7 +37,7 @@ struct Part {
     turns_off: u8,
 }
 
-impl Part {
+impl QueueEffects {
     /// Whether it needs the old value of `used`, and does not just leave part of it in place.
     fn reads(&self, used: &Use) -> bool {
         used.is_read() && !(self.merges && used.is_write())
@@ -50,20 +50,21 @@ pub struct WaitAnalysis<'a> {
     pub forms: WaitForms,
     rules: Rules,
     /// By sort.
-    parts: Vec<Part>,
+    effects_by_sort: Vec<QueueEffects>,
     /// The queues that guard results.
     results: u32,
-    /// Those that the calling convention wants empty when a function starts its work or returns.
+    /// The queues that the calling convention wants empty at a function's start and at its return.
     conventional: u32,
-    /// Those that guard tokens. Only the strict rules assume any where the function names none.
+    /// The queues that guard tokens. If the function names no token, only the strict rules have
+    /// any.
     tokened: u32,
-    /// Those that block some instruction of the function.
+    /// The queues that block some instruction of the function.
     blocking: u32,
 }
 
 impl<'a> WaitAnalysis<'a> {
     pub fn new(code: &'a Code<'a>, model: &'static Waits, rules: Rules) -> Self {
-        let part = |&groups: &u128| {
+        let effects = |&groups: &u128| {
             let groups = groups | rules.group(code.arch);
             let queues = |key: fn(&Queue) -> Selector| {
                 set_of(model.queues, |it| rules.cover(it.strict) && key(it).picks(groups))
@@ -71,7 +72,7 @@ impl<'a> WaitAnalysis<'a> {
             let modes = |key: fn(&WaitMode) -> Selector| {
                 set_of(model.modes, |it| key(it).picks(groups)) as u8
             };
-            Part {
+            QueueEffects {
                 joins: queues(|it| it.of),
                 joins_twice: queues(|it| it.twice),
                 exempt: queues(|it| it.exempt),
@@ -91,8 +92,10 @@ impl<'a> WaitAnalysis<'a> {
             |it: &Queue| it.modes == 0 && !model.counters[usize::from(it.counter)].orders_memory;
         let orders_memory =
             rules == Rules::Strict || code.sites.iter().any(|it| !it.inst.tokens().is_empty());
-        let parts: Vec<Part> = code.sorts.iter().map(part).collect();
-        let any = |key: fn(&Part) -> u32| parts.iter().fold(0, |set, part| set | key(part));
+        let effects_by_sort: Vec<QueueEffects> = code.sorts.iter().map(effects).collect();
+        let any = |key: fn(&QueueEffects) -> u32| {
+            effects_by_sort.iter().fold(0, |set, effects| set | key(effects))
+        };
         Self {
             code,
             model,
@@ -102,7 +105,7 @@ impl<'a> WaitAnalysis<'a> {
             conventional: results & set_of(model.queues, is_for_registers),
             tokened: if orders_memory { any(|it| it.shares_tokens) } else { 0 },
             blocking: any(|it| it.blocked),
-            parts,
+            effects_by_sort,
         }
     }
 
@@ -138,7 +141,7 @@ impl<'a> WaitAnalysis<'a> {
 
     /// The queues that `site` joins, in these modes.
     pub fn joins(&self, site: &Site<'_>, modes: u8) -> u32 {
-        let queues = members(self.parts[site.sort].joins);
+        let queues = members(self.effects_by_sort[site.sort].joins);
         queues.filter(|&it| self.queue(it).modes & !modes == 0).fold(0, |set, it| set | 1 << it)
     }
 
@@ -150,7 +153,7 @@ impl<'a> WaitAnalysis<'a> {
     pub fn prepare(&self, state: &mut InFlight, site: &Site<'_>, mut note: impl FnMut(Need)) {
         // The strict rules do not count on a drain for the registers of the instruction itself.
         if self.rules == Rules::Certain {
-            state.drain(self.model, self.parts[site.sort].drains);
+            state.drain(self.model, self.effects_by_sort[site.sort].drains);
         }
         // One counter at a time, since a wait for a result can spare one for a source.
         while let Some(need) = self.first_need(state, site) {
@@ -160,7 +163,7 @@ impl<'a> WaitAnalysis<'a> {
     }
 
     fn first_need(&self, state: &InFlight, site: &Site<'_>) -> Option<Need> {
-        let (part, mut first) = (&self.parts[site.sort], None::<Need>);
+        let (effects, mut first) = (&self.effects_by_sort[site.sort], None::<Need>);
         let mut search = |units: Units, queues: u32, used: Option<&Use>| {
             if queues & state.busy == 0 {
                 return;
@@ -178,13 +181,13 @@ impl<'a> WaitAnalysis<'a> {
             }
         };
         for used in site.inst.uses() {
-            let queues = if part.reads(used) { self.results } else { 0 }
-                | if used.is_write() { !part.overwrites } else { 0 };
-            search(Units::of(site.inst, used, self.rules), queues & !part.exempt, Some(used));
+            let queues = if effects.reads(used) { self.results } else { 0 }
+                | if used.is_write() { !effects.overwrites } else { 0 };
+            search(Units::of(site.inst, used, self.rules), queues & !effects.exempt, Some(used));
         }
-        search(Units::TURN, part.blocked, None);
-        if part.shares_tokens & self.tokened != 0 {
-            Units::tokens(site.inst).for_each(|units| search(units, part.shares_tokens, None));
+        search(Units::TURN, effects.blocked, None);
+        if effects.shares_tokens & self.tokened != 0 {
+            Units::tokens(site.inst).for_each(|units| search(units, effects.shares_tokens, None));
         }
         if self.code.returns(site) {
             search(Units::REGISTERS, self.conventional, None);
@@ -194,25 +197,25 @@ impl<'a> WaitAnalysis<'a> {
 
     /// Runs `site`, which no longer has to wait.
     pub fn issue(&self, state: &mut InFlight, site: &Site<'_>) {
-        let (part, joined) = (&self.parts[site.sort], self.joins(site, state.modes));
-        state.drain(self.model, part.drains);
-        if part.overwrites & !self.results & state.busy != 0 {
+        let (effects, joined) = (&self.effects_by_sort[site.sort], self.joins(site, state.modes));
+        state.drain(self.model, effects.drains);
+        if effects.overwrites & !self.results & state.busy != 0 {
             self.overwrite_sources(state, site);
         }
         if joined != 0 {
             self.supersede(state, site, joined);
-            state.order(part.orders);
+            state.order(effects.orders);
             state.issue(self.model, joined);
         }
-        if joined & part.joins_twice != 0 {
-            state.issue(self.model, joined & part.joins_twice);
+        if joined & effects.joins_twice != 0 {
+            state.issue(self.model, joined & effects.joins_twice);
         }
         for index in members(joined) {
             self.guard(state, site, index, joined);
         }
-        state.order(part.orders & joined);
-        if part.turns_on | part.turns_off != 0 {
-            state.modes = state.modes & !part.turns_off | part.turns_on;
+        state.order(effects.orders & joined);
+        if effects.turns_on | effects.turns_off != 0 {
+            state.modes = state.modes & !effects.turns_off | effects.turns_on;
             state.drain(self.model, set_of(self.model.queues, |it| it.modes & !state.modes != 0));
         }
         if self.code.calls_out(site) {
@@ -223,17 +226,18 @@ impl<'a> WaitAnalysis<'a> {
 
     /// Guards what `site` holds while it is in the queue `index`, one of those that it has `joined`.
     fn guard(&self, state: &mut InFlight, site: &Site<'_>, index: u8, joined: u32) {
-        let (queue, part, inst) = (self.queue(index), &self.parts[site.sort], site.inst);
+        let (queue, effects, inst) =
+            (self.queue(index), &self.effects_by_sort[site.sort], site.inst);
         let is_guarded = |used: &&Use| match queue.guards {
             Guarded::Results => used.is_write() && Units::is_in(queue.files, used),
-            Guarded::Sources => part.reads(used) && Units::is_in(queue.files, used),
+            Guarded::Sources => effects.reads(used) && Units::is_in(queue.files, used),
         };
         let registers = inst.uses().iter().filter(is_guarded);
         let registers = registers.map(|used| Units::of(inst, used, self.rules));
         for units in registers.chain(has(self.blocking, index).then_some(Units::TURN)) {
             state.add(Guard::new(self.model, index, joined, units, site.id));
         }
-        if has(self.tokened & part.holds_tokens, index)
+        if has(self.tokened & effects.holds_tokens, index)
             && (inst.is(Class::Load) || inst.is(Class::Store))
         {
             for units in Units::tokens(inst) {
@@ -242,10 +246,10 @@ impl<'a> WaitAnalysis<'a> {
         }
     }
 
-    /// The hardware keeps an instruction behind the operations that it is exempt from. Once it has
-    /// written a register and guards that on their counter, they have no more to do with it.
+    /// The hardware keeps an instruction in order with the operations that it is exempt from. So
+    /// once it guards a register on their counter, their older guards of that register can go.
     fn supersede(&self, state: &mut InFlight, site: &Site<'_>, joined: u32) {
-        let exempt = self.parts[site.sort].exempt & state.busy;
+        let exempt = self.effects_by_sort[site.sort].exempt & state.busy;
         if exempt == 0 || site.inst.is(Class::Indirect) {
             return;
         }
@@ -261,7 +265,7 @@ impl<'a> WaitAnalysis<'a> {
     /// The hardware holds back an instruction that may overwrite the source of a pending operation
     /// until that operation, and so each one ahead of it, has left the queue.
     fn overwrite_sources(&self, state: &mut InFlight, site: &Site<'_>) {
-        let queues = self.parts[site.sort].overwrites & !self.results;
+        let queues = self.effects_by_sort[site.sort].overwrites & !self.results;
         for used in site.inst.uses().iter().filter(|used| used.is_write()) {
             let units = Units::of(site.inst, used, self.rules);
             // One from another block may be pending on some paths only, and says nothing of the

@@ -2,25 +2,26 @@
 
 use alloc::vec::Vec;
 
-use super::primed::Primed;
+use super::bit_set::BitSet;
 use super::{Counts, Facts, SiteId, Units, members, unite};
 
 /// A hazard that has started and not yet passed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Window {
     pub row: usize,
-    /// Which of the row's `through` it is about, and the earlier instruction's registers there.
+    /// The index of its entry in the row's `through`. `units` are the earlier instruction's
+    /// registers.
     pub link: usize,
     pub units: Units,
     pub stage: Stage,
     /// What the row compares the two instructions by, if by anything.
-    pub kin: Kin,
+    pub match_key: MatchKey,
     pub by: SiteId,
     pub left: u8,
     pub undrained: u32,
-    /// The highest count that a wait can have and still end it, unless only zero will do.
+    /// The highest count at which a wait ends it, if that can be above zero.
     pub behind: Option<u8>,
-    /// The count that ends it without that.
+    /// The count that ends it if `behind` is `None`.
     pub wait_for: u8,
 }
 
@@ -38,7 +39,7 @@ pub enum Stage {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Kin {
+pub struct MatchKey {
     /// The value of the row's `same_bits`.
     pub bits: u64,
     /// The form, and a byte for the width of each of its first operands.
@@ -52,7 +53,7 @@ impl Window {
     }
 
     fn key(&self) -> impl Ord + use<> {
-        (self.units, self.row, self.link, self.stage, self.kin)
+        (self.units, self.row, self.link, self.stage, self.match_key)
     }
 
     fn absorb(&mut self, other: &Self) {
@@ -65,7 +66,7 @@ impl Window {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Windows {
     pub open: Vec<Window>,
-    pub primed: Primed,
+    pub primed: BitSet,
 }
 
 impl Facts for Windows {

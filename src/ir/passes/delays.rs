@@ -142,7 +142,7 @@ impl Hinter<'_> {
                 let cycles = own.map(|late| late.cycles_left).max()?;
                 return Some(unit.first_code + cycles.min(unit.codes.into()) as u8 - 1);
             }
-            // An earlier unit is slower, so to wait for it is to wait for all that came before.
+            // Earlier units are slower, so a wait for one also covers older results of later units.
             let is_covered =
                 |late: &Late| needed.iter().any(|it| it.unit < index && it.age < late.age);
             own.filter(|late| !is_covered(late)).map(|late| unit.first_code + late.behind).min()

@@ -5,7 +5,7 @@ use alloc::string::String;
 
 use hashbrown::HashSet;
 
-use super::upkeep::Upkeep;
+use super::guarantees::Guarantees;
 use crate::ir::analysis::{Code, Rules};
 use crate::ir::{Block, Function, Inst, Item, Pass, PassContext, Promises};
 use crate::object::prologue::Prologue;
@@ -38,7 +38,8 @@ impl Pass for Entry {
         if code.entry_length() != 0 {
             return Ok(());
         }
-        let (upkeep, place) = (Upkeep::of(&code, Rules::Strict), place(function, &prologue)?);
+        let (guarantees, place) =
+            (Guarantees::of(&code, Rules::Strict), place(function, &prologue)?);
         let sequence = prologue.instructions.iter().map(|&it| Item::Inst(it.into()));
         // A block of its own, as a loop may lead back to the first one.
         let items = function.blocks[0].items.drain(..place).chain(sequence).collect();
@@ -46,7 +47,7 @@ impl Pass for Entry {
         let name = (0..).map(|number| format!("start{number}")).find(is_new);
         function.blocks.insert(0, Block::new(name.unwrap_or_default(), items));
         function.split_blocks();
-        upkeep.restore(arch, function)
+        guarantees.restore(arch, function)
     }
 }
 

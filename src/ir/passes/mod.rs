@@ -2,10 +2,10 @@
 
 mod delays;
 mod entry;
+mod guarantees;
 mod hazards;
 mod schedule;
 mod strip_waits;
-mod upkeep;
 mod vgpr_msb;
 mod waits;
 

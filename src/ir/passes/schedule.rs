@@ -5,7 +5,7 @@ use alloc::vec;
 use alloc::vec::Vec;
 use core::cmp::Reverse;
 
-use super::upkeep::Upkeep;
+use super::guarantees::Guarantees;
 use crate::ir::analysis::{Clock, Code, Dependences, Graph, Rules, Site, wait_model};
 use crate::ir::{Block, Function, Item, Pass, PassContext, Promises};
 use crate::{Arch, Class, Result, Role};
@@ -47,10 +47,10 @@ impl Pass for Schedule {
         {
             return Ok(());
         }
-        let ((mut reordered, mut cycles), upkeep) =
-            (reorder(&code), Upkeep::of(&code, Rules::Certain));
-        if !upkeep.is_idle() {
-            upkeep.restore(arch, &mut reordered)?;
+        let ((mut reordered, mut cycles), guarantees) =
+            (reorder(&code), Guarantees::of(&code, Rules::Certain));
+        if !guarantees.is_empty() {
+            guarantees.restore(arch, &mut reordered)?;
             cycles = estimate(arch, &reordered);
         }
         if cycles < estimate(arch, function) {
@@ -73,7 +73,7 @@ fn reorder(code: &Code<'_>) -> (Function, u64) {
         let touches_memory =
             [Class::Load, Class::Store, Class::Prefetch].iter().any(|&it| inst.is(it));
         BOUNDARIES.iter().any(|&class| inst.is(class))
-            // What has no visible effect, such as padding, is there for its place.
+            // An instruction with no visible effect, such as padding, matters only by where it is.
             || !touches_memory && inst.writes().next().is_none()
             // A sum with the program counter reads best where it was written.
             || inst.has_role(Role::GetPc)
@@ -118,7 +118,7 @@ fn reorder(code: &Code<'_>) -> (Function, u64) {
     (function, clock.end)
 }
 
-/// The places in `sites`, in the order in which they are to issue.
+/// The indices of `sites`, in the order in which they are to issue.
 fn list_schedule(sites: &[Site<'_>], graph: &Graph, clock: &mut Clock) -> Vec<usize> {
     let (mut heights, mut blockers) = (vec![0_u64; sites.len()], vec![0_u32; sites.len()]);
     for (index, site) in sites.iter().enumerate().rev() {

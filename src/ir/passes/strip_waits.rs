@@ -128,7 +128,8 @@ impl<'a> Stripper<'a> {
         }
         let key = |it: &Breach| (it.at, it.hazard.name, it.missing);
         let old: BTreeSet<_> = hazards.breaches().iter().map(key).collect();
-        // First those between the two instructions, and all if the path between them is not that.
+        // Try the waits between the two instructions first. If control takes another path, keep
+        // all.
         for is_last_try in [false, true] {
             let breaches = hazards.breaches_without(|site| self.is_removed[site.id.index()]);
             let mut new = breaches.iter().filter(|it| !old.contains(&key(it))).peekable();
@@ -188,7 +189,7 @@ impl<'a> Stripper<'a> {
             let is_memory = queue.guards == Guarded::Results && queue.modes == 0;
             let count = counts.get(queue.counter).filter(|&it| it == 0 || queue.in_order);
             let Some(count) = count.filter(|_| is_memory) else { continue };
-            // Whichever of the two stays, it does the work of an older claim.
+            // Either this wait stays or `waits` puts it back. Both satisfy an older claim.
             state
                 .guards
                 .retain(|it| it.units != Units::NONE || it.queue != index || it.behind < count);
@@ -198,7 +199,7 @@ impl<'a> Stripper<'a> {
         }
     }
 
-    /// The queues whose operations must not still be pending at `site`, if they were not before.
+    /// The queues whose operations `site` could overtake if a wait for them were removed.
     fn overtaken_by(&self, site: &Site<'_>) -> u32 {
         if self.is_fence(site) || site.inst.is(Class::Store) {
             u32::MAX

@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use super::Hazards;
-use super::upkeep::Upkeep;
+use super::guarantees::Guarantees;
 use crate::high_bits::HighBits;
 use crate::ir::analysis::{Code, Edits, Rules, Site};
 use crate::ir::{Function, Inst, Pass, PassContext, Promises};
@@ -30,9 +30,9 @@ impl Pass for VgprMsb {
         if function.stranded_instructions().next().is_none() {
             return Ok(());
         }
-        let upkeep = Upkeep::of(&Code::new(arch, function), Rules::Strict);
+        let guarantees = Guarantees::of(&Code::new(arch, function), Rules::Strict);
         Self::insert(arch, function)?;
-        upkeep.restore(arch, function)?;
+        guarantees.restore(arch, function)?;
         // Whatever else the code lacks, the processor must not drop a setting.
         Hazards::pad_before(arch, function, |inst| inst.setting().is_some())
     }
@@ -95,7 +95,8 @@ fn longest_lasting(sites: &[Site<'_>]) -> HighBits {
     HighBits(slots.map(Option::unwrap_or_default))
 }
 
-/// Fails if some code may count on settings of its own in a way that cannot be seen.
+/// Fails if the code may rely on its own settings of the high bits in a way that cannot be
+/// followed.
 fn refuse_unclear(function: &Function) -> Result<()> {
     match function.ambiguous_instructions().next().map(|inst| inst.origin) {
         Some(origin) => {

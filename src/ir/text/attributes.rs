@@ -5,7 +5,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use super::items::Items;
-use super::value::{Entry, Placed, Scalar, Value};
+use super::value::{AttributeValue, Entry, Placed, Scalar};
 use super::{COMMENT, ISSUE, LATENCY, MODIFIERS, vocabulary};
 use crate::expr::{self, Scope};
 use crate::ir::Inst;
@@ -45,7 +45,7 @@ pub struct Meaning<'a> {
     pub modifiers: Vec<Placed<Setting<'a>>>,
     /// Signs and halves, each for one operand.
     pub marks: Vec<(&'static KeyMeaning, Placed<Option<Half>>)>,
-    /// What stands for the one operand.
+    /// The attribute that gives the instruction's only operand.
     pub items: Option<Items<'a>>,
     pub target: Option<Placed<&'a str>>,
     pub warnings: Vec<Error>,
@@ -59,13 +59,17 @@ impl<'a> Meaning<'a> {
             match (&**name, &entry.value) {
                 (ISSUE, _) => meaning.issue = cycles(entry)?,
                 (LATENCY, _) => meaning.latency = cycles(entry)?,
-                (COMMENT, Value::Scalar(text)) => meaning.comment = Some(text.text().into()),
-                (ASSEMBLY, Value::Table(entries)) => {
-                    for entry in entries.iter().filter(|it| it.value != Value::of(false)) {
+                (COMMENT, AttributeValue::Scalar(text)) => {
+                    meaning.comment = Some(text.text().into())
+                }
+                (ASSEMBLY, AttributeValue::Table(entries)) => {
+                    for entry in entries.iter().filter(|it| it.value != AttributeValue::of(false)) {
                         meaning.add_modifier(opcode, &entry.key, None, entry)?;
                     }
                 }
-                (_, Value::Table(entries)) if let Some(name) = name.strip_prefix(MODIFIERS) => {
+                (_, AttributeValue::Table(entries))
+                    if let Some(name) = name.strip_prefix(MODIFIERS) =>
+                {
                     let found = attributes.iter().find(|it| it.name == name).ok_or_else(|| {
                         let message = format!("{} has no `{MODIFIERS}{name}`", opcode.arch());
                         Error::new(ErrorKind::UnknownName, *span, message)
@@ -105,7 +109,7 @@ impl<'a> Meaning<'a> {
             if !of.is_remark && !of.picks(opcode) {
                 return Err(items.is_not_for(opcode));
             }
-            // Of two, a remark gives way, and so does one that is about other instructions.
+            // If two keys match, prefer the one that has an effect and is about this instruction.
             let rank = |it: &Items<'_>| {
                 (!it.of.is_remark, it.operand(opcode).is_ok_and(|it| it.is_some()))
             };
@@ -149,7 +153,9 @@ impl<'a> Meaning<'a> {
                 self.marks.push((&key.meaning, Placed(Some(half), span)));
             }
             KeyMeaning::Tokens => {
-                let Value::List(items) = &entry.value else { return Err(entry.needs("a list")) };
+                let AttributeValue::List(items) = &entry.value else {
+                    return Err(entry.needs("a list"));
+                };
                 for item in items {
                     let token = item.integer().and_then(|it| u32::try_from(it).ok());
                     self.tokens.push(token.ok_or_else(|| entry.needs("numbers from 0 up"))?);
@@ -179,8 +185,8 @@ impl<'a> Meaning<'a> {
     ) -> Result<()> {
         let (isa, number) = (opcode.arch().isa, from.value.integer());
         let setting = match (word, &from.value) {
-            (_, Value::Table(_)) => return Err(from.needs("a value or a list")),
-            (SPARE, Value::Scalar(bits)) => Setting::Spare(bits.text()),
+            (_, AttributeValue::Table(_)) => return Err(from.needs("a value or a list")),
+            (SPARE, AttributeValue::Scalar(bits)) => Setting::Spare(bits.text()),
             (UNCHECKED, _) if number == Some(1) => Setting::Unchecked,
             (UNCHECKED, _) => return Err(from.needs("`true` or `false`")),
             (_, value) => {
@@ -192,7 +198,7 @@ impl<'a> Meaning<'a> {
                     (_, Some(1), _) if meaning.is_flag => Setting::Known(Modifier::flag(key)),
                     _ if !meaning.is_key => return Err(from.needs("`true` or `false`")),
                     (_, Some(number), _) => Setting::Known(Modifier::new(key, number)),
-                    (.., Value::List(items)) => Setting::Listed(key, items),
+                    (.., AttributeValue::List(items)) => Setting::Listed(key, items),
                     _ => Setting::Written(key, value.scalar().map_or("", Scalar::text)),
                 }
             }
@@ -254,7 +260,7 @@ fn list(items: &[Scalar], scope: &mut dyn Scope) -> Result<List> {
 
 /// The attributes of an instruction, while they are gathered.
 pub struct Attributes {
-    /// Those that print for this instruction.
+    /// The attributes that may be printed for this instruction.
     known: Vec<&'static Attribute>,
     tables: Vec<(String, Vec<Entry>)>,
 }
@@ -284,12 +290,13 @@ impl Attributes {
     }
 
     /// Sets the key with this meaning, if there is one.
-    pub fn set(&mut self, meaning: &KeyMeaning, value: Value) {
+    pub fn set(&mut self, meaning: &KeyMeaning, value: AttributeValue) {
         let Some((attribute, key)) = self.find(meaning) else { return };
         let table = self.table(format!("{MODIFIERS}{}", attribute.name));
         for &(other, value) in key.with {
             if table.iter().all(|entry| *entry.key != other) {
-                let value = if value == 1 { Value::of(true) } else { Value::of(value) };
+                let value =
+                    if value == 1 { AttributeValue::of(true) } else { AttributeValue::of(value) };
                 table.push(Entry::new(other, value));
             }
         }
@@ -306,16 +313,18 @@ impl Attributes {
         let bits = instruction.bits();
         let Some(modifier) = slot.decode(bits) else { return };
         let value = match modifier.argument {
-            Argument::None => Value::of(true),
-            Argument::Integer(number) => Value::of(number),
-            Argument::Name(name) => Value::of(name),
-            Argument::List(items) => Value::list(&items),
+            Argument::None => AttributeValue::of(true),
+            Argument::Integer(number) => AttributeValue::of(number),
+            Argument::Name(name) => AttributeValue::of(name),
+            Argument::List(items) => AttributeValue::list(&items),
             Argument::Structured(bits) => match slot.style {
-                ModifierStyle::Layout { layout, .. } => Value::of(layout.display(bits, Style::Asm)),
-                _ => Value::of(bits),
+                ModifierStyle::Layout { layout, .. } => {
+                    AttributeValue::of(layout.display(bits, Style::Asm))
+                }
+                _ => AttributeValue::of(bits),
             },
         };
-        let code = slot.field().map(|field| Value::of(field.get(bits)));
+        let code = slot.field().map(|field| AttributeValue::of(field.get(bits)));
         let by_code = code.map(|code| (KeyMeaning::Code { modifier: slot.name }, code));
         let by_word = (KeyMeaning::Modifier { word: modifier.key }, value.clone());
         let may_go_unsaid = slot.usage != Usage::Required && bits & slot.mask == slot.default;
@@ -333,17 +342,19 @@ impl Attributes {
     pub fn finish(mut self, inst: &Inst) -> Vec<Entry> {
         let instruction = inst.instruction();
         if instruction.spare_bits() != 0 {
-            let bits = Value::of(format_args!("{:#x}", instruction.spare_bits()));
+            let bits = AttributeValue::of(format_args!("{:#x}", instruction.spare_bits()));
             self.table(ASSEMBLY.into()).push(Entry::new(SPARE, bits));
         }
         if inst.needs_unchecked() {
-            self.table(ASSEMBLY.into()).push(Entry::new(UNCHECKED, Value::of(true)));
+            self.table(ASSEMBLY.into()).push(Entry::new(UNCHECKED, AttributeValue::of(true)));
         }
         if !inst.tokens().is_empty() {
-            self.set(&KeyMeaning::Tokens, Value::list(inst.tokens()));
+            self.set(&KeyMeaning::Tokens, AttributeValue::list(inst.tokens()));
         }
-        let tables = self.tables.into_iter().map(|(name, it)| Entry::new(name, Value::Table(it)));
-        let comment = inst.comment().map(|text| Value::Scalar(Scalar::Quoted(text.into())));
+        let tables =
+            self.tables.into_iter().map(|(name, it)| Entry::new(name, AttributeValue::Table(it)));
+        let comment =
+            inst.comment().map(|text| AttributeValue::Scalar(Scalar::Quoted(text.into())));
         cycles_of(inst)
             .into_iter()
             .chain(tables)
@@ -386,9 +397,9 @@ impl AttributeKey {
     }
 
     /// The value for what assembly writes as `written`.
-    pub(super) fn value(&self, written: Value) -> Value {
+    pub(super) fn value(&self, written: AttributeValue) -> AttributeValue {
         let text = written.scalar().map(Scalar::text);
-        self.names.iter().position(|name| Some(*name) == text).map_or(written, Value::of)
+        self.names.iter().position(|name| Some(*name) == text).map_or(written, AttributeValue::of)
     }
 }
 
@@ -401,7 +412,10 @@ fn cycles(entry: &Entry) -> Result<Option<u16>> {
 }
 
 pub fn cycles_of(inst: &Inst) -> [Entry; 2] {
-    [Entry::new(ISSUE, Value::of(inst.issue)), Entry::new(LATENCY, Value::of(inst.latency))]
+    [
+        Entry::new(ISSUE, AttributeValue::of(inst.issue)),
+        Entry::new(LATENCY, AttributeValue::of(inst.latency)),
+    ]
 }
 
 fn slots(opcode: Opcode) -> impl Iterator<Item = &'static ModifierSlot> {

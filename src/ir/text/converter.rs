@@ -203,7 +203,9 @@ impl Converter {
         let (mut symbols, mut faults) = (Symbols::default(), Vec::new());
         for item in parsed.functions.iter_mut().flat_map(Function::items_mut) {
             match item {
-                Item::Directive(directive) => faults.extend(hear(&mut symbols, directive).err()),
+                Item::Directive(directive) => {
+                    faults.extend(read_directive(&mut symbols, directive).err())
+                }
                 Item::Inst(op) => match op.lower(self.arch, &mut symbols, &mut faults) {
                     Ok(inst) => {
                         let cycles = cycles_of(&inst);
@@ -256,7 +258,7 @@ impl Lowering {
                 Item::Inst(inst)
             }
             Item::Directive(directive) => {
-                self.errors.extend(hear(&mut self.symbols, directive).err());
+                self.errors.extend(read_directive(&mut self.symbols, directive).err());
                 Item::Directive(directive.clone())
             }
             Item::Label(label) => Item::Label(label.clone()),
@@ -276,8 +278,8 @@ impl Lowering {
 
 /// Takes note of the constants that `directive` sets. The grammar lets `.set` go without a value,
 /// and no assembler does.
-fn hear(symbols: &mut Symbols, directive: &Directive) -> Result<(), Error> {
-    symbols.hear(&directive.text);
+fn read_directive(symbols: &mut Symbols, directive: &Directive) -> Result<(), Error> {
+    symbols.read_assignments(&directive.text);
     let mut cursor = Cursor::new(&directive.text);
     let Some(name) = cursor.eat_name(SET).then(|| cursor.name()).flatten() else { return Ok(()) };
     cursor.eat(b',');

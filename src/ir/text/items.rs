@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use compact_str::{CompactString, format_compact};
 
 use super::MODIFIERS;
-use super::value::{Entry, Value};
+use super::value::{AttributeValue, Entry};
 use crate::layout::Layout;
 use crate::table::{Attribute, AttributeKey, KeyMeaning, Kind, OperandSlot, Slot};
 use crate::{Error, ErrorKind, Opcode, Result, Span};
@@ -164,10 +164,11 @@ impl Attribute {
             if !stems.is_empty() {
                 let mut stems = stems.iter().filter(|(_, stem)| !stem.is_empty());
                 let (kind, rest) = stems.find_map(|it| Some((it.0, name?.strip_prefix(it.1)?)))?;
-                entries.push(Entry::new(key.name, Value::of(kind)));
+                entries.push(Entry::new(key.name, AttributeValue::of(kind)));
                 (key, name) = (keys.next()?.0, Some(rest));
             }
-            let value = name.map_or_else(|| Value::of(slot.get(operand)), Value::of);
+            let value =
+                name.map_or_else(|| AttributeValue::of(slot.get(operand)), AttributeValue::of);
             entries.push(Entry::new(key.name, key.value(value)));
         }
         let back = Items::new(self, &entries, Span::default())?.operand(opcode);

@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 
 use hashbrown::{HashMap, HashSet};
 
-use crate::asm::{DirectiveKind, Synopsis};
+use crate::asm::{DirectiveKind, StatementSummary};
 use crate::diagnostics::{Diagnostic, Diagnostics};
 use crate::ir::labels::{is_plain, quoted, unquoted};
 use crate::ir::{Block, Function, Inst, Item, Label, Module};
@@ -82,7 +82,8 @@ impl Module {
         let items = || self.functions.iter().flat_map(Function::items);
         let labels = items().filter_map(Item::label).map(|label| &*label.name);
         let mut defined: HashSet<String> = labels.map(Into::into).collect();
-        let statements = items().filter_map(Item::directive).flat_map(|it| Synopsis::all(&it.text));
+        let statements =
+            items().filter_map(Item::directive).flat_map(|it| StatementSummary::all(&it.text));
         defined.extend(statements.filter_map(|it| Some(it.name?.into_owned())));
         let blocks = self.functions.iter().flat_map(|function| &function.blocks);
         let names = blocks.map(|block| &*block.name).chain(defined.iter().map(|it| &**it));
@@ -124,8 +125,8 @@ impl Module {
         Ok(())
     }
 
-    /// Of labels with one name, renames those that blocks ask for, unless anything but the
-    /// branches of their own functions may mean them.
+    /// Renames the labels of blocks that clash with other labels, unless something other than a
+    /// branch in their own function may refer to them.
     fn separate_block_labels(
         &mut self,
         taken: &mut HashMap<String, usize>,
@@ -165,8 +166,8 @@ impl Module {
         if errors.is_empty() { Ok(()) } else { Err(errors) }
     }
 
-    /// Each label that has the name of an earlier one, after that one. Only the assembler knows
-    /// which of those under an `.if` count.
+    /// Each pair of labels with one name, the earlier first. Labels under an `.if` are left out,
+    /// since only the assembler knows which of those count.
     fn repeated_labels(&self) -> Vec<(&Label, &Label)> {
         let (mut seen, mut repeated, mut depth) = (HashMap::new(), Vec::new(), 0_usize);
         for item in self.functions.iter().flat_map(Function::items) {

@@ -11,6 +11,7 @@ use super::{Argument, Call, Op, vocabulary};
 use crate::expr::Scope;
 use crate::ir::Inst;
 use crate::ir::labels::{quoted, unquoted};
+use crate::ir::origin::is_in_text;
 use crate::ir::symbols::Symbols;
 use crate::table::{Kind, OperandSlot, Shape};
 use crate::{Access, Arch, Class, Error, ErrorKind, Mnemonic, Opcode, Register};
@@ -72,7 +73,7 @@ impl Op {
         Ok(meaning.comment.into_iter().fold(inst, Inst::with_comment))
     }
 
-    /// Sources may name what the instruction reads anyway. They go, one by one, until it encodes.
+    /// The sources may include implicit registers. Those are dropped one by one until it encodes.
     fn encode_without_implicit(
         &self,
         sides: &[Side<'_>],
@@ -126,8 +127,7 @@ impl Op {
             setting.add_to(&mut statement, *span, scope)?;
         }
         let (inst, _) = Inst::encode(&statement).map_err(|error| {
-            let has_place = error.span() != Span::default();
-            if has_place { error } else { error.at(self.origin.span) }
+            if is_in_text(error.span()) { error } else { error.at(self.origin.span) }
         })?;
         Ok(symbol.into_iter().fold(inst, Inst::with_symbol))
     }
@@ -238,8 +238,8 @@ impl<'a> Side<'a> {
         Ok(())
     }
 
-    /// Gives its usual register to each operand that may go unsaid, where just those are missing
-    /// from the results or from the sources. Returns whether there was one.
+    /// Fills in the default register of each optional operand, if exactly those are missing from
+    /// the results or from the sources. Returns whether it filled in any.
     fn add_unsaid(&mut self) -> bool {
         let Placed(mnemonic, span) = self.mnemonic;
         let (opcode, arch) = (mnemonic.opcode(), mnemonic.opcode().arch());

@@ -8,7 +8,9 @@ use compact_str::CompactString;
 use hashbrown::HashSet;
 
 use super::converter::ErrorCode;
-use super::value::{self, Entry, Placed, Scalar, Value, at_line_end, expected, skip_lines, word};
+use super::value::{
+    self, AttributeValue, Entry, Placed, Scalar, at_line_end, expected, skip_lines, word,
+};
 use super::{ALIGNMENT, COMMENT, DIRECTIVE, FENCES, FUNCTION, JOINER, LABEL, MODULE, SET};
 use super::{Argument, Call, Op, SUCCESSORS, TEXT_TAGS};
 use crate::ir::model::ENTRY;
@@ -230,7 +232,7 @@ impl<'a> Parser<'a> {
                     label.alignment =
                         bytes.ok_or_else(|| entry.needs("a power of two up to 32768"))?;
                 }
-                (COMMENT, Value::Scalar(text)) => label.comment = Some(text.text().into()),
+                (COMMENT, AttributeValue::Scalar(text)) => label.comment = Some(text.text().into()),
                 (key, _) => {
                     let message =
                         format!("a label has an `{ALIGNMENT}` and a `{COMMENT}`, and no `{key}`");

@@ -8,7 +8,7 @@ use compact_str::CompactString;
 use super::attributes::Attributes;
 use super::lower::returning;
 use super::registers::ClassRange;
-use super::value::Value;
+use super::value::AttributeValue;
 use super::{Argument, Call, Op, vocabulary};
 use crate::ir::Inst;
 use crate::table::{KeyMeaning, OperandSlot};
@@ -95,9 +95,11 @@ impl Raiser<'_> {
         let half = operand.register()?.half;
         let marks = [
             (operand.neg && !is_paired)
-                .then(|| (KeyMeaning::Neg { source: index }, Value::of(true))),
-            operand.abs.then(|| (KeyMeaning::Abs { source: index }, Value::of(true))),
-            half.map(|half| (KeyMeaning::Half { is_result, index }, Value::of(half as u8))),
+                .then(|| (KeyMeaning::Neg { source: index }, AttributeValue::of(true))),
+            operand.abs.then(|| (KeyMeaning::Abs { source: index }, AttributeValue::of(true))),
+            half.map(|half| {
+                (KeyMeaning::Half { is_result, index }, AttributeValue::of(half as u8))
+            }),
         ];
         let has_key = |(meaning, _): &(_, _)| !is_paired && self.attributes.has_key(meaning);
         (!operand.sext && marks.iter().flatten().all(has_key)).then(|| {

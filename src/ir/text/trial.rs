@@ -14,7 +14,7 @@ use crate::text::Line;
 use crate::{Arch, Error, ErrorKind, Span};
 
 impl Module {
-    /// What the assembler refuses in its assembly, each at the item that led to it.
+    /// Assembles the module, and returns each error at the item that caused it.
     pub(super) fn assembly_faults(&self, arch: &'static Arch) -> Vec<Error> {
         let items = || self.functions.iter().flat_map(Function::items);
         let is_open = |item: &Item| match item {

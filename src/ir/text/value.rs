@@ -14,7 +14,7 @@ use crate::{Error, ErrorKind, Result, Span};
 const ESCAPES: [(char, char); 5] =
     [('\\', '\\'), ('"', '"'), ('\n', 'n'), ('\t', 't'), ('\r', 'r')];
 
-/// Something with its place in the text, which has no say in equality.
+/// A value and its place in the text. Equality ignores the place.
 #[derive(Debug, Clone, Eq)]
 pub struct Placed<T>(pub T, pub Span);
 
@@ -46,7 +46,7 @@ pub enum Scalar {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Value {
+pub enum AttributeValue {
     Scalar(Scalar),
     List(Vec<Scalar>),
     Table(Vec<Entry>),
@@ -56,7 +56,7 @@ pub enum Value {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Entry {
     pub key: Placed<CompactString>,
-    pub value: Value,
+    pub value: AttributeValue,
 }
 
 pub fn is_word_byte(byte: u8) -> bool {
@@ -222,7 +222,7 @@ impl fmt::Display for Scalar {
     }
 }
 
-impl Value {
+impl AttributeValue {
     /// A number or a name.
     pub fn of(value: impl fmt::Display) -> Self {
         Self::Scalar(Scalar::new(value.to_compact_string()))
@@ -253,7 +253,7 @@ impl Value {
     }
 }
 
-impl fmt::Display for Value {
+impl fmt::Display for AttributeValue {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Scalar(scalar) => scalar.fmt(f),
@@ -265,7 +265,7 @@ impl fmt::Display for Value {
 }
 
 impl Entry {
-    pub fn new(key: impl Into<CompactString>, value: Value) -> Self {
+    pub fn new(key: impl Into<CompactString>, value: AttributeValue) -> Self {
         Self { key: key.into().into(), value }
     }
 
@@ -288,11 +288,11 @@ impl Entry {
         let key = Placed(key.into(), cursor.span_from(start));
         cursor.expect(b'=')?;
         let value = if cursor.eat(b'[') {
-            Value::List(list(cursor, b']', |cursor| Scalar::parse(cursor, "a value"))?)
+            AttributeValue::List(list(cursor, b']', |cursor| Scalar::parse(cursor, "a value"))?)
         } else if depth > 0 && cursor.eat(b'{') {
-            Value::Table(Self::parse_table(cursor, depth - 1)?)
+            AttributeValue::Table(Self::parse_table(cursor, depth - 1)?)
         } else {
-            Value::Scalar(Scalar::parse(cursor, "a value")?)
+            AttributeValue::Scalar(Scalar::parse(cursor, "a value")?)
         };
         Ok(Self { key, value })
     }

@@ -44,7 +44,7 @@ pub fn reaches(layout: &Layout<'_>, targets: &[Option<u64>]) -> Vec<Reach> {
         let target = targets[index].filter(|_| inst.is_some_and(|it| it.is(Class::Branch)));
         let target = target.and_then(|address| layout.locate(address)).map(|(index, _)| index);
         let next = inst.is_none_or(|it| it.falls_through()).then_some(index + 1);
-        // Each function starts with zeros, whoever comes to it.
+        // The high bits are zero at each function's start, however it is reached.
         let function = |index: usize| layout.entries.partition_point(|&entry| entry <= index);
         let inside = target.into_iter().chain(next).filter(|&it| function(it) == function(index));
         paths.extend(inside.map(|index| (index, leaving)));

@@ -1,18 +1,18 @@
-//! A second look at what passes have done, which compares their output with their input.
+//! Checks what passes have done, by comparing their output with their input.
 //!
-//! It reads the same tables as they do, and shares no reasoning with them: it has its own layout of
-//! the code, its own arithmetic for addresses and its own walk along the branches. It numbers the
-//! input's items, notes what each of them *sees*, and holds each to that afterwards.
+//! It reads the same tables as they do, and shares no logic with them: it has its own layout of the
+//! code, its own arithmetic for addresses and its own walk along the branches. It numbers the
+//! input's items, takes a snapshot of what each depends on, and compares that after the passes.
 
 mod high_bits;
 mod layout;
-mod sights;
+mod snapshots;
 mod targets;
 
 use alloc::vec::Vec;
 
 use self::high_bits::Reach;
-use self::sights::{Part, Sight};
+use self::snapshots::{Importance, Snapshot};
 use super::analysis::Code;
 use super::check::Checker;
 use super::{Function, Item, Module, Origin, Promises};
@@ -23,7 +23,7 @@ pub struct Verifier {
     arch: &'static Arch,
     promises: Promises,
     /// By serial number, from 1.
-    before: Vec<Sight>,
+    before: Vec<Snapshot>,
 }
 
 impl Verifier {
@@ -36,7 +36,7 @@ impl Verifier {
         let items = module.functions.iter_mut().flat_map(Function::items_mut);
         items.filter_map(Item::origin_mut).zip(1..).for_each(|(it, serial)| it.serial = serial);
         let mut held = Promises::MEANING;
-        // What the passes only keep, and do not bring about, must be so of their input.
+        // A promise that the passes merely preserve counts only if it holds of their input.
         let kept =
             (promises(Promises::all()) - promises(held)) & (Promises::WAITS | Promises::PADDING);
         if !kept.is_empty() {
@@ -48,13 +48,13 @@ impl Verifier {
         Self {
             arch,
             promises: promises(held),
-            before: sights::survey(arch, module, |sights| sights.collect()),
+            before: snapshots::take(arch, module, |snapshots| snapshots.collect()),
         }
     }
 
     /// An error at the first item of `module` that breaks a promise, if any does.
     pub fn fault(self, module: &Module) -> Option<Diagnostic> {
-        let fault = sights::survey(self.arch, module, |sights| self.first_change(sights));
+        let fault = snapshots::take(self.arch, module, |snapshots| self.first_change(snapshots));
         match fault {
             Some((origin, what)) => {
                 Some(module.place(origin, Diagnostic::new(Severity::Error, what)))
@@ -63,16 +63,19 @@ impl Verifier {
         }
     }
 
-    fn first_change(&self, sights: impl Iterator<Item = Sight>) -> Option<(Origin, &'static str)> {
+    fn first_change(
+        &self,
+        snapshots: impl Iterator<Item = Snapshot>,
+    ) -> Option<(Origin, &'static str)> {
         let mut unseen: Vec<_> = self.before.iter().map(Some).collect();
-        // What is new has no place of its own.
+        // A new item has no origin, so its error points at the last old one.
         let mut last = Origin::default();
-        for now in sights {
+        for now in snapshots {
             let index = (now.origin.serial as usize).checked_sub(1);
             last = index.map_or(last, |_| now.origin);
             let fault = match index.and_then(|it| unseen.get_mut(it)).map(Option::take) {
                 Some(Some(before)) => self.difference(before, &now),
-                _ if now.part == Part::Incidental && now.reach != Reach::No => None,
+                _ if now.importance == Importance::Incidental && now.reach != Reach::No => None,
                 Some(None) => Some("the passes wrote this twice"),
                 None => Some("the passes put something that has an effect after this"),
             };
@@ -80,13 +83,14 @@ impl Verifier {
                 return Some((last, fault));
             }
         }
-        let lost = unseen.into_iter().flatten().find(|it| it.part == Part::Essential)?;
+        let lost =
+            unseen.into_iter().flatten().find(|it| it.importance == Importance::Essential)?;
         Some((lost.origin, "the passes lost this"))
     }
 
-    fn difference(&self, before: &Sight, now: &Sight) -> Option<&'static str> {
+    fn difference(&self, before: &Snapshot, now: &Snapshot) -> Option<&'static str> {
         let must_reach = self.promises.contains(Promises::HIGH_BITS) && now.reach == Reach::No;
-        Some(if (before.part, before.bits) != (now.part, now.bits) {
+        Some(if (before.importance, before.bits) != (now.importance, now.bits) {
             "the passes made another instruction of this"
         } else if before.writers != now.writers {
             "after the passes, a register of this holds another instruction's result"

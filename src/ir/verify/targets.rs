@@ -119,7 +119,8 @@ impl Evaluation<'_> {
         let Some(literal) = inst.instruction().literal() else { return Some(value) };
         let distance = value.wrapping_sub(here + literal.offset as u64);
         let Some(kind) = scope.relocation else {
-            // What moves with the code is an address, and stands for the distance to it.
+            // A value that changes when all labels shift is an address. It is encoded as a
+            // distance.
             scope.shift = 1;
             return Some(if scope.value(text)? == value { value } else { distance });
         };

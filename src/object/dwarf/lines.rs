@@ -232,7 +232,7 @@ fn split<'a>(file: &'a File, root: &'a [u8]) -> (&'a [u8], &'a [u8]) {
 }
 
 impl Strings<'_> {
-    /// Where `text` is. A listing brings the strings of its table along, and they serve again.
+    /// The offset of `text`. It is reused if the section has it already, as a listing's does.
     fn add(&mut self, text: &[u8]) -> Spot {
         let mut offset = 0;
         for known in self.data.split_inclusive(|&byte| byte == 0) {
@@ -284,7 +284,7 @@ impl Program<'_> {
         self.state = Some((offset, loc));
     }
 
-    /// How many units lead to `offset`. What is less than one is added here.
+    /// The distance to `offset` in instruction units. Any remainder is written here, in bytes.
     fn steps_to(&mut self, offset: u64) -> u64 {
         let distance = self.state.map_or(0, |(last, _)| offset - last);
         if !distance.is_multiple_of(self.unit) {

@@ -14,7 +14,7 @@ use crate::{ErrorKind, Result};
 
 type Bytes<'a> = gimli::EndianSlice<'a, LittleEndian>;
 
-/// Code that has no address yet gets one with its section's number above this many bits.
+/// Unlinked code gets a made-up address: its section's index, shifted left by this many bits.
 const SECTION_SHIFT: u32 = 40;
 /// How many times the size of their sections the names of a table may add up to.
 const MAX_EXPANSION: usize = 64;
@@ -51,7 +51,8 @@ impl Object {
                 if self[section].is_loaded() { (section.0 as u64 + 1) << SECTION_SHIFT } else { 0 };
             let address = start.wrapping_add(offset).wrapping_add_signed(relocation.addend);
             let bytes = data.get_mut(relocation.offset as usize..).unwrap_or_default();
-            // One that does not fit leaves a row with no place, which the reader passes over.
+            // A relocation that does not fit leaves its row with no address, and that row is
+            // skipped.
             _ = relocation.kind.apply(self.target.arch(), bytes, 0, address);
         }
         data

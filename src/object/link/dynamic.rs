@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use object::elf;
 use object::write::elf::{GnuHashTable, Rel, SectionHeader};
 
-use super::{Layout, Part, is_exported};
+use super::{Layout, OutputSection, is_exported};
 use crate::Result;
 use crate::object::elf::{Chunk, SymbolTable, encoder};
 use crate::object::{Object, Place, Relocation, SectionId, SectionKind, SymbolId};
@@ -46,7 +46,7 @@ impl<'a> Dynamic<'a> {
     }
 
     /// The loader's sections. Their sizes do not depend on `layout`.
-    pub fn chunks(&self, layout: &Layout) -> Result<Vec<(Part, Chunk<'static>)>> {
+    pub fn chunks(&self, layout: &Layout) -> Result<Vec<(OutputSection, Chunk<'static>)>> {
         let elf = encoder();
         let symbols = self.symbols(layout)?;
         let name = |index: u32| self.object[self.order[index as usize - 1]].name.as_bytes();
@@ -56,7 +56,8 @@ impl<'a> Dynamic<'a> {
         let hash_of = |index| (index != 0).then(|| elf::hash(name(index)));
         elf.hash_table(&mut hash, symbols.count, symbols.count, hash_of);
 
-        let (table, strings) = (layout.index(Part::Symbols), layout.index(Part::Strings));
+        let (table, strings) =
+            (layout.index(OutputSection::Symbols), layout.index(OutputSection::Strings));
         let relocations = SectionHeader {
             sh_flags: elf::SHF_ALLOC,
             sh_link: table,
@@ -64,12 +65,17 @@ impl<'a> Dynamic<'a> {
         };
         let entries = self.entries(layout, symbols.strings.0.len() as u64);
         let chunks = [
-            (Part::Symbols, ".dynsym", elf.dynsym_section_header(strings, 1), symbols.entries),
-            (Part::GnuHash, ".gnu.hash", elf.gnu_hash_section_header(table), gnu_hash),
-            (Part::Hash, ".hash", elf.hash_section_header(table), hash),
-            (Part::Strings, ".dynstr", elf.dynstr_section_header(), symbols.strings.0),
-            (Part::Pointers, ".rela.dyn", relocations, self.relocations(layout)),
-            (Part::Dynamic, ".dynamic", elf.dynamic_section_header(strings), entries),
+            (
+                OutputSection::Symbols,
+                ".dynsym",
+                elf.dynsym_section_header(strings, 1),
+                symbols.entries,
+            ),
+            (OutputSection::GnuHash, ".gnu.hash", elf.gnu_hash_section_header(table), gnu_hash),
+            (OutputSection::Hash, ".hash", elf.hash_section_header(table), hash),
+            (OutputSection::Strings, ".dynstr", elf.dynstr_section_header(), symbols.strings.0),
+            (OutputSection::Pointers, ".rela.dyn", relocations, self.relocations(layout)),
+            (OutputSection::Dynamic, ".dynamic", elf.dynamic_section_header(strings), entries),
         ];
         let chunks = chunks.into_iter().filter(|(.., data)| !data.is_empty());
         Ok(chunks
@@ -118,19 +124,19 @@ impl<'a> Dynamic<'a> {
             let own =
                 self.pointers.iter().filter(|it| it.1.kind.0.value == RelocationValue::LoadBase);
             entries.extend([
-                (elf::DT_RELA, layout.address(Part::Pointers)),
+                (elf::DT_RELA, layout.address(OutputSection::Pointers)),
                 (elf::DT_RELASZ, self.pointers.len() as u64 * elf.rel_size(true)),
                 (elf::DT_RELAENT, elf.rel_size(true)),
             ]);
             entries.extend(Some((elf::DT_RELACOUNT, own.count() as u64)).filter(|it| it.1 != 0));
         }
         entries.extend([
-            (elf::DT_SYMTAB, layout.address(Part::Symbols)),
+            (elf::DT_SYMTAB, layout.address(OutputSection::Symbols)),
             (elf::DT_SYMENT, elf.sym_size()),
-            (elf::DT_STRTAB, layout.address(Part::Strings)),
+            (elf::DT_STRTAB, layout.address(OutputSection::Strings)),
             (elf::DT_STRSZ, strings_size),
-            (elf::DT_GNU_HASH, layout.address(Part::GnuHash)),
-            (elf::DT_HASH, layout.address(Part::Hash)),
+            (elf::DT_GNU_HASH, layout.address(OutputSection::GnuHash)),
+            (elf::DT_HASH, layout.address(OutputSection::Hash)),
         ]);
         for (kind, start, size) in [
             (SectionKind::INIT_ARRAY, elf::DT_INIT_ARRAY, elf::DT_INIT_ARRAYSZ),

@@ -32,7 +32,7 @@ use crate::{Error, Result};
 
 /// A section of the output. Within one protection, they come in this order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Part {
+enum OutputSection {
     Note(SectionId),
     Symbols,
     GnuHash,
@@ -46,7 +46,7 @@ enum Part {
     Padding,
 }
 
-impl Part {
+impl OutputSection {
     fn of(id: SectionId, section: &Section) -> (Protection, Self) {
         let is_relocated = [".data.rel.ro", ".bss.rel.ro", gather::GOT].contains(&&*section.name)
             || [SectionKind::INIT_ARRAY, SectionKind::FINI_ARRAY].contains(&section.kind);
@@ -77,30 +77,30 @@ impl Part {
     }
 }
 
-/// The index and address of each part. Before they are known, all are zero.
+/// The index and the address of each output section. All are zero until they are known.
 #[derive(Default)]
-struct Layout(BTreeMap<Part, (u32, u64)>);
+struct Layout(BTreeMap<OutputSection, (u32, u64)>);
 
 impl Layout {
-    fn new(parts: &[Part], chunks: &[Chunk<'_>]) -> Self {
-        let keys = parts.iter().map(|&part| part.section().map_or(part, Part::Contents));
+    fn new(parts: &[OutputSection], chunks: &[Chunk<'_>]) -> Self {
+        let keys = parts.iter().map(|&part| part.section().map_or(part, OutputSection::Contents));
         Self(keys.zip((1..).zip(chunks.iter().map(|chunk| chunk.header.sh_addr))).collect())
     }
 
-    fn get(&self, part: Part) -> (u32, u64) {
+    fn get(&self, part: OutputSection) -> (u32, u64) {
         self.0.get(&part).copied().unwrap_or_default()
     }
 
-    fn index(&self, part: Part) -> u32 {
+    fn index(&self, part: OutputSection) -> u32 {
         self.get(part).0
     }
 
-    fn address(&self, part: Part) -> u64 {
+    fn address(&self, part: OutputSection) -> u64 {
         self.get(part).1
     }
 
     fn home(&self, id: SectionId) -> (u32, u64) {
-        self.get(Part::Contents(id))
+        self.get(OutputSection::Contents(id))
     }
 
     fn address_of(&self, symbol: &Symbol) -> u64 {
@@ -115,7 +115,7 @@ impl Layout {
 fn is_exported(symbol: &Symbol) -> bool {
     let is_seen = match symbol.place {
         Place::Shared { .. } => false,
-        // One that is protected can only be defined in this file.
+        // A protected symbol can only be defined in this file.
         Place::Undefined => symbol.visibility == Visibility::Default,
         _ => matches!(symbol.visibility, Visibility::Default | Visibility::Protected),
     };
@@ -202,11 +202,16 @@ impl Object {
     }
 
     /// Every section of the output in its order, with the loader's tables at their final size.
-    fn parts(&self, dynamic: &Dynamic<'_>) -> Result<Vec<((Protection, Part), Chunk<'_>)>> {
-        let own = self.sections().map(|(id, section)| (Part::of(id, section), Chunk::of(section)));
+    fn parts(
+        &self,
+        dynamic: &Dynamic<'_>,
+    ) -> Result<Vec<((Protection, OutputSection), Chunk<'_>)>> {
+        let own = self
+            .sections()
+            .map(|(id, section)| (OutputSection::of(id, section), Chunk::of(section)));
         let tables =
             dynamic.chunks(&Layout::default())?.into_iter().map(|(part, chunk)| match part {
-                Part::Dynamic => ((Protection::Relocated, part), chunk),
+                OutputSection::Dynamic => ((Protection::Relocated, part), chunk),
                 _ => ((Protection::ReadOnly, part), chunk),
             });
         let padding = SectionHeader {
@@ -217,7 +222,7 @@ impl Object {
         };
         let padding = Chunk::new(RELRO_PADDING, padding, Vec::new());
         let mut parts: Vec<_> = own.collect();
-        parts.extend(tables.chain([((Protection::Relocated, Part::Padding), padding)]));
+        parts.extend(tables.chain([((Protection::Relocated, OutputSection::Padding), padding)]));
         parts.sort_by_key(|&(key, _)| key);
         Ok(parts)
     }
@@ -240,7 +245,7 @@ impl Object {
         }
         let start = Place::Section(SectionId(0), 0);
         let dynamic = Symbol { visibility: Visibility::Hidden, ..Symbol::new("_DYNAMIC", start) };
-        table.add(&dynamic, Binding::Local, |_| layout.get(Part::Dynamic))?;
+        table.add(&dynamic, Binding::Local, |_| layout.get(OutputSection::Dynamic))?;
         for symbol in self.symbols.iter().filter(|it| is_exported(it)) {
             table.add(symbol, symbol.binding, |id| layout.home(id))?;
         }

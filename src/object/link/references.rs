@@ -22,7 +22,7 @@ pub enum Filler {
     Loader(Relocation),
 }
 
-/// Judges the relocations of `input` once it is gathered.
+/// Checks the relocations of `input`, after its sections have been gathered.
 pub struct References<'a> {
     pub input: &'a Object,
     pub(super) context: Context<'a>,
@@ -36,7 +36,7 @@ impl References<'_> {
         let pointer = object.target.plain_relocation(POINTER, false);
         for (id, section) in object.sections() {
             for relocation in &section.relocations {
-                // What goes through the offset table can be linked if its entry there can.
+                // A reference through the offset table can be linked if its entry there can.
                 let filler = match pointer
                     .filter(|_| relocation.kind.0.value == RelocationValue::Got)
                 {

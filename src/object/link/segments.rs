@@ -48,7 +48,7 @@ pub fn lay_out(
     let notes =
         runs_of(headers.iter().map(|it| (it.sh_type == elf::SHT_NOTE).then_some(it.sh_addralign)));
 
-    // Besides those: the headers themselves, the dynamic table, what is relocated, and the stack.
+    // The other four are for the headers, the dynamic table, RELRO and the stack.
     let count = (loads.len() + notes.len() + 4) as u64;
     let (start, size) = (encoder().file_header_size(), count * encoder().program_header_size());
     let (mut address, mut offset) = (start + size, start + size);
@@ -109,7 +109,7 @@ pub fn lay_out(
     segments
 }
 
-/// The ranges over which `keys` is something, and the same.
+/// The runs of equal keys, without those of `None`.
 fn runs_of<K: PartialEq>(keys: impl Iterator<Item = Option<K>>) -> Vec<Range<usize>> {
     let keys: Vec<_> = keys.enumerate().collect();
     let runs = keys.chunk_by(|a, b| a.1 == b.1).filter(|run| run[0].1.is_some());

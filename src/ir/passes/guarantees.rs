@@ -1,4 +1,4 @@
-//! For a pass whose work can call for new waits or padding: code that lacked none lacks none after.
+//! Keeps a pass from breaking code that had all its waits and padding, by adding what it now needs.
 
 use super::{Hazards, Waits};
 use crate::ir::Function;
@@ -6,30 +6,31 @@ use crate::ir::analysis::{Code, HazardAnalysis, Rules, WaitAnalysis, hazard_mode
 use crate::{Arch, Result};
 
 /// The strictest rules by which a function lacks no wait, and no padding.
-pub struct Upkeep {
+pub struct Guarantees {
     waits: Option<Rules>,
     padding: Option<Rules>,
 }
 
-impl Upkeep {
-    /// It tries no stricter rules than `strictest`.
+impl Guarantees {
+    /// What holds of `code`, by rules no stricter than `strictest`.
     pub fn of(code: &Code<'_>, strictest: Rules) -> Self {
         let all = [Rules::Strict, Rules::Certain].into_iter().skip_while(|&it| it != strictest);
-        let mut upkeep = Self { waits: None, padding: None };
+        let mut guarantees = Self { waits: None, padding: None };
         for rules in all {
-            if let (None, Ok(model)) = (upkeep.waits, wait_model(code.arch)) {
-                upkeep.waits = WaitAnalysis::new(code, model, rules).is_clean().then_some(rules);
+            if let (None, Ok(model)) = (guarantees.waits, wait_model(code.arch)) {
+                guarantees.waits =
+                    WaitAnalysis::new(code, model, rules).is_clean().then_some(rules);
             }
-            if let (None, Ok(model)) = (upkeep.padding, hazard_model(code.arch)) {
-                upkeep.padding =
+            if let (None, Ok(model)) = (guarantees.padding, hazard_model(code.arch)) {
+                guarantees.padding =
                     HazardAnalysis::new(code, model, rules).is_clean().then_some(rules);
             }
         }
-        upkeep
+        guarantees
     }
 
-    /// Whether [`Self::restore`] changes nothing, whatever the pass has done.
-    pub fn is_idle(&self) -> bool {
+    /// Whether nothing held, so that [`Self::restore`] does nothing.
+    pub fn is_empty(&self) -> bool {
         self.waits.is_none() && self.padding.is_none()
     }
 

@@ -13,7 +13,7 @@ use crate::object::RelocationKind;
 use crate::object::dwarf::lines::Loc;
 use crate::table::RelocationPart;
 
-pub enum Mark {
+pub enum Annotation {
     /// The symbol of this name ends here.
     End(String),
     /// What follows is aligned to this many bytes.
@@ -45,8 +45,8 @@ pub enum Mark {
     },
 }
 
-impl Mark {
-    /// The order of marks at one place.
+impl Annotation {
+    /// The order of annotations at one offset.
     pub fn rank(&self) -> u8 {
         match self {
             Self::End(_) => 0,
@@ -58,7 +58,7 @@ impl Mark {
 }
 
 /// A section's bytes, and all that is known about them.
-pub struct Marks<'a> {
+pub struct Annotations<'a> {
     pub data: &'a [u8],
     /// The name of the section; raw code has none.
     pub section: Option<&'a str>,
@@ -67,14 +67,15 @@ pub struct Marks<'a> {
     /// Whether the section says that it holds only strings.
     pub is_text: bool,
     pub labels: Labels,
-    /// Of each instruction, in order.
+    /// What finding labels has learnt of each instruction, so that printing need not decode it
+    /// again.
     pub outlines: Vec<Outline>,
-    pub list: Vec<(u64, Mark)>,
+    pub list: Vec<(u64, Annotation)>,
     /// For each relocated literal, the anchor of the reference it is part of, once that is known.
     pub anchors: BTreeMap<usize, Option<usize>>,
 }
 
-impl<'a> Marks<'a> {
+impl<'a> Annotations<'a> {
     pub fn new(data: &'a [u8], section: Option<&'a str>, prefix: String) -> Self {
         let labels = Labels { prefix, bits: vec![0; data.len() / 64 + 2], names: BTreeMap::new() };
         Self {
@@ -92,7 +93,8 @@ impl<'a> Marks<'a> {
     /// Adds a warning, which the listing also has as a comment.
     pub fn warn(&mut self, warnings: &mut Warnings, offset: usize, message: fmt::Arguments<'_>) {
         let message = warnings.add(self.section, Some(offset as u64), message);
-        self.list.extend(message.map(|message| (offset as u64, Mark::Warning(message.into()))));
+        self.list
+            .extend(message.map(|message| (offset as u64, Annotation::Warning(message.into()))));
     }
 }
 
@@ -114,7 +116,7 @@ impl Labels {
         }
     }
 
-    /// The first in `range` that no symbol stands for.
+    /// The first offset in `range` that needs a made-up label.
     pub fn first_in(&self, range: Range<usize>) -> Option<usize> {
         let words = range.start / 64..range.end.div_ceil(64).min(self.bits.len());
         let mut found = words.filter_map(|word| {
@@ -132,7 +134,7 @@ impl Labels {
         };
     }
 
-    /// The label of a [`Mark::Anchor`].
+    /// The label of a [`Annotation::Anchor`].
     pub fn anchor(&self, offset: usize) -> String {
         alloc::format!("{}pc{offset:x}", self.prefix)
     }

@@ -2,29 +2,29 @@
 
 use core::ops::Range;
 
-use super::marks::{Mark, Marks};
+use super::annotations::{Annotation, Annotations};
 use super::warning::Warnings;
 use crate::object::pc_relative::{Anchor, Finding, Tracker};
 use crate::{Arch, Class};
 
-pub fn code(
+pub fn in_code(
     arch: &'static Arch,
     range: Range<usize>,
-    marks: &mut Marks<'_>,
+    annotations: &mut Annotations<'_>,
     warnings: &mut Warnings,
 ) {
     let mut tracker = Tracker::default();
-    marks.outlines.reserve(range.len().div_ceil(arch.word_size()));
-    for decoded in arch.decoder(&marks.data[range.clone()]) {
-        marks.outlines.push(decoded.outline());
+    annotations.outlines.reserve(range.len().div_ceil(arch.word_size()));
+    for decoded in arch.decoder(&annotations.data[range.clone()]) {
+        annotations.outlines.push(decoded.outline());
         let Some(instruction) = &decoded.instruction else { continue };
         let offset = range.start + decoded.offset;
         if let Some(distance) = instruction.branch_offset() {
-            branch(offset, distance, marks, warnings);
+            branch(offset, distance, annotations, warnings);
         }
-        tracker.step(offset, instruction, &mut |finding| record(finding, marks, warnings));
+        tracker.step(offset, instruction, &mut |finding| record(finding, annotations, warnings));
     }
-    tracker.finish(&mut |finding| record(finding, marks, warnings));
+    tracker.finish(&mut |finding| record(finding, annotations, warnings));
 }
 
 /// The offset `distance` after `from`, if it is within `data` or at its end.
@@ -33,13 +33,18 @@ pub fn target(data: &[u8], from: usize, distance: i64) -> Option<usize> {
     from.checked_add_signed(distance.try_into().ok()?).filter(|&target| target <= data.len())
 }
 
-fn branch(offset: usize, distance: i64, marks: &mut Marks<'_>, warnings: &mut Warnings) {
-    match target(marks.data, offset, distance) {
-        _ if marks.anchors.contains_key(&offset) => {}
-        Some(target) => marks.labels.add(target),
+fn branch(
+    offset: usize,
+    distance: i64,
+    annotations: &mut Annotations<'_>,
+    warnings: &mut Warnings,
+) {
+    match target(annotations.data, offset, distance) {
+        _ if annotations.anchors.contains_key(&offset) => {}
+        Some(target) => annotations.labels.add(target),
         // Raw code is often a fragment, whose branches are bound to leave it.
-        None if marks.section.is_none() => {}
-        None => marks.warn(
+        None if annotations.section.is_none() => {}
+        None => annotations.warn(
             warnings,
             offset,
             format_args!("this branch leaves its section, so it stays a number"),
@@ -47,43 +52,47 @@ fn branch(offset: usize, distance: i64, marks: &mut Marks<'_>, warnings: &mut Wa
     }
 }
 
-fn record(finding: Finding, marks: &mut Marks<'_>, warnings: &mut Warnings) {
+fn record(finding: Finding, annotations: &mut Annotations<'_>, warnings: &mut Warnings) {
     match finding {
         // A symbol would make the instruction longer.
         Finding::Literal { site, anchor: Anchor { source, start, .. }, .. } if site.is_inline() => {
-            record(Finding::Opaque { offset: start, source, user: None }, marks, warnings);
+            record(Finding::Opaque { offset: start, source, user: None }, annotations, warnings);
         }
         Finding::Unused { offset, source } => {
-            record(Finding::Opaque { offset, source, user: None }, marks, warnings);
+            record(Finding::Opaque { offset, source, user: None }, annotations, warnings);
         }
         Finding::Literal { site, anchor, distance } => {
-            if let Some(relocated) = marks.anchors.get_mut(&site.offset()) {
+            if let Some(relocated) = annotations.anchors.get_mut(&site.offset()) {
                 *relocated = Some(anchor.start);
-                return marks.list.push((anchor.start as u64, Mark::Anchor));
+                return annotations.list.push((anchor.start as u64, Annotation::Anchor));
             }
-            let Some(target) = target(marks.data, anchor.end, distance) else {
+            let Some(target) = target(annotations.data, anchor.end, distance) else {
                 let message = format_args!(
                     "this distance from the program counter leaves the code, so it stays a number"
                 );
-                return marks.warn(warnings, site.instruction, message);
+                return annotations.warn(warnings, site.instruction, message);
             };
-            marks.labels.add(target);
+            annotations.labels.add(target);
             let less = site.added + (anchor.end - anchor.start) as i64;
-            let mark = Mark::Distance { target, anchor: anchor.start, less, part: site.part };
-            marks.list.extend([(anchor.start as u64, Mark::Anchor), (site.offset() as u64, mark)]);
+            let annotation =
+                Annotation::Distance { target, anchor: anchor.start, less, part: site.part };
+            annotations.list.extend([
+                (anchor.start as u64, Annotation::Anchor),
+                (site.offset() as u64, annotation),
+            ]);
         }
         Finding::Opaque { offset, source, user } => match user.unwrap_or(source) {
             user if user.is(Class::Prefetch) => {
                 let message = format_args!(
                     "`{user}` has a fixed offset; if code moves, it fetches other bytes"
                 );
-                marks.warn(warnings, offset, message);
+                annotations.warn(warnings, offset, message);
             }
             _ => {
                 let message = format_args!(
                     "what `{source}` refers to is not known; moving code may break it"
                 );
-                marks.warn(warnings, offset, message);
+                annotations.warn(warnings, offset, message);
             }
         },
     }

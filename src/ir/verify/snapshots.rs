@@ -1,7 +1,7 @@
-//! What each item of a module sees of those before it.
+//! What each item of a module depends on, reduced to hashes.
 //!
-//! A set of items is the sum of a hash of each one's serial number, which does not depend on their
-//! order. Two orders in which every item sees the same compute the same on every path.
+//! A set of items is the sum of the hashes of their serial numbers, so their order does not matter.
+//! If every item has the same snapshot in two versions of the code, the two compute the same.
 
 use alloc::vec;
 use alloc::vec::Vec;
@@ -21,7 +21,7 @@ use crate::{Arch, Class, Role};
 type Set = Wrapping<u64>;
 
 /// The sorts of instruction whose effects registers and memory do not show.
-const LANDMARKS: [Class; 7] = [
+const IMMOVABLE: [Class; 7] = [
     Class::Branch,
     Class::End,
     Class::Barrier,
@@ -31,17 +31,17 @@ const LANDMARKS: [Class; 7] = [
     Class::Wait,
 ];
 
-/// What an item is to the program.
+/// Whether an item is part of the program's meaning.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Part {
+pub enum Importance {
     Essential,
     /// Passes may add and remove it.
     Incidental,
 }
 
-pub struct Sight {
+pub struct Snapshot {
     pub origin: Origin,
-    pub part: Part,
+    pub importance: Importance,
     /// Its encoding, unless that holds a distance or a count.
     pub bits: u64,
     /// For each of its registers, the last instruction to write it.
@@ -57,11 +57,11 @@ pub struct Sight {
     pub is_in_entry: bool,
 }
 
-/// Gives `read` the sight of each item that has an origin.
-pub fn survey<T>(
+/// Gives `read` a snapshot of each item that has an origin.
+pub fn take<T>(
     arch: &'static Arch,
     module: &Module,
-    read: impl FnOnce(&mut dyn Iterator<Item = Sight>) -> T,
+    read: impl FnOnce(&mut dyn Iterator<Item = Snapshot>) -> T,
 ) -> T {
     let layout = Layout::new(module);
     let addresses = targets::addresses(&layout);
@@ -69,13 +69,13 @@ pub fn survey<T>(
     let reaches = high_bits::reaches(&layout, &addresses);
     let (mut writers, mut memory) = (vec![0; register_units(arch)], Memory::new(arch));
     let entries = entry_sequences(arch, &layout);
-    let sight = |(index, &item): (usize, &&Item)| {
+    let snapshot = |(index, &item): (usize, &&Item)| {
         let origin =
             Some(item.origin()).filter(|_| !matches!(item, Item::Comment(_) | Item::Fence))?;
         let (before, target) = (places.before[index], addresses[index].map(|it| places.at(it)));
-        let mut sight = Sight {
+        let mut snapshot = Snapshot {
             origin,
-            part: places.parts[index],
+            importance: places.importances[index],
             bits: 0,
             writers: 0,
             stores: Set::default(),
@@ -84,24 +84,25 @@ pub fn survey<T>(
             reach: reaches[index],
             is_in_entry: entries.contains(&index),
         };
-        let Some(inst) = item.inst() else { return Some(sight) };
-        sight.position = LANDMARKS.iter().any(|&it| inst.is(it)).then_some(before);
+        let Some(inst) = item.inst() else { return Some(snapshot) };
+        snapshot.position = IMMOVABLE.iter().any(|&it| inst.is(it)).then_some(before);
         if is_relay(inst) {
             // The code may run into a relay only if that steps over others.
             let previous = layout.items[..index].iter().rev().find_map(|it| it.inst());
             let is_in_the_way = previous.is_none_or(Inst::falls_through) && target != Some(before);
-            sight.part = if is_in_the_way { Part::Essential } else { Part::Incidental };
-        } else if sight.part == Part::Essential {
+            snapshot.importance =
+                if is_in_the_way { Importance::Essential } else { Importance::Incidental };
+        } else if snapshot.importance == Importance::Essential {
             let is_fixed =
                 inst.instruction().branch_offset().is_none() && inst.known_role().is_none();
             let bits = inst.instruction().to_bytes();
-            sight.bits = if is_fixed { xxhash_rust::xxh3::xxh3_64(&bits) } else { 0 };
-            sight.writers = see_writers(inst, &mut writers);
-            sight.stores = memory.access(inst);
+            snapshot.bits = if is_fixed { xxhash_rust::xxh3::xxh3_64(&bits) } else { 0 };
+            snapshot.writers = hash_writers(inst, &mut writers);
+            snapshot.stores = memory.access(inst);
         }
-        Some(sight)
+        Some(snapshot)
     };
-    read(&mut layout.items.iter().enumerate().filter_map(sight))
+    read(&mut layout.items.iter().enumerate().filter_map(snapshot))
 }
 
 fn member(origin: Origin) -> Set {
@@ -113,7 +114,7 @@ fn is_relay(inst: &Inst) -> bool {
     inst.origin.serial == 0 && inst.has_role(Role::Branch)
 }
 
-fn part(item: &Item) -> Part {
+fn importance(item: &Item) -> Importance {
     let is_incidental = match item {
         Item::Inst(inst) if inst.is(Class::Wait) || inst.is(Class::Hint) => true,
         Item::Inst(inst) => {
@@ -129,7 +130,7 @@ fn part(item: &Item) -> Part {
         Item::Directive(_) => item.is_source_line(),
         _ => item.origin().serial == 0,
     };
-    if is_incidental { Part::Incidental } else { Part::Essential }
+    if is_incidental { Importance::Incidental } else { Importance::Essential }
 }
 
 /// The items that are part of an entry sequence.
@@ -145,7 +146,7 @@ fn entry_sequences(arch: &'static Arch, layout: &Layout<'_>) -> HashSet<usize> {
 }
 
 /// Gives a hash of the writers of the registers of `inst`, and makes it the writer of its results.
-fn see_writers(inst: &Inst, writers: &mut [u32]) -> u64 {
+fn hash_writers(inst: &Inst, writers: &mut [u32]) -> u64 {
     let units = inst.uses().iter().flat_map(|used| used.units());
     let hash = |(unit, place): (usize, u64)| {
         mix(u64::from(writers[unit]) << 32 | place << 16 | unit as u64)
@@ -157,11 +158,11 @@ fn see_writers(inst: &Inst, writers: &mut [u32]) -> u64 {
     seen
 }
 
-/// Names each place in the code by the essential code before it.
+/// Identifies each place in the code by the set of essential items before it.
 struct Places<'a> {
     layout: &'a Layout<'a>,
     targets: &'a [Option<u64>],
-    parts: Vec<Part>,
+    importances: Vec<Importance>,
     /// For each item, and then for the end.
     before: Vec<Set>,
 }
@@ -171,18 +172,19 @@ impl<'a> Places<'a> {
     const MAX_RELAYS: usize = 1 << 10;
 
     fn new(layout: &'a Layout<'a>, targets: &'a [Option<u64>]) -> Self {
-        let parts: Vec<_> = layout.items.iter().map(|item| part(item)).collect();
+        let importances: Vec<_> = layout.items.iter().map(|item| importance(item)).collect();
         let mut before = Vec::from([Set::default()]);
-        before.extend(layout.items.iter().zip(&parts).scan(
+        before.extend(layout.items.iter().zip(&importances).scan(
             Set::default(),
-            |set, (item, &part)| {
-                if part == Part::Essential && (item.inst().is_some() || item.is_data()) {
+            |set, (item, &importance)| {
+                if importance == Importance::Essential && (item.inst().is_some() || item.is_data())
+                {
                     *set += member(item.origin());
                 }
                 Some(*set)
             },
         ));
-        Self { layout, targets, parts, before }
+        Self { layout, targets, importances, before }
     }
 
     fn at(&self, mut address: u64) -> Set {

@@ -18,6 +18,7 @@ mod instructions;
 mod ir;
 mod ir_labels;
 mod laws;
+mod layers;
 mod layout_commands;
 mod layout_vocabulary;
 mod limits;
@@ -44,6 +45,7 @@ mod random_programs;
 #[cfg(feature = "all-architectures")]
 mod rdna;
 mod records;
+mod source_tokens;
 mod support;
 mod tutorial;
 #[cfg(feature = "all-architectures")]

@@ -1,44 +1,51 @@
 //! No Rust knows an architecture: what it needs of one is a word of the schema.
 
 use std::collections::HashSet;
-use std::fs;
-use std::path::{Path, PathBuf};
 
 use isaform::ARCHITECTURES;
 
-fn rust_files(folder: &Path) -> Vec<PathBuf> {
-    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let files = paths.flat_map(|path| if path.is_dir() { rust_files(&path) } else { vec![path] });
-    let is_code = |path: &PathBuf| path.extension().is_some_and(|it| it == "rs");
-    files.filter(|path| is_code(path) && !path.ends_with("tests.rs")).collect()
-}
+use crate::source_tokens::{rust_files, tokens};
 
-/// The words of a file outside its tests, its comments and the examples in its help.
-fn words(source: &str) -> impl Iterator<Item = &str> {
-    let lines = source.split("#[cfg(test)]").take(1).flat_map(str::lines);
-    let code = lines.filter(|it| !it.trim_start().starts_with("//") && !it.contains("Example"));
-    code.flat_map(|line| line.split(|it: char| !it.is_ascii_alphanumeric() && it != '_'))
-}
-
+/// Every processor, and every mnemonic in every mode and edition.
 fn names() -> HashSet<&'static str> {
-    let opcodes = ARCHITECTURES.iter().flat_map(|arch| arch.opcodes());
+    let variants = ARCHITECTURES.iter().flat_map(|arch| arch.editions());
+    let opcodes = variants.flat_map(|it| it.modes().iter().chain([it])).flat_map(|it| it.opcodes());
     let mnemonics = opcodes.flat_map(|opcode| opcode.aliases().chain([opcode.name()]));
-    // A mnemonic of one word, such as `exp`, is also plain English.
-    let mnemonics = mnemonics.filter(|name| name.contains('_'));
     mnemonics.chain(ARCHITECTURES.iter().map(|arch| arch.name())).collect()
+}
+
+/// The names that code has. The example that ends a command's help is documentation.
+fn named_in(tokens: &[String], names: &HashSet<&str>) -> Vec<String> {
+    let code = tokens.iter().zip(0..).filter(|&(_, at)| at < 2 || tokens[at - 2] != "after_help");
+    let named = code.flat_map(|(token, _)| {
+        let token = token.to_lowercase().replace("\\n", " ").replace("\\t", " ");
+        let words = token.split(|it: char| !it.is_ascii_alphanumeric() && it != '_');
+        // A mnemonic such as `exp` is also English, so it counts only as a string's first word.
+        let counts = |word: &str| {
+            !word.chars().all(char::is_alphabetic) || token.starts_with(&format!("\"{word}"))
+        };
+        words.filter(|it| names.contains(it) && counts(it)).map(String::from).collect::<Vec<_>>()
+    });
+    named.collect()
 }
 
 #[test]
 fn no_mnemonic_or_processor_is_named_in_the_code() {
-    let (names, root) = (names(), Path::new(env!("CARGO_MANIFEST_DIR")));
-    let named = |source: &str| -> Vec<_> {
-        words(source).map(str::to_lowercase).filter(|word| names.contains(&**word)).collect()
-    };
-    assert_eq!(named("// s_nop\nif name == \"s_nop\" { GFX1250 }"), ["s_nop", "gfx1250"]);
-    let files = ["src", "macros/src"].map(|folder| rust_files(&root.join(folder))).concat();
-    assert!(files.iter().any(|file| file.ends_with("inst/decode.rs")));
-    for file in files {
-        assert_eq!(named(&fs::read_to_string(&file).unwrap()), [""; 0], "{}", file.display());
+    let names = names();
+    let sample = r#"/// s_nop
+        #[cfg(test)] fn exp() { f("Example:\ns_endpgm", "exp", GFX1250, after_help = "v_nop") }"#;
+    assert_eq!(named_in(&tokens(sample), &names), ["s_endpgm", "exp", "gfx1250"]);
+    for (path, tokens) in ["src", "macros/src"].into_iter().flat_map(rust_files) {
+        assert_eq!(named_in(&tokens, &names), [""; 0], "{}", path.display());
+    }
+}
+
+#[test]
+fn the_rooms_for_any_machine_name_nothing_of_amd() {
+    let files = ["src/object", "src/asm", "src/ir"].into_iter().flat_map(rust_files);
+    for (path, tokens) in files {
+        let named = tokens.iter().find(|token| token.to_lowercase().contains("amd"));
+        assert_eq!(named, None, "{}", path.display());
     }
 }
 

@@ -24,8 +24,10 @@ fn room_of(path: &Path) -> &str {
     path.iter().next().unwrap().to_str().unwrap().trim_end_matches(".rs")
 }
 
-fn starts(tokens: &[String], text: &str) -> bool {
-    tokens.iter().map(String::as_str).take(text.split(' ').count()).eq(text.split(' '))
+/// The rest of `tokens` at each place that starts with `text`, whose tokens have blanks between them.
+fn places<'a>(tokens: &'a [String], text: &str) -> Vec<&'a [String]> {
+    let wanted: Vec<_> = text.split(' ').map(String::from).collect();
+    (0..tokens.len()).map(|at| &tokens[at..]).filter(|rest| rest.starts_with(&wanted)).collect()
 }
 
 /// Every name in the path, or the tree of paths, that `tokens` start with.
@@ -47,22 +49,21 @@ fn names_in_path(tokens: &[String]) -> Vec<&str> {
 fn imports((path, tokens): &File) -> impl Iterator<Item = &str> {
     let depth = path.iter().count() - usize::from(path.ends_with("mod.rs"));
     let to_root = vec!["super"; depth].join(" : : ");
-    let rests = (0..tokens.len()).map(|at| &tokens[at..]);
-    rests.filter(move |it| starts(it, "crate") || starts(it, &to_root)).flat_map(names_in_path)
+    [places(tokens, "crate"), places(tokens, &to_root)].concat().into_iter().flat_map(names_in_path)
 }
 
-/// The type and the name of each public function in an `impl Type` block.
-fn methods(tokens: &[String]) -> Vec<(&str, &str)> {
-    let (mut owner, mut methods) = (None, Vec::new());
-    for rest in (0..tokens.len()).map(|at| &tokens[at..]) {
-        if starts(rest, "impl") && rest[2] == "{" {
-            owner = Some(&*rest[1]);
-        } else if starts(rest, "pub fn") || starts(rest, "pub ( crate ) fn") {
-            let name = rest.iter().skip_while(|it| *it != "fn").nth(1).unwrap();
-            methods.extend(owner.map(|owner| (owner, &**name)));
-        }
-    }
-    methods
+/// The public functions in the `impl` blocks of `owner`.
+fn functions<'a>(tokens: &'a [String], owner: &str) -> Vec<&'a str> {
+    let blocks = places(tokens, &format!("impl {owner} {{")).into_iter().map(|rest| {
+        let mut depth = 0;
+        let length = rest[2..].iter().position(|it| {
+            depth += i32::from(it == "{") - i32::from(it == "}");
+            depth == 0
+        });
+        &rest[2..][..length.unwrap()]
+    });
+    let named = blocks.flat_map(|it| [places(it, "pub fn"), places(it, "crate ) fn")].concat());
+    named.map(|rest| &*places(&rest[..4], "fn")[0][1]).collect()
 }
 
 /// Each use of a later room: by its name, by a name that the root re-exports from it, or by a
@@ -71,22 +72,22 @@ fn upward_uses(files: &[File], order: &[&str]) -> BTreeSet<String> {
     let rank = |room: &str| order.iter().position(|&it| it == room);
     let mut homes: HashMap<_, _> = order.iter().map(|&room| (room, rank(room))).collect();
     let root = &files.iter().find(|it| it.0 == Path::new("lib.rs")).unwrap().1;
-    for at in (0..root.len()).filter(|&at| starts(&root[at..], "pub use")) {
-        let path = &root[at + if root[at + 2] == "crate" { 5 } else { 2 }..];
+    for rest in places(root, "pub use") {
+        let path = &rest[if rest[2] == "crate" { 5 } else { 2 }..];
         homes.extend(names_in_path(path).into_iter().map(|name| (name, rank(&path[0]))));
     }
     homes.retain(|name, _| name.starts_with(char::is_alphabetic));
     let rooms = || files.iter().filter_map(|file| Some((rank(room_of(&file.0))?, file)));
     let mut uses = BTreeSet::new();
     for (own, file) in rooms() {
-        let has = |text: &str| (0..file.1.len()).any(|at| starts(&file.1[at..], text));
         let imported = imports(file).filter(|name| homes.get(name) > Some(&Some(own)));
         uses.extend(imported.map(|name| format!("{} uses {name}", file.0.display())));
-        let added = rooms().filter(|it| it.0 > own).flat_map(|(_, later)| methods(&later.1));
-        for (owner, name) in added.filter(|it| ["Object", "Target"].contains(&it.0)) {
-            let is_method = owner == "Object" && has(&format!(". {name} ("));
-            if is_method || has(&format!("{owner} : : {name}")) {
-                uses.insert(format!("{} uses {owner}::{name}", file.0.display()));
+        for (owner, before) in [("Object", "."), ("Object", "Object : :"), ("Target", "Target : :")]
+        {
+            for name in functions(&file.1, owner) {
+                let calls = |it: &&File| !places(&it.1, &format!("{before} {name} (")).is_empty();
+                let callers = rooms().filter(|it| it.0 < own).map(|it| it.1).filter(calls);
+                uses.extend(callers.map(|it| format!("{} uses {owner}::{name}", it.0.display())));
             }
         }
     }

@@ -151,10 +151,14 @@ typedef float8 Sum;
 typedef half16 Factor;
 typedef float8 Sum;
 #define PRODUCT __builtin_amdgcn_wmma_f32_16x16x16_f16_w32
-#else
+#elif __has_builtin(__builtin_amdgcn_mfma_f32_16x16x16f16)
 typedef half4 Factor;
 typedef float4 Sum;
 #define PRODUCT(a, b, c) __builtin_amdgcn_mfma_f32_16x16x16f16(a, b, c, 0, 0, 0)
+#else
+typedef half4 Factor;
+typedef float4 Sum;
+#define PRODUCT(a, b, c) (__builtin_convertvector((a) * (b), Sum) + (c))
 #endif
 
 __kernel void matrix(__global Sum *c, __global const Factor *a, __local Factor *b, int n) {

@@ -169,7 +169,7 @@ fn each_entry_gets_a_file_of_its_own_in_the_folder() {
 fn commands_read_the_code_object_that_is_picked() {
     let [on, off] = ["s_nop 1", "s_nop 2"]
         .map(|line| kernel_object("k", &[line, "s_endpgm"]).to_loadable().unwrap());
-    let entries = [("gfx803", &b"old"[..]), ("gfx1250:xnack+", &on), ("gfx1250:xnack-", &off)];
+    let entries = [("gfx700", &b"old"[..]), ("gfx1250:xnack+", &on), ("gfx1250:xnack-", &off)];
     let file = host([section(".hip_fatbin", 1, bundle_of(&entries, Some(Compression::Zstd)))]);
     for command in [&["disasm"][..], &["check"], &["ir", "--timeline"]] {
         let with = |options: &[&'static str]| [command, options].concat();
@@ -180,12 +180,12 @@ fn commands_read_the_code_object_that_is_picked() {
         assert_eq!(output(&with(&["--arch", "gfx1250"]), two), alone);
         assert_eq!(output(command, bundle_of(&entries[2..], None)), alone);
 
-        assert!(refusal(command, &file).contains("1  gfx803          3 bytes, no definitions"));
+        assert!(refusal(command, &file).contains("1  gfx700          3 bytes, no definitions"));
         let choice = refusal(&with(&["--arch", "gfx1250"]), &file);
-        assert!(choice.contains("3  gfx1250:xnack-") && !choice.contains("gfx803"), "{choice}");
+        assert!(choice.contains("3  gfx1250:xnack-") && !choice.contains("gfx700"), "{choice}");
         assert!(refusal(&with(&["--entry", "4"]), &file).contains("nothing matches `--entry 4`"));
         assert!(
-            refusal(&with(&["--entry", "1"]), &file).contains("<stdin> (gfx803): this is text")
+            refusal(&with(&["--entry", "1"]), &file).contains("<stdin> (gfx700): this is text")
         );
     }
     assert!(output(&["check"], "CCOB: s_endpgm").contains("no findings"));

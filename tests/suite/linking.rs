@@ -4,7 +4,6 @@ use std::fmt::Write;
 use std::fs;
 use std::path::Path;
 
-use isaform::ARCHITECTURES;
 use isaform::asm::Assembler;
 use isaform::object::bundle::Bundles;
 use isaform::object::{Binding, Linker, Object, Place, Symbol, Visibility};
@@ -218,7 +217,7 @@ fn clangs_objects_that_call_each_other_link_as_with_lld() {
         &["-O0", "-g", "-ffunction-sections", "-fdata-sections"],
         &["-O2", "-gdwarf-4", "-fvisibility=default", "-fPIC"],
     ];
-    for (arch, options) in ARCHITECTURES.iter().zip(options.iter().cycle()) {
+    for (arch, options) in crate::llvm::processors().zip(options.iter().cycle()) {
         let files = sources.map(|source| compile(source, arch.name(), options));
         assert!(assert_links_as_lld(&files, &format!("{arch} {options:?}")));
     }

@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::fs;
 
+use isaform::Arch;
 use isaform::asm::listing::{self, Options};
 use isaform::gfx1250::ARCH;
 use isaform::high_bits::HighBits;
 use isaform::object::{Metadata, Object, Place, SectionId, Symbol};
 use isaform::testing::{Form, Spare};
-use isaform::{ARCHITECTURES, Arch};
 use proptest::prelude::*;
 
 use crate::objects::{
@@ -236,7 +236,7 @@ proptest! {
 #[ignore = "needs LLVM 22"]
 fn llvm_assembles_portable_code_to_the_same_bytes() {
     let references = REFERENCES.map(|lines| (ARCH, code(lines)));
-    let usual = isaform::testing::distinct(ARCHITECTURES).filter(|it| it.is_in_usual_mode());
+    let usual = crate::llvm::instruction_sets().filter(|it| it.is_in_usual_mode());
     for (arch, code) in usual.map(|arch| (arch, every_form(arch))).chain(references) {
         let object =
             Object::read(&llvm_object(arch.name(), raw(arch, &code, portable()).0)).unwrap();

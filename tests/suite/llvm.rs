@@ -2,10 +2,34 @@
 
 use std::fmt::Write;
 
-use isaform::Arch;
+use isaform::testing::distinct;
 use isaform::text::parse_hex;
+use isaform::{ARCHITECTURES, Arch};
 
 use crate::support::try_tool;
+
+/// Whether LLVM 22 has the processor. It has dropped two, and others came after it.
+fn knows(arch: &Arch) -> bool {
+    arch.in_edition("llvm22").is_some() && !["gfx940", "gfx941"].contains(&arch.name())
+}
+
+/// Each processor that LLVM 22 has.
+pub fn processors() -> impl Iterator<Item = &'static Arch> {
+    ARCHITECTURES.iter().copied().filter(|arch| knows(arch))
+}
+
+/// Enough of those to have every instruction, in each of their modes.
+pub fn instruction_sets() -> impl Iterator<Item = &'static Arch> {
+    distinct(ARCHITECTURES).filter(|arch| knows(arch))
+}
+
+/// Whether only LLVM 24 has the instruction that `text` starts with.
+pub fn is_too_new(text: &str) -> bool {
+    let name = text.split(' ').next().unwrap();
+    name.starts_with("v_pk_") && name.ends_with("64")
+        || name.starts_with("v_wmma_f64")
+        || name.ends_with("_num_flt")
+}
 
 fn mc(arch: &Arch, action: &str, input: &str) -> (String, String) {
     let halves = if arch.version()[0] >= 11 { "+real-true16" } else { "" };
@@ -80,8 +104,17 @@ pub fn is_known_fault(text: &str) -> bool {
         &["v_wmma_", "0.15915494309189532"],
         &["v_dual_mov_b32 ", "neg("],
         &["_atomic_", "_f64 a[", "sc1"],
+        &["_atomic_", "_f16 ", " scc"],
+        &["_atomic_", "_f32 ", " scc"],
+        &["_atomic_", "_f64 ", " scc"],
+        &["v_ldexp_f16_dpp", "sext("],
         &["global_atomic_add_f32 a"],
         &["global_atomic_pk_add_f16 a"],
     ];
-    KINDS.iter().any(|parts| parts.iter().all(|part| text.contains(part)))
+    is_too_new(text) || KINDS.iter().any(|parts| parts.iter().all(|part| text.contains(part)))
+}
+
+/// Whether `text` is of a kind that LLVM 22 takes and should not. `docs/llvm.md` lists them.
+pub fn is_wrongly_accepted(arch: &Arch, text: &str) -> bool {
+    arch.version()[..2] == [12, 5] && text.contains("v_dual_dot2acc")
 }

@@ -39,6 +39,8 @@ mod ordinary_files;
 mod outputs;
 mod passes;
 mod pipeline;
+#[cfg(feature = "all-architectures")]
+mod processors;
 mod programs;
 mod ptx;
 mod random_programs;

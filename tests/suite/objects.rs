@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::fs;
 
+use isaform::ErrorKind;
 use isaform::gfx1250::{ARCH, KernelDescriptor};
 use isaform::layout::Record;
 use isaform::object::{
     Binding, Metadata, Object, Place, Relocation, Section, SectionId, Setting, Symbol, SymbolKind,
     Target, Visibility,
 };
-use isaform::{ARCHITECTURES, ErrorKind};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -227,7 +227,6 @@ fn what_is_no_code_object_is_named() {
         (code(&["s_endpgm"]), "no ELF header"),
         (with(18, &[62]), "another kind of machine"),
         (with(48, &[0xfe]), "unknown processor"),
-        (with(48, &[0x2a]), "no definitions for the processor `gfx803`"),
         (with(8, &[1]), "code object version"),
         (file[..file.len() - 1].into(), "malformed"),
         (with(note_header + 32, &[0xff; 5]), "`.note` runs past the end of the file"),
@@ -257,7 +256,7 @@ fn sizes_that_would_fill_memory_are_refused() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn headers_are_llvms() {
-    for arch in ARCHITECTURES {
+    for arch in crate::llvm::processors() {
         let open = Target::new(arch).unwrap();
         let settings =
             open.features().flat_map(|(name, _)| [(name, Setting::On), (name, Setting::Off)]);
@@ -284,7 +283,7 @@ fn headers_are_llvms() {
 
 /// Objects from LLVM, each with a name for messages.
 pub fn llvm_objects() -> Vec<(String, Vec<u8>)> {
-    let compiled = isaform::testing::distinct(ARCHITECTURES).filter(|it| it.is_in_usual_mode());
+    let compiled = crate::llvm::instruction_sets().filter(|it| it.is_in_usual_mode());
     let mut objects: Vec<_> =
         compiled.map(|it| (it.to_string(), self::compiled(it.name(), &["-O2"]))).collect();
     objects.extend([

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::fs;
 
+use isaform::Arch;
 use isaform::asm::listing::Options;
 use isaform::asm::{Assembler, Format};
 use isaform::object::{Binding, Object, Place, Section, Symbol, Target};
-use isaform::{ARCHITECTURES, Arch};
 
 use crate::listings::{HOSTILE, REFERENCES, object_with_name, whole};
 use crate::objects::{
@@ -135,7 +135,7 @@ fn compile(arch: &Arch, options: &[&str]) -> String {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn compiler_output_gives_llvms_objects() {
-    for arch in isaform::testing::distinct(ARCHITECTURES).filter(|it| it.is_in_usual_mode()) {
+    for arch in crate::llvm::instruction_sets().filter(|it| it.is_in_usual_mode()) {
         for options in [&["-O0"][..], &["-O3"], &["-O0", "-g"], &["-O3", "-gdwarf-4"]] {
             let (name, source) = (format!("{arch} {options:?}"), compile(arch, options));
             let ours = Assembler::new().target(Target::new(arch).unwrap());

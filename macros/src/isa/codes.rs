@@ -34,7 +34,9 @@ impl Narrowing {
                 decimal: ty.decimal.as_ref().and_then(Values::range).unwrap_or((0, -1)),
             }
         });
-        let allowed = entries.iter().filter(|entry| entry.class & self.classes != 0);
+        let allowed = entries
+            .iter()
+            .filter(|entry| entry.class & self.classes != 0 && self.registers <= entry.widest);
         let mut choices: Vec<_> =
             allowed.flat_map(|entry| self.choices(entry, ty, schema)).collect();
         // The encoder stops at the first that is no register, and takes the shortest literal.

@@ -17,6 +17,8 @@ pub struct Entry {
     /// One bit.
     pub class: u32,
     pub stands_for: StandsFor,
+    /// The most registers that an operand with these codes may have.
+    pub widest: u8,
     span: Span,
 }
 
@@ -205,6 +207,7 @@ impl Kinds {
             last: first + each,
             class,
             stands_for,
+            widest: choice.widest.unwrap_or(u8::MAX),
             span: span.clone(),
         };
         Some((first..).zip(meanings).map(entry).collect())

@@ -63,6 +63,7 @@ tables! {
         words: Vec<String>,
         aliases: Vec<String>,
         reads: Option<Name>,
+        widest: Option<u8>,
         include: Option<Name>,
     }
 

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use isaform::ir::Inst;
-use isaform::testing::{Form, Spare, distinct};
+use isaform::testing::{Form, Spare};
 use isaform::text::Line;
-use isaform::{ARCHITECTURES, Class, Instruction, Register};
+use isaform::{Class, Instruction, Register};
 
 use super::gap::Gap;
 use super::oracle::{self, Description};
@@ -89,7 +89,7 @@ fn is_pinned(inst: &Inst) -> bool {
 #[ignore = "needs LLVM 22"]
 fn every_form_has_the_effects_that_llvm_describes() {
     let mut faults = String::new();
-    for arch in distinct(ARCHITECTURES) {
+    for arch in crate::llvm::instruction_sets() {
         let samples: Vec<_> = Form::all(arch).flat_map(|form| samples(form, 1).take(2)).collect();
         let (mut tally, mut forms) = (Tally::default(), BTreeSet::new());
         for (sample, llvm) in samples.iter().zip(oracle::describe(arch, &samples)) {

@@ -36,6 +36,7 @@ impl Gap {
             ("s_nop", _) => *self.padding.entry("s_nop").or_default() += last() + 1,
             ("v_nop", _) => *self.padding.entry("v_nop").or_default() += 1,
             ("v_mov_b32_e32", _) => *self.padding.entry("v_mov").or_default() += 1,
+            ("s_mov_b32", _) => *self.padding.entry("s_mov").or_default() += 1,
             ("s_dcache_wb", _) => *self.padding.entry("s_dcache_wb").or_default() += 1,
             // It turns expert mode on.
             ("s_setreg_imm32_b32", _) => {}

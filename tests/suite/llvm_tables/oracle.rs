@@ -6,6 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use std::sync::LazyLock;
 
+use isaform::object::{Setting, Target};
 use isaform::text::Hex;
 use isaform::{Arch, Instruction};
 
@@ -51,7 +52,7 @@ impl Description {
 }
 
 fn ask<'a>(
-    arch: &Arch,
+    arch: &'static Arch,
     action: &str,
     is_expert: bool,
     runs: impl Iterator<Item = &'a [Instruction]>,
@@ -59,7 +60,11 @@ fn ask<'a>(
     let mut features = format!("+wavefrontsize{}", &arch.mode().unwrap()["wave".len()..]);
     features += if arch.version()[0] >= 11 { ",+real-true16" } else { "" };
     // Where page faults are replayed, LLVM breaks clauses. `check` lists that as not checked.
-    features += if matches!(arch.version(), [9, ..] | [12, 5, _]) { ",-xnack" } else { "" };
+    features += if Target::new(arch).unwrap().feature("xnack") != Setting::Unsupported {
+        ",-xnack"
+    } else {
+        ""
+    };
     let line = |run: &[Instruction]| {
         Vec::from_iter(run.iter().map(|it| Hex(it.to_bytes()).to_string())).join(" ") + "\n"
     };
@@ -74,7 +79,7 @@ fn ask<'a>(
 }
 
 /// `None` stands for an instruction that LLVM cannot decode.
-pub fn describe(arch: &Arch, instructions: &[Instruction]) -> Vec<Option<Description>> {
+pub fn describe(arch: &'static Arch, instructions: &[Instruction]) -> Vec<Option<Description>> {
     let describe = |line: &String| {
         let [name, flags, reads, writes, waits] = Vec::from_iter(line.split('\t'))[..] else {
             return None;
@@ -102,10 +107,11 @@ fn registers(name: &str) -> Vec<String> {
     let halves = |pair: &str| vec![format!("{pair}_lo"), format!("{pair}_hi")];
     match &*name {
         _ if !numbered.is_empty() => numbered,
-        "vcc" | "exec" | "flat_scratch" | "xnack_mask" => halves(&name),
+        "vcc" | "exec" | "flat_scratch" | "xnack_mask" | "tba" | "tma" => halves(&name),
         "src_vccz" => halves("vcc"),
         "src_execz" => halves("exec"),
         "src_scc" => vec!["scc".into()],
+        "lds_direct" => vec!["m0".into()],
         // LLVM keeps copies in order by taking their counters for registers.
         _ if name.starts_with("src_") || name.starts_with("sgpr_null") || name.ends_with("cnt") => {
             Vec::new()
@@ -115,7 +121,11 @@ fn registers(name: &str) -> Vec<String> {
 }
 
 /// For each instruction of each run, the lines that LLVM's passes put before it, and then itself.
-pub fn mend(arch: &Arch, is_expert: bool, runs: &[Vec<Instruction>]) -> Vec<Vec<Vec<String>>> {
+pub fn mend(
+    arch: &'static Arch,
+    is_expert: bool,
+    runs: &[Vec<Instruction>],
+) -> Vec<Vec<Vec<String>>> {
     let lines = ask(arch, "mend", is_expert, runs.iter().map(Vec::as_slice));
     let gaps = |(line, run): (&String, &Vec<Instruction>)| {
         let items = Vec::from_iter(line.split(';'));

@@ -336,4 +336,5 @@ macro_rules! processors {
     )*};
 }
 
-processors!(gfx942 gfx950 gfx1100 gfx1150 gfx1201 gfx1250);
+processors!(gfx803 gfx810 gfx900 gfx906 gfx908 gfx90a gfx942 gfx950);
+processors!(gfx1010 gfx1030 gfx1100 gfx1150 gfx1201 gfx1250);

@@ -34,34 +34,29 @@ pub mod asm;
 pub mod data_layout;
 #[cfg(feature = "std")]
 pub mod diagnostics;
-mod error;
 #[cfg(feature = "std")]
 pub mod explain;
-pub mod expr;
-pub mod high_bits;
-mod inst;
 #[cfg(feature = "std")]
 pub mod ir;
-pub mod layout;
 #[cfg(feature = "std")]
 mod platforms;
 pub mod ptx;
-mod syntax;
-#[doc(hidden)]
-pub mod table;
 #[cfg(feature = "testing")]
 pub mod testing;
 pub mod text;
 
-pub use error::{Error, ErrorKind, Result, Span};
-pub use inst::{
-    Arch, Class, Decoded, Decoder, Encoding, Fixup, FixupPlace, Instruction, Literal, Mnemonic,
-    Opcode, PlacedOperand, Printed, Role, Statement, Timing,
+#[doc(hidden)]
+pub use isaform_core::table;
+#[doc(inline)]
+pub use isaform_core::{
+    Access, Arch, Argument, Class, Decoded, Decoder, Encoding, Error, ErrorKind, Fixup, FixupPlace,
+    Half, Instruction, List, Literal, LiteralSize, Mnemonic, Modifier, Opcode, Operand,
+    PlacedOperand, Printed, Register, RegisterFile, Registry, Result, Role, Span, Statement,
+    Timing, Value, expr, high_bits, layout,
 };
+#[cfg(feature = "std")]
+use isaform_core::{inst, syntax};
 pub use isaform_macros::define;
-pub use syntax::{
-    Access, Argument, Half, List, LiteralSize, Modifier, Operand, Register, RegisterFile, Value,
-};
 
 #[cfg(feature = "std")]
 pub mod object {
@@ -84,8 +79,14 @@ mod defs {
 
 pub use defs::*;
 
+/// What `Registry::default` reads.
+#[expect(unsafe_code, reason = "the name has this crate's name and exact version, so it is unique")]
+#[unsafe(export_name = concat!("isaform_built_in_", env!("CARGO_PKG_VERSION")))]
+static BUILT_IN: Registry = Registry::new(ARCHITECTURES);
+
 #[cfg(doctest)]
 #[doc = include_str!("../docs/library.md")]
+#[doc = include_str!("../docs/layouts.md")]
 #[doc = include_str!("../docs/linking.md")]
 #[doc = include_str!("../docs/ir.md")]
 #[doc = include_str!("../docs/adding-an-architecture.md")]

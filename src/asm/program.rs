@@ -308,6 +308,7 @@ impl<'s> Program<'s> {
             let (offset, slot) = match fixup.place {
                 FixupPlace::Branch => (0, Slot::Branch),
                 FixupPlace::Literal(it) => (it.offset as u64, Slot::Literal(it.size as u8)),
+                _ => return Err(crate::expr::not_constant(fixup.span)),
             };
             self.fix_later(input, fixup.span, fixup.term, offset, slot)?;
         }

@@ -157,6 +157,7 @@ impl Evaluator<'_> {
             b'.' | b'e' | b'E' => match cursor.number()? {
                 Number::Float(value) => Term::Constant(value.to_bits().cast_signed()),
                 Number::Integer(value) => Term::Constant(value.cast_signed()),
+                _ => return Err(cursor.expected("a number")),
             },
             b'b' | b'f' if !Cursor::is_name_byte(ahead.byte(1)) => {
                 let Ok(number) = digits.parse() else { return Ok(None) };

@@ -56,6 +56,7 @@ impl Node {
                 [a, Term::Constant(0)]
             }
             Self::Variable(_, a) => [Term::Deferred(a), Term::Constant(0)],
+            Self::Operation(_) => [Term::Constant(0); 2],
         }
     }
 }
@@ -332,6 +333,7 @@ fn compute(
         Node::Operation(Operation::Unary(operator, _)) => {
             number(Some(operator.apply(constants?.0)))
         }
+        Node::Operation(_) => Err(Fault::NotRelocatable),
         Node::Call(function, ..) => constants.and_then(|(a, b)| number(function.apply(a, b))),
         Node::Specified(_, _) if a.specifier.is_some() => Err(Fault::NotRelocatable),
         Node::Specified(kind, _) => Ok(Relocatable { specifier: Some(kind), ..a }),

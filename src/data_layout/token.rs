@@ -46,7 +46,7 @@ impl Token {
 
     /// Each parameter's name and value. Sizes and alignments are in bits.
     pub fn parameters(&self) -> impl Iterator<Item = (&'static str, u32)> {
-        self.rule.all_parameters().map(|it| it.label).zip(self.values.iter().map(|it| it.number))
+        all_parameters(self.rule).map(|it| it.label).zip(self.values.iter().map(|it| it.number))
     }
 
     /// The value of the parameter `name`.
@@ -88,7 +88,7 @@ impl Token {
         let (rule, rest) = rules
             .find_map(|rule| Some((rule, text.strip_prefix(rule.prefix)?)))
             .ok_or_else(|| (ErrorKind::UnknownName, "no kind of token starts like this".into()))?;
-        let malformed = || (ErrorKind::Syntax, format!("expected `{}`", rule.syntax()));
+        let malformed = || (ErrorKind::Syntax, format!("expected `{}`", syntax(rule)));
         let after_letters = match rule.letter {
             _ if rule.ignored => "",
             [] => rest.trim_start_matches(|c| rule.flags.contains(c)),
@@ -116,7 +116,7 @@ impl Token {
         if !rule.has_head && parts.next() != Some("") {
             return Err(malformed());
         }
-        for (index, parameter) in rule.all_parameters().enumerate() {
+        for (index, parameter) in all_parameters(rule).enumerate() {
             let is_head = rule.has_head && index == 0;
             let value =
                 match (parts.next().filter(|it| !(is_head && it.is_empty())), &parameter.default) {
@@ -184,38 +184,36 @@ impl Token {
     }
 }
 
-impl LayoutTokenKind {
-    /// Has no end, if the last may repeat.
-    fn all_parameters(&self) -> impl Iterator<Item = &LayoutParameter> {
-        self.parameters.iter().chain(self.more.iter().cycle())
-    }
+/// Has no end, if the last may repeat.
+fn all_parameters(kind: &LayoutTokenKind) -> impl Iterator<Item = &LayoutParameter> {
+    kind.parameters.iter().chain(kind.more.iter().cycle())
+}
 
-    fn colon(&self, index: usize) -> &'static str {
-        if index == 0 && self.has_head { "" } else { ":" }
-    }
+fn colon(kind: &LayoutTokenKind, index: usize) -> &'static str {
+    if index == 0 && kind.has_head { "" } else { ":" }
+}
 
-    /// Its grammar, for messages: `i<size>:<abi>[:<preferred>]`.
-    fn syntax(&self) -> String {
-        let letters: Vec<String> = self.letter.iter().map(|&(letter, _)| letter.into()).collect();
-        let letters = (!letters.is_empty()).then(|| format!("({})", letters.join("|")));
-        let flags = self.flags.chars().map(|flag| format!("[{flag}]"));
-        let parameters = self.parameters.iter().enumerate().map(|(index, it)| match it.default {
-            ParameterDefault::Required => format!("{}<{}>", self.colon(index), it.label),
-            _ => format!("[{}<{}>]", self.colon(index), it.label),
-        });
-        let mut parameters: Vec<_> = parameters.collect();
-        if self.reserved_names.is_some() {
-            parameters.insert(self.has_head.into(), "[(<name>)]".into());
-        }
-        let more = self.more.iter().map(|it| format!("[:<{}>]...", it.label));
-        [self.prefix.into()]
-            .into_iter()
-            .chain(letters)
-            .chain(flags)
-            .chain(parameters)
-            .chain(more)
-            .collect()
+/// Its grammar, for messages: `i<size>:<abi>[:<preferred>]`.
+fn syntax(kind: &LayoutTokenKind) -> String {
+    let letters: Vec<String> = kind.letter.iter().map(|&(letter, _)| letter.into()).collect();
+    let letters = (!letters.is_empty()).then(|| format!("({})", letters.join("|")));
+    let flags = kind.flags.chars().map(|flag| format!("[{flag}]"));
+    let parameters = kind.parameters.iter().enumerate().map(|(index, it)| match it.default {
+        ParameterDefault::Required => format!("{}<{}>", colon(kind, index), it.label),
+        _ => format!("[{}<{}>]", colon(kind, index), it.label),
+    });
+    let mut parameters: Vec<_> = parameters.collect();
+    if kind.reserved_names.is_some() {
+        parameters.insert(kind.has_head.into(), "[(<name>)]".into());
     }
+    let more = kind.more.iter().map(|it| format!("[:<{}>]...", it.label));
+    [kind.prefix.into()]
+        .into_iter()
+        .chain(letters)
+        .chain(flags)
+        .chain(parameters)
+        .chain(more)
+        .collect()
 }
 
 impl FromStr for Token {
@@ -236,7 +234,7 @@ impl fmt::Display for Token {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}{}", self.rule.prefix, self.letters)?;
         for (index, value) in self.values.iter().enumerate() {
-            let colon = self.rule.colon(index);
+            let colon = colon(self.rule, index);
             if let Some(name) = self.name().filter(|_| index == self.rule.has_head.into()) {
                 write!(f, "({name})")?;
             }

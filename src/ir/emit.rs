@@ -141,7 +141,8 @@ impl Emitter {
             && inst.symbol().is_none()
             && !instruction.print(&mut Line::new(), None).portable
         {
-            let data = Decoded { offset: 0, bytes: &instruction.to_bytes(), instruction: None };
+            let bytes = instruction.to_bytes();
+            let data = Decoded::data(&bytes);
             remarks.push(code.as_str().into());
             code.clear();
             _ = write!(code, "{data}");

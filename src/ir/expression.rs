@@ -114,7 +114,7 @@ impl Scope for Sums {
         self.add(Sum { names: [(name.into(), 1)].into(), ..Sum::default() })
     }
 
-    fn defer(&mut self, operation: Operation, _: Span) -> Result<Term> {
+    fn defer(&mut self, operation: Operation, span: Span) -> Result<Term> {
         let sum = match operation {
             Operation::Unary(Unary::Negate, a) => Sum::default().plus(self.take(a), -1),
             Operation::Unary(_, a) => Sum::other([self.take(a)]),
@@ -129,6 +129,7 @@ impl Scope for Sums {
                 }
                 (_, a, b) => Sum::other([a, self.take(b)]),
             },
+            _ => return Err(crate::expr::not_constant(span)),
         };
         self.add(sum)
     }

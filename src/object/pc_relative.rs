@@ -140,7 +140,7 @@ impl Operands {
         };
         let mut integers = instruction.operands().filter_map(integer);
         let inline = integers.next().filter(|_| integers.next().is_none());
-        let inline = inline.map(|value| Literal { offset: instruction.len(), size: 0, value });
+        let inline = inline.map(|value| Literal::new(instruction.len(), 0, value));
         let site = instruction.literal().or(inline).map(site);
         let mut operands = Self { written: None, read: Vec::new(), site, constant: None };
         for placed in instruction.operands() {

@@ -57,20 +57,18 @@ impl fmt::Debug for Modifier {
     }
 }
 
-impl PtxSlot {
-    /// The modifier that is all of `text`, if it fits here.
-    fn read(&'static self, text: &str) -> Option<Modifier> {
-        let cursor = &mut Cursor::new(text);
-        let bits = self.layout.parse_part(Style::Ptx, self.mask, cursor)?;
-        cursor.rest().is_empty().then_some(Modifier { slot: self, bits })
-    }
+/// The modifier that is all of `text`, if it fits `slot`.
+fn read(slot: &'static PtxSlot, text: &str) -> Option<Modifier> {
+    let cursor = &mut Cursor::new(text);
+    let bits = slot.layout.parse_part(Style::Ptx, slot.mask, cursor)?;
+    cursor.rest().is_empty().then_some(Modifier { slot, bits })
+}
 
-    /// The first modifier that fits here.
-    fn example(&'static self) -> String {
-        let values = (0..=self.layout.max()).filter(|bits| bits & !self.mask == 0);
-        let mut texts = values.map(|bits| Modifier { slot: self, bits }.to_string());
-        texts.find(|text| !text.is_empty()).unwrap_or_default()
-    }
+/// The first modifier that fits `slot`.
+fn example(slot: &'static PtxSlot) -> String {
+    let values = (0..=slot.layout.max()).filter(|bits| bits & !slot.mask == 0);
+    let mut texts = values.map(|bits| Modifier { slot, bits }.to_string());
+    texts.find(|text| !text.is_empty()).unwrap_or_default()
 }
 
 /// A dot and a name, or two of them that make one modifier.
@@ -92,70 +90,64 @@ impl<'a> Word<'a> {
     }
 }
 
-impl PtxRule {
-    /// Reads the modifiers that follow the mnemonic, which starts at `start`.
-    pub(super) fn parse_modifiers(
-        &self,
-        start: usize,
-        cursor: &mut Cursor<'_>,
-        observer: Observer<'_>,
-    ) -> Result<Vec<Modifier>> {
-        let mut words: Vec<_> = iter::from_fn(|| Word::read(cursor)).collect();
-        let mut found: Vec<Modifier> = Vec::new();
-        let is_filled = |found: &[Modifier], slot| found.iter().any(|it| ptr::eq(it.slot, slot));
-        while let Some(word) = words.get(found.len()) {
-            let next = self.fitting(&word.text).find(|it| !is_filled(&found, it.slot));
-            match next {
-                Some(modifier) => found.push(modifier),
-                None if self.join(&mut words, found.len()) => found.clear(),
-                None => return Err(self.explain(&words[found.len()], &found)),
-            }
+/// Reads the modifiers that follow the mnemonic, which starts at `start`.
+pub(super) fn parse_modifiers(
+    rule: &PtxRule,
+    start: usize,
+    cursor: &mut Cursor<'_>,
+    observer: Observer<'_>,
+) -> Result<Vec<Modifier>> {
+    let mut words: Vec<_> = iter::from_fn(|| Word::read(cursor)).collect();
+    let mut found: Vec<Modifier> = Vec::new();
+    let is_filled = |found: &[Modifier], slot| found.iter().any(|it| ptr::eq(it.slot, slot));
+    while let Some(word) = words.get(found.len()) {
+        let next = fitting(rule, &word.text).find(|it| !is_filled(&found, it.slot));
+        match next {
+            Some(modifier) => found.push(modifier),
+            None if join(rule, &mut words, found.len()) => found.clear(),
+            None => return Err(explain(rule, &words[found.len()], &found)),
         }
-        if let Some(slot) = self.modifiers.iter().find(|&it| it.required && !is_filled(&found, it))
-        {
-            let (mnemonic, name, example) = (self.mnemonic, slot.name, slot.example());
-            let message = format!("`{mnemonic}` lacks its `{name}` modifier, such as `{example}`");
-            return Err(Error::new(ErrorKind::InvalidModifier, cursor.span_from(start), message));
+    }
+    if let Some(slot) = rule.modifiers.iter().find(|&it| it.required && !is_filled(&found, it)) {
+        let (mnemonic, name, example) = (rule.mnemonic, slot.name, example(slot));
+        let message = format!("`{mnemonic}` lacks its `{name}` modifier, such as `{example}`");
+        return Err(Error::new(ErrorKind::InvalidModifier, cursor.span_from(start), message));
+    }
+    // The halves of a joined modifier stay where they were written.
+    for (word, modifier) in words.iter().zip(&found) {
+        if matches!(word.text, Cow::Borrowed(_)) {
+            observer(word.span, modifier);
         }
-        // The halves of a joined modifier stay where they were written.
-        for (word, modifier) in words.iter().zip(&found) {
-            if matches!(word.text, Cow::Borrowed(_)) {
-                observer(word.span, modifier);
-            }
-        }
-        Ok(found)
     }
+    Ok(found)
+}
 
-    /// What `text` is in each slot that it fits.
-    fn fitting(&self, text: &str) -> impl Iterator<Item = Modifier> {
-        let slots = if self.refuses.contains(&text) { &[] } else { self.modifiers };
-        slots.iter().filter_map(move |slot| slot.read(text))
-    }
+/// What `text` is in each slot that it fits.
+fn fitting(rule: &PtxRule, text: &str) -> impl Iterator<Item = Modifier> {
+    let slots = if rule.refuses.contains(&text) { &[] } else { rule.modifiers };
+    slots.iter().filter_map(move |slot| read(slot, text))
+}
 
-    /// Adds to the word at `index` another that completes it. Even the halves of one modifier, such
-    /// as `.mmio.relaxed`, may stand apart and in any order.
-    #[cold]
-    fn join(&self, words: &mut Vec<Word<'_>>, index: usize) -> bool {
-        let joined = words.iter().map(|other| format!("{}{}", words[index].text, other.text));
-        let whole = joined.enumerate().find(|(_, text)| self.fitting(text).next().is_some());
-        let Some((other, text)) = whole else { return false };
-        words[index].text = text.into();
-        words.remove(other);
-        true
-    }
+/// Adds to the word at `index` another that completes it. Even the halves of one modifier, such
+/// as `.mmio.relaxed`, may stand apart and in any order.
+#[cold]
+fn join(rule: &PtxRule, words: &mut Vec<Word<'_>>, index: usize) -> bool {
+    let joined = words.iter().map(|other| format!("{}{}", words[index].text, other.text));
+    let whole = joined.enumerate().find(|(_, text)| fitting(rule, text).next().is_some());
+    let Some((other, text)) = whole else { return false };
+    words[index].text = text.into();
+    words.remove(other);
+    true
+}
 
-    /// Why `word` cannot follow `found`.
-    #[cold]
-    fn explain(&self, Word { text, span }: &Word<'_>, found: &[Modifier]) -> Error {
-        let slot = self.fitting(text).last().map(|it| it.slot);
-        let (kind, message) = match slot
-            .and_then(|slot| found.iter().find(|it| ptr::eq(it.slot, slot)))
-        {
-            Some(rival) => {
-                (ErrorKind::Repeated, format!("`{text}` is one too many after `{rival}`"))
-            }
-            None => (ErrorKind::InvalidModifier, format!("`{}` takes no `{text}`", self.mnemonic)),
-        };
-        Error::new(kind, *span, message)
-    }
+/// Why `word` cannot follow `found`.
+#[cold]
+fn explain(rule: &PtxRule, Word { text, span }: &Word<'_>, found: &[Modifier]) -> Error {
+    let slot = fitting(rule, text).last().map(|it| it.slot);
+    let (kind, message) = match slot.and_then(|slot| found.iter().find(|it| ptr::eq(it.slot, slot)))
+    {
+        Some(rival) => (ErrorKind::Repeated, format!("`{text}` is one too many after `{rival}`")),
+        None => (ErrorKind::InvalidModifier, format!("`{}` takes no `{text}`", rule.mnemonic)),
+    };
+    Error::new(kind, *span, message)
 }

@@ -49,7 +49,7 @@ impl<'a> Statement<'a> {
     ) -> Result<Self> {
         let (start, mnemonic) = (cursor.position(), rule.mnemonic);
         cursor.advance(mnemonic.len());
-        let modifiers = rule.parse_modifiers(start, cursor, observer)?;
+        let modifiers = super::modifier::parse_modifiers(rule, start, cursor, observer)?;
         let mut statement = Self { mnemonic, modifiers, operands: Vec::new() };
         loop {
             skip_space(cursor);

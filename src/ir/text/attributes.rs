@@ -10,9 +10,7 @@ use super::{COMMENT, ISSUE, LATENCY, MODIFIERS, vocabulary};
 use crate::expr::{self, Scope};
 use crate::ir::Inst;
 use crate::layout::Style;
-use crate::table::{
-    Attribute, AttributeKey, KeyMeaning, ModifierSlot, ModifierStyle, Unsaid, Usage,
-};
+use crate::table::{Attribute, AttributeKey, KeyMeaning, ModifierSlot, ModifierStyle, Usage};
 use crate::text::Cursor;
 use crate::{
     Argument, Error, ErrorKind, Half, Instruction, List, Modifier, Opcode, Result, Span, Statement,
@@ -106,7 +104,7 @@ impl<'a> Meaning<'a> {
             }
         }
         if let Some(items) = Items::new(of, entries, span) {
-            if !of.is_remark && !of.picks(opcode) {
+            if !of.is_remark && !picks(of.of, opcode) {
                 return Err(items.is_not_for(opcode));
             }
             // If two keys match, prefer the one that has an effect and is about this instruction.
@@ -129,7 +127,7 @@ impl<'a> Meaning<'a> {
         let (number, span) = (entry.value.integer(), entry.key.1);
         match &key.meaning {
             KeyMeaning::Modifier { word } => {
-                self.add_modifier(opcode, word, key.name_for(entry)?, entry)?
+                self.add_modifier(opcode, word, name_for(key, entry)?, entry)?
             }
             KeyMeaning::Code { modifier } => {
                 let slot = slots(opcode).find(|slot| slot.name == *modifier);
@@ -268,7 +266,7 @@ pub struct Attributes {
 impl Attributes {
     pub fn new(instruction: &Instruction) -> Self {
         let (opcode, all) = (instruction.opcode(), vocabulary(instruction.arch()).attributes);
-        let known = all.iter().filter(|it| it.picks(opcode)).collect();
+        let known = all.iter().filter(|it| picks(it.of, opcode)).collect();
         Self { known, tables: Vec::new() }
     }
 
@@ -305,7 +303,10 @@ impl Attributes {
 
     /// Takes the one operand of `opcode`, if an attribute can say just that.
     pub fn set_operand(&mut self, opcode: Opcode, operand: u64) -> bool {
-        let found = self.known.iter().find_map(|it| Some((it.name, it.entries(opcode, operand)?)));
+        let found = self
+            .known
+            .iter()
+            .find_map(|it| Some((it.name, super::items::entries(it, opcode, operand)?)));
         found.map(|(name, entries)| *self.table(format!("{MODIFIERS}{name}")) = entries).is_some()
     }
 
@@ -323,6 +324,7 @@ impl Attributes {
                 }
                 _ => AttributeValue::of(bits),
             },
+            _ => AttributeValue::of(instruction.modifier_text(slot)),
         };
         let code = slot.field().map(|field| AttributeValue::of(field.get(bits)));
         let by_code = code.map(|code| (KeyMeaning::Code { modifier: slot.name }, code));
@@ -330,7 +332,7 @@ impl Attributes {
         let may_go_unsaid = slot.usage != Usage::Required && bits & slot.mask == slot.default;
         for (meaning, value) in by_code.into_iter().chain([by_word]) {
             if let Some((_, key)) = self.find(&meaning)
-                && let value = key.value(value)
+                && let value = value_for(key, value)
                 && (may_go_unsaid || !value.is_unset(key.unset))
             {
                 return self.set(&meaning, value);
@@ -364,7 +366,7 @@ impl Attributes {
 }
 
 /// Whether `of`, a list of formats, effects and roles, is empty or has one of those of `opcode`.
-fn picks(of: &[&str], opcode: Opcode) -> bool {
+pub(super) fn picks(of: &[&str], opcode: Opcode) -> bool {
     let is_ours = |word: &&str| {
         opcode.role() == Some(word)
             || opcode.behaviour().effects.contains(word)
@@ -373,34 +375,20 @@ fn picks(of: &[&str], opcode: Opcode) -> bool {
     of.is_empty() || of.iter().any(is_ours)
 }
 
-impl Attribute {
-    pub(super) fn picks(&self, opcode: Opcode) -> bool {
-        picks(self.of, opcode)
-    }
+/// The name that the value of `entry` stands for, if it is a number and `key` names numbers.
+pub(super) fn name_for(key: &AttributeKey, entry: &Entry) -> Result<Option<&'static str>> {
+    let number = entry.value.integer().filter(|_| !key.names.is_empty());
+    let name = |number| {
+        let range = || format!("a number from 0 to {}", key.names.len() - 1);
+        key.names.get(number as usize).copied().ok_or_else(|| entry.needs(&range()))
+    };
+    number.map(name).transpose()
 }
 
-impl Unsaid {
-    pub(super) fn picks(&self, opcode: Opcode) -> bool {
-        picks(self.of, opcode)
-    }
-}
-
-impl AttributeKey {
-    /// The name that the value of `entry` stands for, if it is a number and numbers have names.
-    pub(super) fn name_for(&self, entry: &Entry) -> Result<Option<&'static str>> {
-        let number = entry.value.integer().filter(|_| !self.names.is_empty());
-        let name = |number| {
-            let range = || format!("a number from 0 to {}", self.names.len() - 1);
-            self.names.get(number as usize).copied().ok_or_else(|| entry.needs(&range()))
-        };
-        number.map(name).transpose()
-    }
-
-    /// The value for what assembly writes as `written`.
-    pub(super) fn value(&self, written: AttributeValue) -> AttributeValue {
-        let text = written.scalar().map(Scalar::text);
-        self.names.iter().position(|name| Some(*name) == text).map_or(written, AttributeValue::of)
-    }
+/// The value of `key` for what assembly writes as `written`.
+pub(super) fn value_for(key: &AttributeKey, written: AttributeValue) -> AttributeValue {
+    let text = written.scalar().map(Scalar::text);
+    key.names.iter().position(|name| Some(*name) == text).map_or(written, AttributeValue::of)
 }
 
 /// `None` asks for the figure of the tables.

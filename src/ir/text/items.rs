@@ -6,7 +6,8 @@ use alloc::vec::Vec;
 use compact_str::{CompactString, format_compact};
 
 use super::MODIFIERS;
-use super::value::{AttributeValue, Entry};
+use super::attributes::{name_for, value_for};
+use super::value::{Entry, AttributeValue};
 use crate::layout::Layout;
 use crate::table::{Attribute, AttributeKey, KeyMeaning, Kind, OperandSlot, Slot};
 use crate::{Error, ErrorKind, Opcode, Result, Span};
@@ -57,13 +58,13 @@ impl<'a> Items<'a> {
 
     /// The operand of `opcode` that they stand for. `None` if they are only notes to it.
     pub fn operand(&self, opcode: Opcode) -> Result<Option<u64>> {
-        let mut items: Vec<_> = self.of.item_keys().map(|(_, item, _)| item).collect();
+        let mut items: Vec<_> = item_keys(self.of).map(|(_, item, _)| item).collect();
         items.dedup();
         let layout = only_layout(opcode).filter(|it| items.iter().any(|i| it.item(i).is_some()));
         match layout {
             Some(layout) => self.by_items(layout, &items).map(Some),
             None => match self.by_counters(opcode)? {
-                None if self.of.item_keys().any(|(key, ..)| self.entry(key).is_some()) => {
+                None if item_keys(self.of).any(|(key, ..)| self.entry(key).is_some()) => {
                     Err(self.is_not_for(opcode))
                 }
                 operand => Ok(operand),
@@ -95,7 +96,7 @@ impl<'a> Items<'a> {
 
     fn item(&self, item: &str) -> Result<Option<ItemValue>> {
         let (mut stem, mut sum, mut is_given) = (None, 0_i64, false);
-        for (key, _, stems) in self.of.item_keys().filter(|it| it.1 == item) {
+        for (key, _, stems) in item_keys(self.of).filter(|it| it.1 == item) {
             stem = stem.or(stems.first().map(|_| ""));
             let Some(entry) = self.entry(key) else { continue };
             let text = entry.value.scalar().map(|it| it.text());
@@ -105,7 +106,7 @@ impl<'a> Items<'a> {
                 let names = || stems.iter().map(|it| it.0).collect::<Vec<_>>().join(", ");
                 stem = Some(found.ok_or_else(|| entry.needs(&format!("one of {}", names())))?.1);
             } else if !key.names.is_empty() {
-                let name = key.name_for(entry)?.or(text).ok_or_else(|| entry.needs("a name"))?;
+                let name = name_for(key, entry)?.or(text).ok_or_else(|| entry.needs("a name"))?;
                 return Ok(Some(ItemValue::Name(name.into())));
             } else {
                 sum = sum.saturating_add(entry.number()?);
@@ -146,32 +147,35 @@ impl<'a> Items<'a> {
     }
 }
 
-impl Attribute {
-    fn item_keys(&self) -> impl Iterator<Item = (&'static AttributeKey, &'static str, Stems)> {
-        self.keys.iter().filter_map(|key| match key.meaning {
-            KeyMeaning::Item { item, stems } => Some((key, item, stems)),
-            _ => None,
-        })
-    }
+fn item_keys(
+    attribute: &Attribute,
+) -> impl Iterator<Item = (&'static AttributeKey, &'static str, Stems)> {
+    attribute.keys.iter().filter_map(|key| match key.meaning {
+        KeyMeaning::Item { item, stems } => Some((key, item, stems)),
+        _ => None,
+    })
+}
 
-    /// The entries that stand for just `operand`, the only one of `opcode`, if there are such.
-    pub(super) fn entries(&'static self, opcode: Opcode, operand: u64) -> Option<Vec<Entry>> {
-        let mut entries = Vec::new();
-        for (item, slot) in only_layout(opcode)?.written_items(operand)? {
-            let mut keys = self.item_keys().filter(|it| it.1 == item);
-            let (mut key, _, stems) = keys.next()?;
-            let mut name = slot.name_in(operand);
-            if !stems.is_empty() {
-                let mut stems = stems.iter().filter(|(_, stem)| !stem.is_empty());
-                let (kind, rest) = stems.find_map(|it| Some((it.0, name?.strip_prefix(it.1)?)))?;
-                entries.push(Entry::new(key.name, AttributeValue::of(kind)));
-                (key, name) = (keys.next()?.0, Some(rest));
-            }
-            let value =
-                name.map_or_else(|| AttributeValue::of(slot.get(operand)), AttributeValue::of);
-            entries.push(Entry::new(key.name, key.value(value)));
+/// The entries that stand for just `operand`, the only one of `opcode`, if there are such.
+pub(super) fn entries(
+    attribute: &'static Attribute,
+    opcode: Opcode,
+    operand: u64,
+) -> Option<Vec<Entry>> {
+    let mut entries = Vec::new();
+    for (item, slot) in only_layout(opcode)?.written_items(operand)? {
+        let mut keys = item_keys(attribute).filter(|it| it.1 == item);
+        let (mut key, _, stems) = keys.next()?;
+        let mut name = slot.name_in(operand);
+        if !stems.is_empty() {
+            let mut stems = stems.iter().filter(|(_, stem)| !stem.is_empty());
+            let (kind, rest) = stems.find_map(|it| Some((it.0, name?.strip_prefix(it.1)?)))?;
+            entries.push(Entry::new(key.name, AttributeValue::of(kind)));
+            (key, name) = (keys.next()?.0, Some(rest));
         }
-        let back = Items::new(self, &entries, Span::default())?.operand(opcode);
-        (back == Ok(Some(operand))).then_some(entries)
+        let value = name.map_or_else(|| AttributeValue::of(slot.get(operand)), AttributeValue::of);
+        entries.push(Entry::new(key.name, value_for(key, value)));
     }
+    let back = Items::new(attribute, &entries, Span::default())?.operand(opcode);
+    (back == Ok(Some(operand))).then_some(entries)
 }

@@ -226,7 +226,8 @@ impl<'a> Side<'a> {
         }
         let mut attributes = vocabulary(opcode.arch()).attributes.iter();
         if let Some(last) = self.sources.last_mut().filter(|last| last.is_zero())
-            && let Some(word) = attributes.find_map(|it| it.last_zero.filter(|_| it.picks(opcode)))
+            && let Some(word) = attributes
+                .find_map(|it| it.last_zero.filter(|_| super::attributes::picks(it.of, opcode)))
         {
             last.content = Content::Assembly(word.into());
         }
@@ -245,7 +246,8 @@ impl<'a> Side<'a> {
         let (opcode, arch) = (mnemonic.opcode(), mnemonic.opcode().arch());
         let usual = |slot: &OperandSlot| {
             let mut unsaid = vocabulary(arch).unsaid.iter();
-            let unsaid = unsaid.find(|it| it.operand == slot.name && it.picks(opcode))?;
+            let unsaid = unsaid
+                .find(|it| it.operand == slot.name && super::attributes::picks(it.of, opcode))?;
             let Kind::Coded { codes } = slot.kind else { return None };
             Some(Register { count: codes.registers, ..arch.register_file(unsaid.file)?.at(0) })
         };

@@ -8,7 +8,7 @@ use super::attributes::Meaning;
 use super::value::{Placed, Scalar};
 use crate::expr::Scope;
 use crate::ir::labels::bare_symbol;
-use crate::table::{KeyMeaning, RegisterClass};
+use crate::table::KeyMeaning;
 use crate::{Arch, Error, ErrorKind, Operand, Register, Result, Span, Statement, Value};
 
 /// An operand on its way into a statement.
@@ -54,7 +54,7 @@ impl<'a> Given<'a> {
                 Self::new(Content::Value(Value::Integer(number)), *span)
             }
             Argument::Other(scalar) => Self {
-                register: RegisterClass::alone(arch, scalar.text()),
+                register: super::registers::class_alone(arch, scalar.text()),
                 ..Self::new(Content::Assembly(scalar.text().into()), *span)
             },
         }))

@@ -74,7 +74,7 @@ impl Raiser<'_> {
                 let range = ClassRange::of(inst.arch(), real);
                 match range.and_then(|range| self.mark(range, operand, is_result, index)) {
                     Some(range) => return Argument::Registers(range),
-                    None => Operand { value: real.into(), ..operand }.to_string(),
+                    None => operand.with_value(real).to_string(),
                 }
             }
         };

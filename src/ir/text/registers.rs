@@ -21,18 +21,16 @@ pub struct ClassRange {
     pub is_negated: bool,
 }
 
-impl RegisterClass {
-    /// The one register that it stands for, if it does not stand for a file.
-    fn named(&self, arch: &Arch) -> Option<Register> {
-        arch.isa.meanings[arch.isa.words.find(self.stands_for)?].register
-    }
+/// The one register that `class` stands for, if it does not stand for a file.
+fn named(class: &RegisterClass, arch: &Arch) -> Option<Register> {
+    arch.isa.meanings[arch.isa.words.find(class.stands_for)?].register
+}
 
-    /// The class that `word` names with no number after it, as its first register.
-    pub(super) fn alone(arch: &Arch, word: &str) -> Option<Register> {
-        let class = vocabulary(arch).classes.iter().find(|class| class.name == word)?;
-        let file = || arch.register_file(class.stands_for).filter(|file| file.count() == 1);
-        class.named(arch).or_else(|| Some(file()?.at(0)))
-    }
+/// The class that `word` names with no number after it, as its first register.
+pub(super) fn class_alone(arch: &Arch, word: &str) -> Option<Register> {
+    let class = vocabulary(arch).classes.iter().find(|class| class.name == word)?;
+    let file = || arch.register_file(class.stands_for).filter(|file| file.count() == 1);
+    named(class, arch).or_else(|| Some(file()?.at(0)))
 }
 
 impl ClassRange {
@@ -40,7 +38,7 @@ impl ClassRange {
     pub fn of(arch: &Arch, register: Register) -> Option<Self> {
         let whole = Register { half: None, ..register };
         vocabulary(arch).classes.iter().find_map(|class| {
-            let (first, count) = match class.named(arch) {
+            let (first, count) = match named(class, arch) {
                 Some(named) => (named == whole).then_some((0, 1))?,
                 None if class.stands_for == whole.file.name() => (whole.index, whole.count),
                 None => return None,
@@ -51,7 +49,7 @@ impl ClassRange {
 
     pub fn resolve(self, arch: &Arch, span: Span) -> Result<Register> {
         let Self { class, first, count, .. } = self;
-        let register = match class.named(arch) {
+        let register = match named(class, arch) {
             Some(named) => Some(named).filter(|it| first == 0 && [1, it.count].contains(&count)),
             None => {
                 arch.register_file(class.stands_for).map(|it| Register { count, ..it.at(first) })

@@ -1,0 +1,183 @@
+//! A processor in one of its modes: where all work with instructions starts.
+
+use alloc::vec::Vec;
+use core::fmt;
+
+use crate::expr::NoSymbols;
+use crate::layout::{Layout, RecordLayout};
+use crate::table::{Isa, Shape};
+use crate::text::Cursor;
+use crate::{Instruction, Opcode, Operand, Register, RegisterFile, Result};
+
+/// A processor, in one mode and one edition if it has several.
+///
+/// ```
+/// use isaform::Arch;
+///
+/// let arch = Arch::by_name("gfx1250").unwrap();
+/// assert_eq!(Arch::by_version([12, 5, 0]), Some(arch));
+///
+/// let instruction = arch.parse("v_add_f32 v0, 1.0, v1")?;
+/// assert_eq!(*instruction.to_bytes(), [0xf2, 0x02, 0x00, 0x06]);
+/// assert_eq!(arch.decode(&instruction.to_bytes())?.to_string(), "v_add_f32_e32 v0, 1.0, v1");
+/// # Ok::<(), isaform::Error>(())
+/// ```
+pub struct Arch {
+    #[doc(hidden)]
+    pub name: &'static str,
+    #[doc(hidden)]
+    pub version: [u8; 3],
+    #[doc(hidden)]
+    pub is_default: bool,
+    /// A bit for each feature of its instruction set that it does not have.
+    #[doc(hidden)]
+    pub lacks: u16,
+    #[doc(hidden)]
+    pub mode: Option<&'static str>,
+    /// The same processor in each of its modes.
+    #[doc(hidden)]
+    pub modes: &'static [Self],
+    #[doc(hidden)]
+    pub edition: Option<&'static str>,
+    /// For each edition, the same processor in each of its modes.
+    #[doc(hidden)]
+    pub editions: &'static [&'static [Self]],
+    /// The processors that were defined with it, for a hint at one that has what it lacks.
+    #[doc(hidden)]
+    pub peers: &'static [&'static Self],
+    #[doc(hidden)]
+    pub isa: &'static Isa,
+    /// Packed, and grouped by row in the order that the parser prefers them.
+    #[doc(hidden)]
+    pub forms: &'static [[u8; 24]],
+    #[doc(hidden)]
+    pub shapes: &'static [&'static Shape],
+}
+
+impl Arch {
+    /// The processor's name.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// Its major, minor and stepping number.
+    pub fn version(&self) -> [u8; 3] {
+        self.version
+    }
+
+    /// The mode it is in, such as `wave32`, if its definitions have modes.
+    pub fn mode(&self) -> Option<&'static str> {
+        self.mode
+    }
+
+    /// The same processor in each of its modes, the usual one first.
+    pub fn modes(&self) -> &'static [Self] {
+        self.modes
+    }
+
+    /// Whether it is in the first of its modes, or has none.
+    pub fn is_in_usual_mode(&self) -> bool {
+        self.modes.first().is_none_or(|usual| usual == self)
+    }
+
+    /// The same processor in another mode, if it has that mode.
+    pub fn in_mode(&self, mode: &str) -> Option<&'static Self> {
+        self.modes.iter().find(|arch| arch.mode == Some(mode))
+    }
+
+    /// The size in bytes of its shortest instruction.
+    pub fn word_size(&self) -> usize {
+        self.isa.word_size.into()
+    }
+
+    /// Every instruction it has, in the order of the definitions.
+    pub fn opcodes(&'static self) -> impl ExactSizeIterator<Item = Opcode> {
+        let all = (0..self.isa.rows.len() as u16).map(move |row| Opcode::from_row(self, row));
+        Vec::from_iter(all.filter(|opcode| opcode.is_present())).into_iter()
+    }
+
+    /// Whether it has the features that forms of this shape need.
+    #[inline(always)]
+    #[doc(hidden)]
+    pub fn has(&self, shape: &Shape) -> bool {
+        shape.needs & self.lacks == 0
+    }
+
+    /// The instruction that the definitions give this `role`, such as `nop`.
+    pub fn with_role(&'static self, role: &str) -> Option<Opcode> {
+        let mut all = (0..self.isa.rows.len() as u16).map(|row| Opcode::from_row(self, row));
+        all.find(|opcode| opcode.role() == Some(role) && opcode.is_present())
+    }
+
+    /// Its sets of registers.
+    pub fn register_files(&self) -> &'static [&'static RegisterFile] {
+        self.isa.register_files
+    }
+
+    /// The set of registers that the definitions call `name`.
+    pub fn register_file(&self, name: &str) -> Option<&'static RegisterFile> {
+        self.register_files().iter().copied().find(|file| file.name() == name)
+    }
+
+    /// Its structured immediates.
+    pub fn layouts(&self) -> &'static [&'static Layout] {
+        self.isa.layouts
+    }
+
+    /// The structured immediate that the definitions call `name`.
+    pub fn layout(&self, name: &str) -> Option<&'static Layout> {
+        self.layouts().iter().copied().find(|layout| layout.is_named(name))
+    }
+
+    /// Its records.
+    pub fn records(&self) -> &'static [&'static RecordLayout] {
+        self.isa.records
+    }
+
+    /// The record that the definitions call `name`.
+    pub fn record(&self, name: &str) -> Option<&'static RecordLayout> {
+        self.records().iter().copied().find(|record| record.name() == name)
+    }
+
+    /// Parses a register or a range, such as `v[0:3]` or `vcc_lo`.
+    pub fn parse_register(&self, text: &str) -> Result<Register> {
+        self.parse_operand(text)?.register().ok_or_else(|| Cursor::new(text).expected("a register"))
+    }
+
+    /// Parses one operand, such as `-|v1|`.
+    pub fn parse_operand(&self, text: &str) -> Result<Operand> {
+        let mut cursor = Cursor::new(text);
+        cursor.peek();
+        let operand = Operand::parse(self.isa, &mut cursor, &mut NoSymbols)?;
+        cursor.expect_end_of_text().map(|()| operand)
+    }
+
+    /// Parses and encodes one instruction. A comment may follow it.
+    pub fn parse(&'static self, text: &str) -> Result<Instruction> {
+        let mut cursor = Cursor::new(text);
+        let instruction = crate::Statement::parse(self, &mut cursor, &mut NoSymbols)?.encode()?;
+        cursor.expect_end_of_text().map(|()| instruction)
+    }
+}
+
+impl PartialEq for Arch {
+    fn eq(&self, other: &Self) -> bool {
+        core::ptr::eq(self, other)
+    }
+}
+
+impl Eq for Arch {}
+
+impl fmt::Display for Arch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+impl fmt::Debug for Arch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)?;
+        let edition = self.edition.filter(|_| !self.is_in_usual_edition());
+        self.mode.into_iter().chain(edition).try_for_each(|name| write!(f, " ({name})"))
+    }
+}

@@ -1,0 +1,35 @@
+//! The text of each operand and modifier on its own, for tools that lay them out in another way.
+
+use alloc::string::String;
+
+use crate::Instruction;
+use crate::syntax::{Printing, Usual};
+use crate::table::{ModifierSlot, OperandSlot};
+use crate::text::Line;
+
+impl Instruction {
+    /// What it prints for `slot`. `symbol` stands in for its branch target or literal.
+    #[doc(hidden)]
+    pub fn operand_text(&self, slot: &OperandSlot, symbol: Option<&str>) -> String {
+        let source = self.source(self.shape);
+        let mut printing =
+            Printing { source, symbol, owned: 0, is_portable: true, has_signs: true, note: None };
+        let mut line = Line::new();
+        _ = slot.print(&mut printing, Usual, &mut line);
+        line.as_str().into()
+    }
+
+    /// What it prints for `slot`.
+    #[doc(hidden)]
+    pub fn modifier_text(&self, slot: &ModifierSlot) -> String {
+        let mut line = Line::new();
+        _ = slot.print(self.bits, &mut line);
+        line.as_str().into()
+    }
+
+    /// Every bit of its encoding.
+    #[doc(hidden)]
+    pub fn bits(&self) -> u128 {
+        self.bits
+    }
+}

@@ -1,0 +1,28 @@
+//! The tables and the codec behind `isaform`, for any instruction set. Depend on `isaform`, which
+//! offers all that is here. What is hidden from this manual is for that crate alone.
+#![no_std]
+
+extern crate alloc;
+
+mod error;
+pub mod expr;
+pub mod high_bits;
+#[doc(hidden)]
+pub mod inst;
+pub mod layout;
+mod registry;
+#[doc(hidden)]
+pub mod syntax;
+#[doc(hidden)]
+pub mod table;
+pub mod text;
+
+pub use error::{Error, ErrorKind, Result, Span};
+pub use inst::{
+    Arch, Class, Decoded, Decoder, Encoding, Fixup, FixupPlace, Instruction, Literal, Mnemonic,
+    Opcode, PlacedOperand, Printed, Role, Statement, Timing,
+};
+pub use registry::Registry;
+pub use syntax::{
+    Access, Argument, Half, List, LiteralSize, Modifier, Operand, Register, RegisterFile, Value,
+};

@@ -1,0 +1,21 @@
+//! The vocabulary of instruction syntax. Each file has one kind of piece, with both directions side
+//! by side: text to value and back, value to bits and back.
+
+mod bits;
+mod coded;
+mod constant;
+mod modifier;
+mod modifier_slot;
+mod number;
+mod operand;
+mod operand_slot;
+mod register;
+mod speller;
+
+pub(crate) use bits::{Bits, Misfit, Pending, Source};
+pub(crate) use modifier::same_word;
+pub use modifier::{Argument, List, Modifier};
+pub use operand::{Access, LiteralSize, Operand, Value};
+pub(crate) use operand_slot::Printing;
+pub use register::{Half, Register, RegisterFile};
+pub use speller::{Speller, Usual};

@@ -1,4 +1,5 @@
-//! Writes the call that expands `defs/`, for the architectures whose features are on.
+//! Writes the call that expands `defs/`, for the architectures whose features are on, and tells
+//! `define!` where that folder is.
 
 use std::path::PathBuf;
 use std::{env, fs, io};
@@ -7,16 +8,21 @@ fn main() -> io::Result<()> {
     // The macro makes Cargo track the files it reads; this makes Cargo notice a new one.
     println!("cargo::rerun-if-changed=defs");
 
-    // The tables hold some 50,000 pointers. To relocate them would take most of a short run's time.
-    if env::var("TARGET").is_ok_and(|target| target.ends_with("-linux-gnu")) {
-        println!("cargo::rustc-link-arg-bins=-no-pie");
-    }
-
     let features = env::var("CARGO_CFG_FEATURE").unwrap_or_default();
     let features: Vec<_> = features.split(',').collect();
-    let call = match features.contains(&"all-architectures") {
-        true => r#"crate::define!("defs");"#.to_owned(),
-        false => format!(r#"crate::define!("defs", only = {features:?});"#),
+    let only = match features.contains(&"all-architectures") {
+        true => String::new(),
+        false => format!(", only = {features:?}"),
     };
-    fs::write(PathBuf::from(env::var_os("OUT_DIR").unwrap_or_default()).join("defs.rs"), call)
+    let folder = env::current_dir()?.join("defs").display().to_string();
+    let source = format!(
+        r#"isaform_macros::define!("defs"{only});
+
+        #[doc(hidden)]
+        #[macro_export]
+        macro_rules! define_with_built_in {{
+            ($($input:tt)*) => {{ $crate::macros::define! {{ built_in {folder:?} $($input)* }} }};
+        }}"#
+    );
+    fs::write(PathBuf::from(env::var_os("OUT_DIR").unwrap_or_default()).join("defs.rs"), source)
 }

@@ -15,7 +15,7 @@
 //! | Read and write immediates and kernel descriptors | [`layout`] |
 //! | Assemble and list whole programs | `asm`, `object` |
 //! | Schedule code, and insert or check its waits | `ir` |
-//! | Describe another instruction set | [`define!`] |
+//! | Describe another instruction set | [`define!`], or `definitions` at run time |
 #![no_std]
 
 extern crate alloc;
@@ -32,6 +32,8 @@ mod any_object;
 #[cfg(feature = "std")]
 pub mod asm;
 pub mod data_layout;
+#[cfg(feature = "load")]
+pub mod definitions;
 #[cfg(feature = "std")]
 pub mod diagnostics;
 #[cfg(feature = "std")]
@@ -45,8 +47,8 @@ pub mod ptx;
 pub mod testing;
 pub mod text;
 
-#[doc(hidden)]
-pub use isaform_core::table;
+#[cfg(feature = "std")]
+use isaform_core::syntax;
 #[doc(inline)]
 pub use isaform_core::{
     Access, Arch, Argument, Class, Decoded, Decoder, Encoding, Error, ErrorKind, Fixup, FixupPlace,
@@ -54,9 +56,27 @@ pub use isaform_core::{
     PlacedOperand, Printed, Register, RegisterFile, Registry, Result, Role, Span, Statement,
     Timing, Value, expr, high_bits, layout,
 };
-#[cfg(feature = "std")]
-use isaform_core::{inst, syntax};
-pub use isaform_macros::define;
+#[doc(hidden)]
+pub use isaform_core::{inst, table};
+#[doc(hidden)]
+pub use isaform_macros as macros;
+
+/// Expands TOML definitions to tables and types, or fails to compile with the place of each fault.
+///
+/// `define!("defs")` reads the folder `defs` of the calling crate; a path that starts with `./` is
+/// beside the calling file. It is one architecture if it holds TOML files, and otherwise each folder
+/// in it is one. `define!("defs", only = ["name"])` leaves out the other folders' processors.
+///
+/// A folder may extend those beside it, and the built-in ones.
+///
+/// Each folder becomes a module of its name, with its `ARCH`, its `Op` enum, its register files and
+/// a type for each layout. `ARCHITECTURES` lists every processor.
+///
+/// An edited file is noticed. For a new one, have `build.rs` print `cargo::rerun-if-changed=defs`.
+#[macro_export]
+macro_rules! define {
+    ($($input:tt)*) => { $crate::define_with_built_in! { $($input)* } };
+}
 
 #[cfg(feature = "std")]
 pub mod object {
@@ -79,7 +99,8 @@ mod defs {
 
 pub use defs::*;
 
-/// What `Registry::default` reads.
+/// What `Registry::default` reads. Unit tests link the plain library too, and take that one's.
+#[cfg(not(test))]
 #[expect(unsafe_code, reason = "the name has this crate's name and exact version, so it is unique")]
 #[unsafe(export_name = concat!("isaform_built_in_", env!("CARGO_PKG_VERSION")))]
 static BUILT_IN: Registry = Registry::new(ARCHITECTURES);

@@ -17,7 +17,7 @@ impl Platforms for dyn asm::platform::Platform {
     fn of(arch: &Arch) -> &'static Self {
         // `[code_object]` describes AMD's objects, and only AMD's directives pick a mode or an edition.
         let has_variants = arch.modes().len() > 1 || arch.editions().nth(1).is_some();
-        if arch.isa.code_object.is_some() || has_variants { &Amdgpu } else { &Plain }
+        if arch.code_object().is_some() || has_variants { &Amdgpu } else { &Plain }
     }
 }
 

@@ -1,108 +1,19 @@
 //! `[code_object]`: what the ELF file around the code says.
 
 use indexmap::IndexMap;
-use serde::Deserialize;
-use toml::Spanned;
-
-use crate::emit::{Shared, mirror};
-use crate::field::Field;
-use crate::load::{Folder, Section};
-use crate::object_contents::{
-    Dwarf, FunctionInfo, FunctionInfoDef, MetadataSchema, MetadataSchemaDef,
+use isaform_core::table::{
+    CodeObject, Field, Generic, InstructionPrefetch, Kernels, Naming, ObjectProcessor, Prologue,
+    RegisterCounts, Relocation, RelocationPart, RelocationValue, System,
 };
-use crate::report::{Name, Report};
+use serde::Deserialize;
+
+use crate::folder::{Folder, Section};
+use crate::keep::{Keep, KeepAll, shared};
+use crate::object_contents::{DwarfDef, FunctionInfoDef, MetadataSchemaDef};
+use crate::report::{Name, Report, Spanned};
 
 /// A target keeps its settings in an array of this length.
 const MAX_FEATURES: usize = 4;
-
-mirror! {
-    struct CodeObject {
-        machine: u16,
-        triple: [String; 3],
-        systems: Vec<System>,
-        processor_flags: Field,
-        generic: Option<Generic>,
-        processors: Vec<ObjectProcessor>,
-        namings: Vec<Naming>,
-        relocations: Vec<Relocation>,
-        kernels: Kernels,
-        padding: u32,
-        page_size: u64,
-        metadata_owner: String,
-        metadata_type: u32,
-        version_symbols: [String; 3],
-        usage_symbols: Vec<(String, String)>,
-        register_counts: RegisterCounts,
-        instruction_prefetch: Option<InstructionPrefetch>,
-        metadata_schema: Option<MetadataSchema>,
-        function_info: Option<FunctionInfo>,
-        dwarf: Option<Dwarf>,
-    }
-
-    struct Naming {
-        edition: String,
-        architecture: String,
-        environment: String,
-        features: Vec<(String, Vec<String>)>,
-        versions: Vec<(String, String)>,
-    }
-
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields)]
-    struct InstructionPrefetch { line: u16, most: u16 }
-
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields)]
-    struct Prologue { instructions: Vec<String>, after: Option<String> }
-
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields)]
-    struct Generic { flags: Field, since: u8 }
-
-    struct RegisterCounts {
-        extra: u8,
-        extra_if_used: [u8; 3],
-        accumulator_align: Option<u8>,
-    }
-
-    struct System {
-        name: String,
-        os_abi: u8,
-        versions: Vec<(u8, u8)>,
-        feature_flags: Vec<(String, Field)>,
-        settings: [u8; 3],
-    }
-
-    struct ObjectProcessor { name: String, number: u32, generic: u8, features: Vec<String> }
-
-    struct Kernels {
-        descriptor: String,
-        header: String,
-        suffix: String,
-        entry: String,
-        align: u64,
-        mode_field: String,
-        modes: Vec<String>,
-        prologue: Option<Prologue>,
-    }
-
-    struct Relocation {
-        name: String,
-        number: u32,
-        specifier: Option<String>,
-        value: RelocationValue,
-        part: RelocationPart,
-        size: u8,
-    }
-
-    #[derive(Copy, Deserialize)]
-    #[serde(rename_all = "snake_case")]
-    enum RelocationValue { Absolute, Relative, Got, Branch, LoadBase }
-
-    #[derive(Copy, Default, Deserialize)]
-    #[serde(rename_all = "snake_case")]
-    enum RelocationPart { #[default] Whole, Low, High }
-}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -126,7 +37,7 @@ struct CodeObjectDef {
     instruction_prefetch: Option<InstructionPrefetch>,
     metadata_schema: Option<MetadataSchemaDef>,
     function_info: Option<FunctionInfoDef>,
-    dwarf: Option<Spanned<Dwarf>>,
+    dwarf: Option<DwarfDef>,
 }
 
 #[derive(Deserialize)]
@@ -164,7 +75,14 @@ struct KernelsDef {
     entry: String,
     align: Spanned<u64>,
     mode: ModeDef,
-    prologue: Option<Prologue>,
+    prologue: Option<PrologueDef>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PrologueDef {
+    instructions: Vec<String>,
+    after: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -216,8 +134,8 @@ struct ProcessorDef {
 pub fn resolve(
     folder: &mut Folder,
     editions: &[&Name],
-    report: &mut Report,
-) -> Option<Shared<CodeObject>> {
+    report: &Report,
+) -> Option<&'static CodeObject> {
     let def: CodeObjectDef = folder.value("code_object", report)?;
     for size in [&def.page_size, &def.kernels.align] {
         if !size.get_ref().is_power_of_two() {
@@ -229,26 +147,19 @@ pub fn resolve(
     refuse_repeats(&def.relocations, "number", |it| Some(it.number), report);
     refuse_repeats(&def.relocations, "specifier", |it| it.specifier.clone(), report);
 
-    let systems = def.systems.iter().map(|(name, it)| system(name, it, &def, report)).collect();
+    let systems = def.systems.iter().map(|(name, it)| system(name, it, &def, report)).keep_all();
     let processors = def.processors.iter().map(|(name, it)| processor(name, it, &def, report));
-    let processors = processors.collect();
+    let processors = processors.keep_all();
     let namings = def.editions.iter().map(|(name, it)| naming(name, it, editions, &def, report));
-    let namings = namings.collect();
-    let has_no_unit =
-        |it: &&Spanned<Dwarf>| it.get_ref().code_unit == 0 || it.get_ref().stack_unit == 0;
-    if let Some(dwarf) = def.dwarf.as_ref().filter(has_no_unit) {
-        report.error(dwarf.span(), "a unit cannot be 0");
-    }
+    let namings = namings.keep_all();
     let relocations = def.relocations.into_iter().map(|(name, it)| relocation(name, it, report));
-    let relocations = relocations.collect();
-    let parts: Vec<_> = def.triple.get_ref().split('-').map(String::from).collect();
-    let is_known = |[.., system]: &[String; 3]| def.systems.keys().any(|it| it.get_ref() == system);
+    let relocations = relocations.keep_all();
+    let parts: Vec<_> = def.triple.get_ref().split('-').map(Keep::keep).collect();
+    let is_known = |[.., system]: &[&str; 3]| def.systems.keys().any(|it| it.get_ref() == system);
     let Some(triple) = parts.try_into().ok().filter(is_known) else {
         return report.fail(def.triple.span(), "a triple has three parts, and ends in a system");
     };
-    let KernelsDef { descriptor, header, suffix, entry, align, mode, prologue } = def.kernels;
-    let (align, mode_field, modes) = (align.into_inner(), mode.field, mode.values);
-    Some(Shared::new(CodeObject {
+    Some(shared(CodeObject {
         machine: def.machine,
         triple,
         systems,
@@ -257,13 +168,17 @@ pub fn resolve(
         processors,
         namings,
         relocations,
-        kernels: Kernels { descriptor, header, suffix, entry, align, mode_field, modes, prologue },
+        kernels: kernels(def.kernels),
         padding: def.padding,
         page_size: def.page_size.into_inner(),
-        metadata_owner: def.metadata.owner,
+        metadata_owner: def.metadata.owner.keep(),
         metadata_type: def.metadata.r#type,
-        version_symbols: def.version_symbols,
-        usage_symbols: def.usage_symbols.into_iter().collect(),
+        version_symbols: def.version_symbols.map(|it| it.keep()),
+        usage_symbols: def
+            .usage_symbols
+            .iter()
+            .map(|(file, it)| (file.keep(), it.keep()))
+            .keep_all(),
         register_counts: RegisterCounts {
             extra: def.register_counts.extra,
             extra_if_used: def.register_counts.extra_if_used,
@@ -272,8 +187,24 @@ pub fn resolve(
         instruction_prefetch: def.instruction_prefetch,
         metadata_schema: def.metadata_schema.map(|it| it.resolve(report)),
         function_info: def.function_info.map(FunctionInfoDef::resolve),
-        dwarf: def.dwarf.map(Spanned::into_inner),
+        dwarf: def.dwarf.map(DwarfDef::resolve),
     }))
+}
+
+fn kernels(def: KernelsDef) -> Kernels {
+    Kernels {
+        descriptor: def.descriptor.keep(),
+        header: def.header.keep(),
+        suffix: def.suffix.keep(),
+        entry: def.entry.keep(),
+        align: def.align.into_inner(),
+        mode_field: def.mode.field.keep(),
+        modes: def.mode.values.keep_texts(),
+        prologue: def.prologue.map(|it| Prologue {
+            instructions: it.instructions.keep_texts(),
+            after: it.after.as_ref().map(Keep::keep),
+        }),
+    }
 }
 
 /// What is written as a number must read back as one name.
@@ -281,7 +212,7 @@ fn refuse_repeats<T, V: PartialEq>(
     section: &Section<T>,
     key: &str,
     value: impl Fn(&T) -> Option<V>,
-    report: &mut Report,
+    report: &Report,
 ) {
     for (index, (name, entry)) in section.iter().enumerate() {
         let is_same = |other| value(entry).is_some() && value(entry) == value(other);
@@ -291,7 +222,7 @@ fn refuse_repeats<T, V: PartialEq>(
     }
 }
 
-fn system(name: &Name, def: &SystemDef, parent: &CodeObjectDef, report: &mut Report) -> System {
+fn system(name: &Name, def: &SystemDef, parent: &CodeObjectDef, report: &Report) -> System {
     let settings = [def.settings.any, def.settings.off, def.settings.on];
     if def.feature_flags.len() > MAX_FEATURES {
         report.error(name.span(), format!("a system has at most {MAX_FEATURES} features"));
@@ -310,16 +241,16 @@ fn system(name: &Name, def: &SystemDef, parent: &CodeObjectDef, report: &mut Rep
         let number = version.get_ref().parse().ok();
         Some((number.or_else(|| report.fail(version.span(), "a version is a small number"))?, abi))
     });
-    let flags = def.feature_flags.iter().map(|(name, field)| (name.to_string(), field.clone()));
-    let (versions, feature_flags) = (versions.collect(), flags.collect());
-    System { name: name.to_string(), os_abi: def.os_abi, versions, feature_flags, settings }
+    let flags = def.feature_flags.iter().map(|(name, field)| (name.keep(), *field));
+    let (versions, feature_flags) = (versions.keep_all(), flags.keep_all());
+    System { name: name.keep(), os_abi: def.os_abi, versions, feature_flags, settings }
 }
 
 fn processor(
     name: &Name,
     def: &ProcessorDef,
     parent: &CodeObjectDef,
-    report: &mut Report,
+    report: &Report,
 ) -> ObjectProcessor {
     if !parent.processor_flags.holds(def.number.into()) {
         report.error(name.span(), "its number does not fit `processor_flags`");
@@ -330,16 +261,16 @@ fn processor(
         report.error(name.span(), "its generic version does not fit `generic.flags`");
     }
     let features = features(&def.features, parent, report);
-    ObjectProcessor { name: name.to_string(), number: def.number, generic: def.generic, features }
+    ObjectProcessor { name: name.keep(), number: def.number, generic: def.generic, features }
 }
 
-fn features(names: &[Name], parent: &CodeObjectDef, report: &mut Report) -> Vec<String> {
+fn features(names: &[Name], parent: &CodeObjectDef, report: &Report) -> &'static [&'static str] {
     for feature in names {
         if !parent.systems.values().any(|system| system.feature_flags.contains_key(feature)) {
             report.error(feature.span(), format!("no system has flags for `{feature}`"));
         }
     }
-    names.iter().map(Name::to_string).collect()
+    names.keep_texts()
 }
 
 fn naming(
@@ -347,32 +278,32 @@ fn naming(
     def: &NamingDef,
     editions: &[&Name],
     parent: &CodeObjectDef,
-    report: &mut Report,
+    report: &Report,
 ) -> Naming {
     if !editions.contains(&name) {
-        report.error(name.span(), format!("no edition is named `{name}`"));
+        report.unknown::<()>("edition", name, editions);
     }
     for processor in def.features.keys().chain(def.versions.keys()) {
         if !parent.processors.contains_key(processor) {
-            report.error(processor.span(), format!("no processor is named `{processor}`"));
+            report.unknown::<()>("processor", processor, parent.processors.keys());
         }
     }
-    let features = def.features.iter();
     let features =
-        features.map(|(it, names)| (it.to_string(), self::features(names, parent, report)));
+        def.features.iter().map(|(it, names)| (it.keep(), features(names, parent, report)));
     Naming {
-        edition: name.to_string(),
-        architecture: def.architecture.clone(),
-        environment: def.environment.clone(),
-        features: features.collect(),
-        versions: def.versions.iter().map(|(it, text)| (it.to_string(), text.clone())).collect(),
+        edition: name.keep(),
+        architecture: def.architecture.keep(),
+        environment: def.environment.keep(),
+        features: features.keep_all(),
+        versions: def.versions.iter().map(|(it, text)| (it.keep(), text.keep())).keep_all(),
     }
 }
 
-fn relocation(name: Name, def: RelocationDef, report: &mut Report) -> Relocation {
+fn relocation(name: Name, def: RelocationDef, report: &Report) -> Relocation {
     let RelocationDef { number, bytes, value, part, specifier } = def;
     if ![1, 2, 4, 8].contains(bytes.get_ref()) {
         report.error(bytes.span(), "a relocation fills 1, 2, 4 or 8 bytes");
     }
-    Relocation { name: name.into_inner(), number, specifier, value, part, size: bytes.into_inner() }
+    let specifier = specifier.as_ref().map(Keep::keep);
+    Relocation { name: name.keep(), number, specifier, value, part, size: bytes.into_inner() }
 }

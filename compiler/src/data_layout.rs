@@ -3,57 +3,14 @@
 use std::cmp::Reverse;
 
 use indexmap::IndexMap;
-use proc_macro2::TokenStream;
-use quote::quote;
+use isaform_core::table::{
+    DataLayoutTable, DltiEntry, LayoutParameter, LayoutTokenKind, ParameterDefault, PinnedParameter,
+};
 use serde::Deserialize;
 
-use crate::emit::{Pool, mirror};
-use crate::load::Folder;
+use crate::folder::Folder;
+use crate::keep::{Keep, KeepAll, shared};
 use crate::report::{Name, Report};
-
-mirror! {
-    struct DataLayoutTable { defaults: String, import_defaults: String, kinds: Vec<LayoutTokenKind> }
-
-    struct LayoutTokenKind {
-        name: String,
-        prefix: String,
-        letter: Vec<(char, String)>,
-        flags: String,
-        flags_need: Option<usize>,
-        has_head: bool,
-        reserved_names: Option<Vec<String>>,
-        parameters: Vec<LayoutParameter>,
-        more: Option<LayoutParameter>,
-        key: Option<usize>,
-        pinned: Option<PinnedParameter>,
-        ignored: bool,
-        dlti: Option<DltiEntry>,
-    }
-
-    struct LayoutParameter {
-        label: String,
-        min: u32,
-        max: u32,
-        alignment: bool,
-        default: ParameterDefault,
-        at_least: Option<usize>,
-        at_most: Option<usize>,
-    }
-
-    enum ParameterDefault { Required, Number { value: u32 }, SameAs { parameter: usize } }
-
-    struct PinnedParameter { key: u32, parameter: usize, value: u32 }
-
-    #[derive(Default, Deserialize)]
-    #[serde(default, deny_unknown_fields)]
-    struct DltiEntry {
-        key: String,
-        zero_key: Option<String>,
-        value: String,
-        only: Vec<u32>,
-        omit_zero: bool,
-    }
-}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -97,7 +54,7 @@ struct TokenDef {
     key: Option<Name>,
     pinned: Option<PinnedDef>,
     ignored: bool,
-    dlti: Option<DltiEntry>,
+    dlti: Option<DltiDef>,
 }
 
 #[derive(Default, Deserialize)]
@@ -114,10 +71,18 @@ struct PinnedDef {
     value: u32,
 }
 
-pub fn expand(folder: &mut Folder, pool: &mut Pool, report: &mut Report) -> TokenStream {
-    let Some(table) = folder.value::<TableDef>("data_layout", report) else {
-        return TokenStream::new();
-    };
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct DltiDef {
+    key: String,
+    zero_key: Option<String>,
+    value: String,
+    only: Vec<u32>,
+    omit_zero: bool,
+}
+
+pub fn resolve(folder: &mut Folder, report: &Report) -> Option<&'static DataLayoutTable> {
+    let table: TableDef = folder.value("data_layout", report)?;
     let mut kinds: Vec<LayoutTokenKind> = Vec::new();
     for (name, token) in &table.tokens {
         if let Some(other) = kinds.iter().find(|other| other.prefix == token.prefix) {
@@ -126,9 +91,8 @@ pub fn expand(folder: &mut Folder, pool: &mut Pool, report: &mut Report) -> Toke
         kinds.push(table.kind(name, token, report));
     }
     kinds.sort_by_key(|kind| Reverse(kind.prefix.len()));
-    let TableDef { defaults, import_defaults, .. } = table;
-    let table = pool.expression(&DataLayoutTable { defaults, import_defaults, kinds });
-    quote! { pub(crate) static TABLE: ::isaform::table::DataLayoutTable = #table; }
+    let [defaults, import_defaults] = [table.defaults, table.import_defaults].map(|it| it.keep());
+    Some(shared(DataLayoutTable { defaults, import_defaults, kinds: kinds.keep_all() }))
 }
 
 /// The index of the parameter called `label`, which `user` refers to.
@@ -136,14 +100,14 @@ fn find(
     parameters: &[LayoutParameter],
     label: &str,
     user: &Name,
-    report: &mut Report,
+    report: &Report,
 ) -> Option<usize> {
     let index = parameters.iter().position(|parameter| parameter.label == label);
     index.or_else(|| report.fail(user.span(), format!("no parameter `{label}` comes before this")))
 }
 
 impl TableDef {
-    fn kind(&self, name: &Name, token: &TokenDef, report: &mut Report) -> LayoutTokenKind {
+    fn kind(&self, name: &Name, token: &TokenDef, report: &Report) -> LayoutTokenKind {
         let mut parameters = Vec::new();
         for name in token.head.iter().chain(&token.parameters) {
             parameters.extend(self.parameter(name, &parameters, report));
@@ -151,21 +115,27 @@ impl TableDef {
         let more = token.more.as_ref().and_then(|name| self.parameter(name, &parameters, report));
         let mut index = |name: &Name| find(&parameters, name.get_ref(), name, report);
         LayoutTokenKind {
-            name: name.to_string(),
-            prefix: token.prefix.clone(),
-            letter: token.letter.clone().into_iter().collect(),
-            flags: token.flags.clone(),
+            name: name.keep(),
+            prefix: token.prefix.keep(),
+            letter: token.letter.iter().map(|(&letter, word)| (letter, word.keep())).keep_all(),
+            flags: token.flags.keep(),
             flags_need: token.flags_need.as_ref().and_then(&mut index),
             has_head: token.head.is_some(),
-            reserved_names: token.named.as_ref().map(|named| named.reserved.clone()),
+            reserved_names: token.named.as_ref().map(|named| named.reserved.iter().keep_texts()),
             key: token.key.as_ref().and_then(&mut index),
             pinned: token.pinned.as_ref().and_then(|&PinnedDef { key, ref parameter, value }| {
                 Some(PinnedParameter { key, parameter: index(parameter)?, value })
             }),
-            parameters,
+            parameters: parameters.keep_all(),
             more,
             ignored: token.ignored,
-            dlti: token.dlti.clone(),
+            dlti: token.dlti.as_ref().map(|it| DltiEntry {
+                key: it.key.keep(),
+                zero_key: it.zero_key.as_ref().map(Keep::keep),
+                value: it.value.keep(),
+                only: it.only.clone().keep_all(),
+                omit_zero: it.omit_zero,
+            }),
         }
     }
 
@@ -173,10 +143,10 @@ impl TableDef {
         &self,
         name: &Name,
         earlier: &[LayoutParameter],
-        report: &mut Report,
+        report: &Report,
     ) -> Option<LayoutParameter> {
         let Some(parameter) = self.parameters.get(name.get_ref()) else {
-            return report.fail(name.span(), format!("no parameter is named `{name}`"));
+            return report.unknown("parameter", name, self.parameters.keys());
         };
         let &ParameterDef { min, max, alignment, .. } = parameter;
         let default = match &parameter.default {
@@ -190,9 +160,9 @@ impl TableDef {
                 ParameterDefault::SameAs { parameter: find(earlier, label, name, report)? }
             }
         };
-        let mut bound = |label: &Option<String>| find(earlier, label.as_ref()?, name, report);
+        let bound = |label: &Option<String>| find(earlier, label.as_ref()?, name, report);
         Some(LayoutParameter {
-            label: parameter.label.clone().unwrap_or_else(|| name.to_string()),
+            label: parameter.label.as_ref().unwrap_or(name.get_ref()).keep(),
             min,
             max,
             alignment,

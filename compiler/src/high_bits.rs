@@ -1,27 +1,13 @@
 //! `[high_bits]`: where register numbers that are wider than their fields get the rest.
 
+use isaform_core::table::{Field, HighBits, Setter, SlotRule};
 use serde::Deserialize;
 
-use crate::emit::{Shared, mirror};
-use crate::field::Field;
-use crate::load::{Folder, Section};
+use crate::folder::{Folder, Section};
+use crate::keep::{Keep, KeepAll, shared};
 use crate::report::{Name, Report};
 
-const SLOTS: usize = 4;
-
-mirror! {
-    struct HighBits { registers: String, low_bits: u32, slots: Vec<SlotRule>, setters: Vec<Setter> }
-
-    struct SlotRule { within: Option<String>, operand: String, slot: u8 }
-
-    struct Setter {
-        role: String,
-        at: [Field; SLOTS],
-        previous: [Field; SLOTS],
-        when: Field,
-        equals: u64,
-    }
-}
+const SLOTS: usize = isaform_core::high_bits::HighBits::SLOTS;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -46,15 +32,15 @@ struct SetterDef {
     equals: u64,
 }
 
-pub fn resolve(folder: &mut Folder, report: &mut Report) -> Option<Shared<HighBits>> {
+pub fn resolve(folder: &mut Folder, report: &Report) -> Option<&'static HighBits> {
     let def: HighBitsDef = folder.value("high_bits", report)?;
     let mut slots: Vec<SlotRule> = Vec::new();
     for (slot, name) in
         (0..).zip(&def.slots).flat_map(|(slot, all)| all.iter().map(move |it| (slot, it)))
     {
         let (within, operand) = match name.get_ref().split_once('.') {
-            Some((within, operand)) => (Some(within.into()), operand.into()),
-            None => (None, name.to_string()),
+            Some((within, operand)) => (Some(within.keep()), operand.keep()),
+            None => (None, name.keep()),
         };
         if slots.iter().any(|other| (&other.within, &other.operand) == (&within, &operand)) {
             report.error(name.span(), format!("`{name}` has a slot already"));
@@ -64,17 +50,16 @@ pub fn resolve(folder: &mut Folder, report: &mut Report) -> Option<Shared<HighBi
     slots.sort_by_key(|rule| rule.within.is_none());
     let setters =
         def.setters.into_iter().map(|(role, SetterDef { at, previous, when, equals })| {
-            if at
-                .iter()
-                .any(|field| field.width() > u8::BITS || field.width() + def.low_bits > u16::BITS)
-            {
+            if at.iter().any(|field| {
+                field.width() > u8::BITS || field.width().saturating_add(def.low_bits) > u16::BITS
+            }) {
                 report.error(role.span(), "a slot has at most 8 bits, and a register's number 16");
             }
             if !when.holds(equals) {
                 report.error(role.span(), "`equals` does not fit the bits of `when`");
             }
-            Setter { role: role.into_inner(), at, previous, when, equals }
+            Setter { role: role.keep(), at, previous, when, equals }
         });
-    let (registers, setters) = (def.registers.into_inner(), setters.collect());
-    Some(Shared::new(HighBits { registers, low_bits: def.low_bits, slots, setters }))
+    let (registers, setters) = (def.registers.keep(), setters.keep_all());
+    Some(shared(HighBits { registers, low_bits: def.low_bits, slots: slots.keep_all(), setters }))
 }

@@ -1,43 +1,16 @@
 //! The parts of `[code_object]` that describe metadata, the resources of functions, and DWARF.
 
+use std::num::NonZero;
+
+use isaform_core::table::{
+    DescriptorLink, Dwarf, DwarfRegisters, FunctionInfo, InfoEntry, InfoKind, MetadataKey,
+    MetadataKind, MetadataSchema,
+};
 use serde::Deserialize;
 
-use crate::emit::mirror;
-use crate::load::Section;
+use crate::folder::Section;
+use crate::keep::{Keep, KeepAll};
 use crate::report::{Name, Report};
-
-mirror! {
-    struct MetadataSchema { maps: Vec<Vec<MetadataKey>>, kernels: String, symbol: String, target: String }
-
-    struct MetadataKey {
-        name: String,
-        is_required: bool,
-        holds: MetadataKind,
-        list: Option<usize>,
-        values: Vec<String>,
-        link: Option<DescriptorLink>,
-    }
-
-    enum MetadataKind { Integer, Boolean, Text, Map { index: usize } }
-
-    struct DescriptorLink { field: String, meanings: Vec<u64>, is_optional: bool }
-
-    struct FunctionInfo { section: String, strings: String, function_tag: u8, entries: Vec<InfoEntry> }
-
-    struct InfoEntry { directive: String, tag: u8, holds: InfoKind }
-
-    #[derive(Copy, Deserialize)]
-    #[serde(rename_all = "snake_case")]
-    enum InfoKind { Number, OptionalNumber, Symbol, Text }
-
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields)]
-    struct Dwarf { code_unit: u8, stack_unit: i64, return_address: u32, registers: Vec<DwarfRegisters> }
-
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields)]
-    struct DwarfRegisters { file: String, from: u16, number: u32 }
-}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -72,8 +45,8 @@ enum Length {
 }
 
 impl MetadataSchemaDef {
-    pub fn resolve(self, report: &mut Report) -> MetadataSchema {
-        let mut key = |(name, def): (&Name, &KeyDef)| {
+    pub fn resolve(self, report: &Report) -> MetadataSchema {
+        let key = |(name, def): (&Name, &KeyDef)| {
             let holds = match def.holds.get_ref().as_str() {
                 "integer" => MetadataKind::Integer,
                 "boolean" => MetadataKind::Boolean,
@@ -91,17 +64,17 @@ impl MetadataSchemaDef {
                 Some(Length::Any(true)) => Some(0),
                 Some(Length::Exactly(length)) => Some(length),
             };
-            let link = def.field.clone().map(|field| DescriptorLink {
-                field,
-                meanings: def.meanings.clone(),
+            let link = def.field.as_ref().map(|field| DescriptorLink {
+                field: field.keep(),
+                meanings: def.meanings.clone().keep_all(),
                 is_optional: def.unless_zero,
             });
-            let (name, values) = (name.to_string(), def.values.clone());
+            let (name, values) = (name.keep(), def.values.iter().keep_texts());
             Some(MetadataKey { name, is_required: def.required, holds, list, values, link })
         };
-        let maps = self.maps.values().map(|keys| keys.iter().filter_map(&mut key).collect());
-        let maps = maps.collect();
-        MetadataSchema { maps, kernels: self.kernels, symbol: self.symbol, target: self.target }
+        let maps = self.maps.values().map(|keys| keys.iter().filter_map(&key).keep_all());
+        let [kernels, symbol, target] = [&self.kernels, &self.symbol, &self.target].map(Keep::keep);
+        MetadataSchema { maps: maps.keep_all(), kernels, symbol, target }
     }
 }
 
@@ -125,10 +98,43 @@ impl FunctionInfoDef {
     pub fn resolve(self) -> FunctionInfo {
         let Self { section, strings, function_tag, entries } = self;
         let entries = entries.into_iter().map(|(name, InfoEntryDef { tag, holds })| InfoEntry {
-            directive: name.into_inner(),
+            directive: name.keep(),
             tag,
             holds,
         });
-        FunctionInfo { section, strings, function_tag, entries: entries.collect() }
+        let (section, strings) = (section.keep(), strings.keep());
+        FunctionInfo { section, strings, function_tag, entries: entries.keep_all() }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DwarfDef {
+    code_unit: NonZero<u8>,
+    stack_unit: NonZero<i64>,
+    return_address: u32,
+    registers: Vec<DwarfRegistersDef>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct DwarfRegistersDef {
+    file: String,
+    from: u16,
+    number: u32,
+}
+
+impl DwarfDef {
+    pub fn resolve(self) -> Dwarf {
+        let registers =
+            self.registers.into_iter().map(|DwarfRegistersDef { file, from, number }| {
+                DwarfRegisters { file: file.keep(), from, number }
+            });
+        Dwarf {
+            code_unit: self.code_unit.get(),
+            stack_unit: self.stack_unit.get(),
+            return_address: self.return_address,
+            registers: registers.keep_all(),
+        }
     }
 }

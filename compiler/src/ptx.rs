@@ -1,30 +1,13 @@
 //! `[ptx]`: which layouts may follow which mnemonic.
 
 use indexmap::IndexMap;
-use proc_macro2::TokenStream;
-use quote::quote;
+use isaform_core::table::{PtxRule, PtxSlot, PtxTable};
 use serde::Deserialize;
-use toml::Spanned;
 
-use crate::emit::{Pool, Shared, mirror};
-use crate::layout::{Layout, Layouts, ValueNames};
-use crate::load::Folder;
-use crate::report::{Name, Report};
-
-mirror! {
-    struct PtxTable { aligned_since: u8, constants: Vec<(String, u32)>, mnemonics: ValueNames, rules: Vec<PtxRule> }
-
-    struct PtxRule {
-        mnemonic: String,
-        modifiers: Vec<PtxSlot>,
-        refuses: Vec<String>,
-        attributes: Vec<String>,
-        operands: Vec<bool>,
-        required_operands: usize,
-    }
-
-    struct PtxSlot { name: String, layout: Shared<Layout>, mask: u64, required: bool }
-}
+use crate::folder::Folder;
+use crate::keep::{Keep, KeepAll, shared};
+use crate::layout::{Layouts, value_names};
+use crate::report::{Name, Report, Spanned};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -57,31 +40,22 @@ enum OperandDef {
     OptionalAddress,
 }
 
-pub fn expand(
+pub fn resolve(
     folder: &mut Folder,
     layouts: &Layouts,
-    pool: &mut Pool,
-    report: &mut Report,
-) -> TokenStream {
-    let Some(PtxDef { aligned_since, constants, statements }) = folder.value("ptx", report) else {
-        return TokenStream::new();
-    };
+    report: &Report,
+) -> Option<&'static PtxTable> {
+    let PtxDef { aligned_since, constants, statements } = folder.value("ptx", report)?;
     let rules = statements.iter().map(|(name, statement)| rule(name, statement, layouts, report));
-    let table = pool.expression(&PtxTable {
+    Some(shared(PtxTable {
         aligned_since,
-        constants: constants.into_iter().collect(),
-        mnemonics: ValueNames::new(statements.keys().map(String::as_str).zip(0..)),
-        rules: rules.collect(),
-    });
-    quote! { pub(crate) static TABLE: ::isaform::table::PtxTable = #table; }
+        constants: constants.into_iter().map(|(name, value)| (name.keep(), value)).keep_all(),
+        mnemonics: value_names(statements.keys().map(String::as_str).zip(0..), []),
+        rules: rules.keep_all(),
+    }))
 }
 
-fn rule(
-    mnemonic: &str,
-    statement: &StatementDef,
-    layouts: &Layouts,
-    report: &mut Report,
-) -> PtxRule {
+fn rule(mnemonic: &str, statement: &StatementDef, layouts: &Layouts, report: &Report) -> PtxRule {
     use OperandDef::{Address, OptionalAddress, Value};
 
     let mut modifiers = Vec::new();
@@ -102,11 +76,11 @@ fn rule(
         report.error(statement.operands.span(), "optional operands come last");
     }
     PtxRule {
-        mnemonic: mnemonic.into(),
-        modifiers,
-        refuses: statement.refuses.clone(),
-        attributes: statement.attributes.clone(),
-        operands: operands.iter().map(|it| matches!(it, Address | OptionalAddress)).collect(),
+        mnemonic: mnemonic.keep(),
+        modifiers: modifiers.keep_all(),
+        refuses: statement.refuses.iter().keep_texts(),
+        attributes: statement.attributes.iter().keep_texts(),
+        operands: operands.iter().map(|it| matches!(it, Address | OptionalAddress)).keep_all(),
         required_operands,
     }
 }
@@ -120,5 +94,5 @@ fn slot(text: &str, layouts: &Layouts) -> Option<PtxSlot> {
         }
         None => (layouts.get(name)?, u64::MAX),
     };
-    Some(PtxSlot { name: name.into(), layout: layout.clone(), mask, required: name == text })
+    Some(PtxSlot { name: name.keep(), layout, mask, required: name == text })
 }

@@ -10,7 +10,6 @@ pub mod high_bits;
 #[doc(hidden)]
 pub mod inst;
 pub mod layout;
-mod registry;
 #[doc(hidden)]
 pub mod syntax;
 #[doc(hidden)]
@@ -19,10 +18,8 @@ pub mod text;
 
 pub use error::{Error, ErrorKind, Result, Span};
 pub use inst::{
-    Arch, Class, Decoded, Decoder, Encoding, Fixup, FixupPlace, Instruction, Literal, Mnemonic,
-    Opcode, PlacedOperand, Printed, Role, Statement, Timing,
+    Arch, Decoded, Decoder, Encoding, Fixup, FixupPlace, Instruction, Literal, Mnemonic, Opcode,
+    PlacedOperand, Printed, Registry, Role, Statement,
 };
-pub use registry::Registry;
-pub use syntax::{
-    Access, Argument, Half, List, LiteralSize, Modifier, Operand, Register, RegisterFile, Value,
-};
+pub use syntax::{Argument, List, LiteralSize, Modifier, Operand, Value};
+pub use table::{Access, Class, Half, Register, RegisterFile, Timing};

@@ -1,20 +1,23 @@
-//! The macro behind `isaform::define!`. Depend on `isaform`, not on this.
+//! The macro behind `isaform::define!`, which writes the compiler's tables as Rust. Depend on
+//! `isaform`, not on this.
 
-use isaform_compiler::expand;
+mod define;
+mod image;
+mod instruction_set;
+mod layouts;
+
 use proc_macro::TokenStream;
 
-/// Expands TOML definitions to tables and types, or fails to compile with the place of each fault.
-///
-/// `define!("defs")` reads the folder `defs` of the calling crate; a path that starts with `./` is
-/// beside the calling file. It is one architecture if it holds TOML files, and otherwise each folder
-/// in it is one. `define!("defs", only = ["name"])` leaves out the other folders' processors.
-///
-/// Each folder becomes a module of its name, with its `ARCH`, its `Op` enum, its register files and
-/// a type for each layout. `ARCHITECTURES` lists every processor.
-///
-/// An edited file is noticed. For a new one, have `build.rs` print `cargo::rerun-if-changed=defs`.
+/// `isaform::define!`, but for the built-in folders, which only that knows where to find.
 #[proc_macro]
 pub fn define(input: TokenStream) -> TokenStream {
-    expand::define(&syn::parse_macro_input!(input), proc_macro::Span::call_site().local_file())
-        .into()
+    let input: define::Input = syn::parse_macro_input!(input);
+    define::expand(&input, input.root.span().unwrap().local_file()).into()
+}
+
+/// A `Vec` with the path and the text of each file in the folders of a folder.
+#[doc(hidden)]
+#[proc_macro]
+pub fn embed(input: TokenStream) -> TokenStream {
+    define::embed(&syn::parse_macro_input!(input)).into()
 }

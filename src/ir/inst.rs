@@ -11,7 +11,8 @@ use std::sync::OnceLock;
 use super::Origin;
 use super::expression::Expression;
 use crate::high_bits::HighBits;
-use crate::syntax::{Speller, Usual};
+use crate::inst::Speller;
+use crate::syntax::Usual;
 use crate::text::Line;
 use crate::{
     Access, Arch, Class, Error, ErrorKind, Fixup, Instruction, Opcode, Register, Result, Role,

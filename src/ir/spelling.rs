@@ -7,13 +7,12 @@ use super::labels::quoted;
 use super::symbols::Symbols;
 use super::{Emitter, Function, Item, Module, Style};
 use crate::diagnostics::{Diagnostic, Diagnostics, Severity};
-use crate::syntax::Speller;
+use crate::inst::Speller;
+use crate::syntax::RegisterSpeller;
 use crate::text::Out;
 use crate::{Instruction, Register};
 
 impl Speller for &Emitter {
-    const IS_USUAL: bool = false;
-
     fn mnemonic(self, instruction: &Instruction) -> Option<&'static str> {
         (self.style == Style::StinkyTofu && instruction.is_in_usual_encoding()).then(|| {
             let starts = instruction.arch().isa.ir.map_or(&[][..], |ir| ir.styled_aliases);
@@ -22,6 +21,10 @@ impl Speller for &Emitter {
             alias.unwrap_or(instruction.opcode().name())
         })
     }
+}
+
+impl RegisterSpeller for &Emitter {
+    const IS_USUAL: bool = false;
 
     fn register(self, held: Register, real: Register, out: &mut impl Out) -> fmt::Result {
         let prefix = held.file.prefix.as_str();

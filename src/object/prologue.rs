@@ -14,7 +14,7 @@ pub struct Prologue {
 impl Prologue {
     /// That of `arch`, if it needs one.
     pub fn of(arch: &'static Arch) -> Result<Option<Self>> {
-        let Some(table) = arch.isa.code_object.and_then(|it| it.kernels.prologue.as_ref()) else {
+        let Some(table) = arch.code_object().and_then(|it| it.kernels.prologue.as_ref()) else {
             return Ok(None);
         };
         let instructions = table.instructions.iter().map(|text| arch.parse(text));

@@ -92,7 +92,7 @@ impl Target {
     /// The target that an ELF header describes.
     pub(super) fn from_identity(identity: Identity) -> Result<Self> {
         let Identity { machine, os_abi, flags, .. } = identity;
-        let formats = ARCHITECTURES.iter().filter_map(|arch| arch.isa.code_object);
+        let formats = ARCHITECTURES.iter().filter_map(|arch| arch.code_object());
         let mut formats = formats.filter(|format| format.machine == machine).peekable();
         formats.peek().ok_or_else(|| {
             unknown(format!("this ELF file is for another kind of machine (e_machine {machine})"))
@@ -310,7 +310,7 @@ fn unknown(message: String) -> crate::Error {
 }
 
 pub(crate) fn format_of(arch: &Arch) -> &'static CodeObject {
-    arch.isa.code_object.unwrap_or(&CodeObject::NONE)
+    arch.code_object().unwrap_or(&CodeObject::NONE)
 }
 
 pub(crate) fn naming_of(arch: &Arch) -> Option<&'static Naming> {

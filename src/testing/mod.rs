@@ -47,7 +47,7 @@ pub fn distinct(architectures: &[&'static Arch]) -> impl Iterator<Item = &'stati
 /// As [`distinct`], in each edition that has encodings of its own.
 pub fn in_each_edition(architectures: &[&'static Arch]) -> impl Iterator<Item = &'static Arch> {
     distinct(architectures).flat_map(|arch| {
-        let others = arch.editions().filter(move |it| !core::ptr::eq(it.forms, arch.forms));
+        let others = arch.editions().filter(move |it| !core::ptr::eq(it.forms.0, arch.forms.0));
         [arch].into_iter().chain(others)
     })
 }

@@ -35,7 +35,9 @@ fn no_mnemonic_or_processor_is_named_in_the_code() {
     let sample = r#"/// s_nop
         #[cfg(test)] fn exp() { f("Example:\ns_endpgm", "exp", GFX1250, after_help = "v_nop") }"#;
     assert_eq!(named_in(&tokens(sample), &names), ["s_endpgm", "exp", "gfx1250"]);
-    for (path, tokens) in ["src", "core/src", "compiler/src", "macros/src"].into_iter().flat_map(rust_files) {
+    for (path, tokens) in
+        ["src", "core/src", "compiler/src", "macros/src"].into_iter().flat_map(rust_files)
+    {
         assert_eq!(named_in(&tokens, &names), [""; 0], "{}", path.display());
     }
 }

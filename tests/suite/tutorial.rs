@@ -19,11 +19,10 @@ fn the_page_shows_these_definitions_and_these_messages() {
     assert_eq!(steps.join("\n"), format!("{arch}\n{jumps}"));
     assert_eq!(
         format!("{arch}{mistake}"),
-        include_str!("../../macros/tests/refused/toy/arch.toml")
+        include_str!("../../compiler/tests/refused/toy/arch.toml")
     );
-    let errors = include_str!("../../macros/tests/refused/toy.stderr").lines();
-    let errors: Vec<_> = errors.filter(|line| line.starts_with("error")).collect();
-    assert_eq!(errors, Vec::from_iter(blocks(PAGE, "text").next().unwrap().lines()));
+    let errors = include_str!("../../compiler/tests/refused/toy.txt");
+    assert_eq!(errors, blocks(PAGE, "text").next().unwrap());
 }
 
 #[test]

@@ -1,10 +1,11 @@
 //! Narrows an operand kind to the codes that one type of operand can have.
 
+use isaform_core::table::{Choice, Codes, Constants, FloatFormat, Half, Meaning, RegisterRun};
+
 use super::kinds::{Entry, StandsFor};
-use super::model::{Choice, Codes, Constants, FloatFormat, Half, Meaning, RegisterRun};
 use super::schema::{InlineBits, Schema, Type};
 use super::values::Values;
-use crate::emit::{Bytes, Rows, Shared};
+use crate::keep::{KeepAll, shared};
 
 /// All that decides which codes an operand has.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -24,7 +25,7 @@ impl Narrowing {
     pub fn apply(&self, entries: &[Entry], ty: &Type, schema: &Schema) -> Codes {
         // A type with `bits` alone takes integers only.
         let constants = ty.float.or(ty.bits.map(|_| FloatFormat::F32)).map(|float| {
-            let bits = ty.bits.unwrap_or(float.bits());
+            let bits = ty.bits.unwrap_or(width(float));
             Constants {
                 bits,
                 range: ty.range.unwrap_or(bits),
@@ -55,9 +56,9 @@ impl Narrowing {
             index[choice.first.into()..=choice.last.into()].fill(number);
         }
         Codes {
-            plain: Rows(choices.iter().filter(|_| !ty.half).map_while(plain_run).collect()),
-            index: Bytes(index),
-            choices: choices.into_iter().map(Shared::new).collect(),
+            plain: choices.iter().filter(|_| !ty.half).map_while(plain_run).keep_all(),
+            index: index.keep_all(),
+            choices: choices.into_iter().map(shared).keep_all(),
             registers: self.registers,
             constants,
         }
@@ -69,16 +70,11 @@ impl Narrowing {
             (StandsFor::Registers { file, start }, _) => {
                 let align = schema
                     .registers
-                    .get(&file.name)
+                    .get(file.name)
                     .filter(|_| self.is_aligned)
                     .map_or(1, |it| it.alignment(self.registers));
-                let registers = |half| Meaning::Registers {
-                    file: file.clone(),
-                    start: *start,
-                    step: 1,
-                    align,
-                    half,
-                };
+                let registers =
+                    |half| Meaning::Registers { file, start: *start, step: 1, align, half };
                 if self.splits_halves && file.halves.is_some() {
                     let middle = entry.first + (entry.last - entry.first) / 2;
                     let halves =
@@ -95,19 +91,17 @@ impl Narrowing {
                 room.and_then(|room| {
                     self.stepped(
                         entry.first,
-                        entry.last.min(entry.first + room),
+                        entry.last.min(entry.first.saturating_add(room)),
                         entry.class,
                         registers(None),
                     )
                 })
             }
-            (StandsFor::Word(word), _) => whole(Meaning::Word { word: word.clone() }),
+            (StandsFor::Word(word), _) => whole(Meaning::Word { word }),
             (StandsFor::Float(_), None) => None,
             (_, None) if ty.bits.is_none() => None,
             (&StandsFor::Integers { start, step }, _) => whole(Meaning::Integers { start, step }),
-            (&StandsFor::Literal { size: 8 }, float)
-                if ty.bits.or(float.map(FloatFormat::bits)) < Some(64) =>
-            {
+            (&StandsFor::Literal { size: 8 }, float) if ty.bits.or(float.map(width)) < Some(64) => {
                 None
             }
             (&StandsFor::Literal { size }, _) => whole(Meaning::Literal { size }),
@@ -121,10 +115,10 @@ impl Narrowing {
 
     /// The choice for the codes in `first..=last` that a field with this step can hold.
     fn stepped(&self, first: u16, last: u16, class: u32, mut meaning: Meaning) -> Option<Choice> {
-        let skipped = first.next_multiple_of(self.step) - first;
+        let skipped = first.checked_next_multiple_of(self.step)? - first;
         match &mut meaning {
             Meaning::Registers { start, step, .. } => {
-                (*start, *step) = (*start + skipped, self.step)
+                (*start, *step) = (start.saturating_add(skipped), self.step)
             }
             Meaning::Integers { .. } if self.step > 1 => return None,
             _ => {}
@@ -138,13 +132,11 @@ impl Narrowing {
     }
 }
 
-impl FloatFormat {
-    fn bits(self) -> u8 {
-        match self {
-            Self::F16 | Self::Bf16 => 16,
-            Self::F32 => 32,
-            Self::F64 => 64,
-        }
+fn width(format: FloatFormat) -> u8 {
+    match format {
+        FloatFormat::F16 | FloatFormat::Bf16 => 16,
+        FloatFormat::F32 => 32,
+        FloatFormat::F64 => 64,
     }
 }
 
@@ -167,14 +159,14 @@ fn inline_float(value: f64, format: FloatFormat, inline_bits: Option<InlineBits>
     };
     let text =
         if format == FloatFormat::F64 { format!("{value:?}") } else { format!("{single:?}") };
-    Meaning::Float { value: text.parse().unwrap_or(value), text, bits }
+    Meaning::Float { value: text.parse().unwrap_or(value), text: text.leak(), bits }
 }
 
 fn plain_run(choice: &Choice) -> Option<RegisterRun> {
-    let Meaning::Registers { ref file, start, step: 1, half: None, .. } = choice.meaning else {
+    let Meaning::Registers { file, start, step: 1, half: None, .. } = choice.meaning else {
         return None;
     };
     let (first, length) = (choice.first, choice.last - choice.first + 1);
-    let is_numbered = file.names.is_empty() && !file.prefix.0.is_empty();
-    is_numbered.then(|| RegisterRun { file: file.clone(), first, start, length })
+    let is_numbered = file.names.is_empty() && !file.prefix.is_empty();
+    is_numbered.then_some(RegisterRun { file, first, start, length })
 }

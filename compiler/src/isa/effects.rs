@@ -1,15 +1,38 @@
 //! Adds up the effects that a family, a signature and a row name.
 
-use super::Resolver;
+use indexmap::IndexMap;
+use isaform_core::table::{Behaviour, Class, Timing};
+
+use super::Context;
 use super::formats::Format;
-use super::model::{Behaviour, Condition, Timing};
 use super::schema::Effect;
-use crate::emit::Shared;
+use crate::keep::{Keep, KeepAll, shared};
 use crate::report::Name;
 
-impl<'a> Resolver<'a> {
+/// The most effects that one instruction has, with all that they include.
+const MAX_EFFECTS: usize = 256;
+
+/// The behaviours that rows have, by their effects and role.
+pub struct Behaviours<'a> {
+    cx: Context<'a>,
+    known: IndexMap<(Vec<String>, Option<String>), &'static Behaviour>,
+}
+
+impl<'a> Behaviours<'a> {
+    pub fn new(cx: Context<'a>) -> Self {
+        Self { cx, known: IndexMap::new() }
+    }
+
+    pub fn get(&self, index: usize) -> &'static Behaviour {
+        self.known[index]
+    }
+
+    pub fn all(&self) -> &'static [&'static Behaviour] {
+        self.known.values().copied().keep_all()
+    }
+
     /// The index of the behaviour of an instruction with these effects, in these formats.
-    pub fn behaviour(
+    pub fn resolve(
         &mut self,
         row: &Name,
         names: &[&Name],
@@ -17,7 +40,7 @@ impl<'a> Resolver<'a> {
         formats: &[&Format],
     ) -> Option<usize> {
         let key = (names.iter().map(ToString::to_string).collect::<Vec<_>>(), role.cloned());
-        if let Some(index) = self.behaviours.get_index_of(&key) {
+        if let Some(index) = self.known.get_index_of(&key) {
             return Some(index);
         }
         let mut effects = Vec::new();
@@ -26,40 +49,45 @@ impl<'a> Resolver<'a> {
         }
         let (usual, conditional): (Vec<&Effect>, Vec<&Effect>) =
             effects.into_iter().partition(|effect| effect.when.is_empty());
-        if !usual.iter().any(|effect| effect.timing.is_some()) {
-            return self.report.fail(row.span(), format!("no effect of `{row}` gives it a timing"));
+        if !usual.iter().any(|it| it.timing.is_some()) && !self.cx.schema.timings.entries.is_empty()
+        {
+            return self
+                .cx
+                .report
+                .fail(row.span(), format!("no effect of `{row}` gives it a timing"));
         }
-        let mut behaviour = Behaviour { role: role.cloned(), ..Behaviour::default() };
+        let mut behaviour = Behaviour {
+            // Nothing is known of what it does, so no pass may take it to be harmless.
+            classes: if names.is_empty() { &[Class::SideEffect] } else { &[] },
+            reads: &[],
+            writes: &[],
+            counters: &[],
+            effects: &[],
+            role: role.map(Keep::keep),
+            timing: Timing::UNKNOWN,
+            cases: &[],
+        };
         for effect in usual {
             self.add_effect(&mut behaviour, effect);
         }
         let mut cases = Vec::new();
         for effect in conditional {
-            let mut case = behaviour.clone();
+            let mut case = behaviour;
             self.add_effect(&mut case, effect);
             let when = effect.when.iter().map(|(name, values)| {
                 let format = formats
                     .iter()
                     .find(|format| format.field(name.get_ref()).is_some())
                     .or(formats.first())?;
-                Some((name.to_string(), self.condition(format, name, values)?.values))
+                Some((name.keep(), format.condition(name, values, self.cx.report)?.values))
             });
-            cases.push((when.collect::<Option<_>>()?, Shared::new(case)));
+            cases.push((when.collect::<Option<Vec<_>>>()?.keep_all(), shared(case)));
         }
-        Some(self.behaviours.insert_full(key, Shared::new(Behaviour { cases, ..behaviour })).0)
-    }
-
-    /// The results that keep part of their old value in `format`, each with when it does.
-    pub fn kept_results(&mut self, format: &Format) -> Vec<(String, Vec<Condition>)> {
-        let mut kept = Vec::new();
-        for (name, when) in &format.keeps {
-            if !self.formats.values().any(|it| it.operands.contains_key(name)) {
-                self.report.error(name.span(), format!("no format has an operand `{name}`"));
-            }
-            let when = when.iter().filter_map(|(name, it)| self.condition(format, name, it));
-            kept.push((name.to_string(), when.collect()));
-        }
-        kept
+        Some(
+            self.known
+                .insert_full(key, shared(Behaviour { cases: cases.keep_all(), ..behaviour }))
+                .0,
+        )
     }
 
     fn collect_effects(
@@ -68,11 +96,14 @@ impl<'a> Resolver<'a> {
         open: &mut Vec<Name>,
         effects: &mut Vec<&'a Effect>,
     ) -> Option<()> {
-        if open.contains(name) {
-            return self.report.fail(name.span(), format!("`{name}` includes itself"));
+        let effect = self.cx.schema.effects.find(name, self.cx.report)?;
+        self.cx.report.enter(open, name, "includes")?;
+        if effects.len() >= MAX_EFFECTS {
+            return self
+                .cx
+                .report
+                .fail(name.span(), format!("an instruction has at most {MAX_EFFECTS} effects"));
         }
-        let effect = self.schema.effects.find(name, self.report)?;
-        open.push(name.clone());
         for included in &effect.include {
             self.collect_effects(included, open, effects)?;
         }
@@ -83,39 +114,42 @@ impl<'a> Resolver<'a> {
 
     /// Lists add up, and the last timing wins.
     fn add_effect(&mut self, behaviour: &mut Behaviour, effect: &Effect) {
-        fn add<T: PartialEq>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>) {
+        fn add<T: PartialEq + Copy>(list: &mut &'static [T], items: impl IntoIterator<Item = T>) {
             for item in items {
                 if !list.contains(&item) {
-                    list.push(item);
+                    *list = list.iter().copied().chain([item]).keep_all();
                 }
             }
         }
 
-        let mut named = self.schema.effects.entries.iter();
+        let mut named = self.cx.schema.effects.entries.iter();
         let name = named.find(|(_, other)| std::ptr::eq(*other, effect));
-        add(&mut behaviour.effects, name.map(|(name, _)| name.to_string()));
+        add(&mut behaviour.effects, name.map(|(name, _)| name.keep()));
         add(&mut behaviour.classes, effect.class.iter().copied());
         add(
             &mut behaviour.reads,
-            effect.reads.iter().filter_map(|name| self.registers.find(name, self.report)),
+            effect.reads.iter().filter_map(|name| self.cx.registers.find(name, self.cx.report)),
         );
         add(
             &mut behaviour.writes,
-            effect.writes.iter().filter_map(|name| self.registers.find(name, self.report)),
+            effect.writes.iter().filter_map(|name| self.cx.registers.find(name, self.cx.report)),
         );
         let counters = effect.counters.iter().chain(&effect.uncounted);
-        for name in counters.filter(|name| !self.schema.counters.contains(name)) {
-            self.report.error(name.span(), format!("no counter is named `{name}`"));
+        for name in counters.filter(|name| !self.cx.schema.counters.contains(name)) {
+            self.cx.report.unknown::<()>("counter", name, &self.cx.schema.counters);
         }
-        add(&mut behaviour.counters, effect.counters.iter().map(ToString::to_string));
-        behaviour.counters.retain(|name| effect.uncounted.iter().all(|it| it.get_ref() != name));
-        if let Some(timing) =
-            effect.timing.as_ref().and_then(|name| self.schema.timings.find(name, self.report))
+        add(&mut behaviour.counters, effect.counters.iter().map(Keep::keep));
+        let is_counted = |name: &&str| effect.uncounted.iter().all(|it| it.get_ref() != name);
+        behaviour.counters = behaviour.counters.iter().copied().filter(is_counted).keep_all();
+        if let Some(timing) = effect
+            .timing
+            .as_ref()
+            .and_then(|name| self.cx.schema.timings.find(name, self.cx.report))
         {
             behaviour.timing = Timing {
                 issue: timing.issue,
                 latency: timing.latency,
-                source: timing.source.clone(),
+                source: timing.source.keep(),
             };
         }
     }

@@ -1,57 +1,13 @@
 //! `[ir]`: the register classes and the `mod.*` attributes of the text IR.
 
 use indexmap::IndexMap;
+use isaform_core::table::{Attribute, AttributeKey, Ir, KeyMeaning, RegisterClass, Unsaid};
 use serde::Deserialize;
 
 use super::schema::Schema;
-use crate::emit::{Shared, mirror};
-use crate::load::Section;
+use crate::folder::Section;
+use crate::keep::{Keep, KeepAll, shared};
 use crate::report::{Name, Report};
-
-mirror! {
-    struct Ir {
-        classes: Vec<RegisterClass>,
-        attributes: Vec<Attribute>,
-        returning: Option<String>,
-        styled_aliases: Vec<String>,
-        unsaid: Vec<Unsaid>,
-    }
-
-    struct Unsaid { operand: String, file: String, of: Vec<String> }
-
-    struct RegisterClass { name: String, stands_for: String }
-
-    struct Attribute {
-        name: String,
-        of: Vec<String>,
-        keys: Vec<AttributeKey>,
-        no_stem: String,
-        is_remark: bool,
-        last_zero: Option<String>,
-    }
-
-    struct AttributeKey {
-        name: String,
-        meaning: KeyMeaning,
-        unset: i64,
-        names: Vec<String>,
-        counter: Option<String>,
-        with: Vec<(String, i64)>,
-    }
-
-    enum KeyMeaning {
-        Modifier { word: String },
-        Code { modifier: String },
-        Neg { source: usize },
-        Abs { source: usize },
-        Half { is_result: bool, index: usize },
-        Item { item: String, stems: Vec<(String, String)> },
-        Tokens,
-        Target,
-        Note,
-        Retired,
-    }
-}
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -102,25 +58,27 @@ struct AttributeDef {
 }
 
 impl IrDef {
-    pub(super) fn resolve(self, schema: &Schema, report: &mut Report) -> Shared<Ir> {
+    pub(super) fn resolve(self, schema: &Schema, report: &Report) -> &'static Ir {
         let classes = self.registers.into_iter();
-        let classes =
-            classes.map(|(name, stands_for)| RegisterClass { name: name.into_inner(), stands_for });
+        let classes = classes.map(|(name, stands_for)| RegisterClass {
+            name: name.keep(),
+            stands_for: stands_for.keep(),
+        });
         let unsaid =
-            self.unsaid.iter().map(|(name, it)| it.resolve(name, schema, report)).collect();
+            self.unsaid.iter().map(|(name, it)| it.resolve(name, schema, report)).keep_all();
         let attributes = self.attributes.iter().map(|(name, it)| it.resolve(name, schema, report));
-        Shared::new(Ir {
-            classes: classes.collect(),
-            attributes: attributes.collect(),
-            returning: self.returning,
-            styled_aliases: self.styled_aliases,
+        shared(Ir {
+            classes: classes.keep_all(),
+            attributes: attributes.keep_all(),
+            returning: self.returning.as_ref().map(Keep::keep),
+            styled_aliases: self.styled_aliases.keep_texts(),
             unsaid,
         })
     }
 }
 
 /// Checks that each word is a format, an effect or a role.
-fn selectors(of: &[Name], schema: &Schema, report: &mut Report) -> Vec<String> {
+fn selectors(of: &[Name], schema: &Schema, report: &Report) -> &'static [&'static str] {
     for word in of {
         let mut rows = schema.instructions.values().flat_map(IndexMap::values);
         if !schema.formats.entries.contains_key(word)
@@ -130,22 +88,20 @@ fn selectors(of: &[Name], schema: &Schema, report: &mut Report) -> Vec<String> {
             report.error(word.span(), format!("no format, effect or role is named `{word}`"));
         }
     }
-    of.iter().map(ToString::to_string).collect()
+    of.keep_texts()
 }
 
 impl UnsaidDef {
-    fn resolve(&self, operand: &Name, schema: &Schema, report: &mut Report) -> Unsaid {
+    fn resolve(&self, operand: &Name, schema: &Schema, report: &Report) -> Unsaid {
         let file = &self.file;
-        if !schema.registers.entries.contains_key(file) {
-            report.error(file.span(), format!("no register file is named `{file}`"));
-        }
+        schema.registers.find(file, report);
         let of = selectors(&self.of, schema, report);
-        Unsaid { operand: operand.to_string(), file: file.to_string(), of }
+        Unsaid { operand: operand.keep(), file: file.keep(), of }
     }
 }
 
 impl AttributeDef {
-    fn resolve(&self, name: &Name, schema: &Schema, report: &mut Report) -> Attribute {
+    fn resolve(&self, name: &Name, schema: &Schema, report: &Report) -> Attribute {
         let of = selectors(&self.of, schema, report);
         let mut keys = IndexMap::new();
         for (key, meaning) in self.meanings() {
@@ -160,12 +116,12 @@ impl AttributeDef {
             report.error(key.span(), format!("`{name}` has no key `{key}`"));
         }
         Attribute {
-            name: name.to_string(),
+            name: name.keep(),
             of,
-            keys: keys.into_values().collect(),
-            no_stem: self.no_stem.clone(),
+            keys: keys.into_values().keep_all(),
+            no_stem: self.no_stem.keep(),
             is_remark: self.is_remark,
-            last_zero: self.last_zero.clone(),
+            last_zero: self.last_zero.as_ref().map(Keep::keep),
         }
     }
 
@@ -173,8 +129,14 @@ impl AttributeDef {
     fn meanings(&self) -> Vec<(&Name, KeyMeaning)> {
         use KeyMeaning as Is;
         let item = |key: &Name, item: &String| Is::Item {
-            item: item.clone(),
-            stems: self.stems.get(key).cloned().into_iter().flatten().collect(),
+            item: item.keep(),
+            stems: self
+                .stems
+                .get(key)
+                .into_iter()
+                .flatten()
+                .map(|(kind, stem)| (kind.keep(), stem.keep()))
+                .keep_all(),
         };
         let mut all: Vec<_> = self.notes.iter().map(|key| (key, Is::Note)).collect();
         all.extend(self.neg.iter().zip((0..).map(|source| Is::Neg { source })));
@@ -182,8 +144,8 @@ impl AttributeDef {
         for (keys, is_result) in [(&self.result_halves, true), (&self.source_halves, false)] {
             all.extend(keys.iter().zip((0..).map(|index| Is::Half { is_result, index })));
         }
-        all.extend(self.codes.iter().map(|(key, it)| (key, Is::Code { modifier: it.clone() })));
-        all.extend(self.modifiers.iter().map(|(key, it)| (key, Is::Modifier { word: it.clone() })));
+        all.extend(self.codes.iter().map(|(key, it)| (key, Is::Code { modifier: it.keep() })));
+        all.extend(self.modifiers.iter().map(|(key, it)| (key, Is::Modifier { word: it.keep() })));
         all.extend(self.items.iter().map(|(key, it)| (key, item(key, it))));
         all.extend(self.tokens.iter().map(|key| (key, Is::Tokens)));
         all.extend(self.target.iter().map(|key| (key, Is::Target)));
@@ -193,17 +155,17 @@ impl AttributeDef {
 
     fn key(&self, key: &Name, meaning: KeyMeaning) -> AttributeKey {
         // For a half and for a count, zero is a value like any other.
-        let counter = self.counters.get(key).cloned();
+        let counter = self.counters.get(key).map(Keep::keep);
         let counts_from_zero = counter.is_some()
             || matches!(meaning, KeyMeaning::Half { .. } | KeyMeaning::Item { .. });
         let with = self.with.get(key).into_iter().flatten();
         AttributeKey {
-            name: key.to_string(),
+            name: key.keep(),
             meaning,
             unset: self.unset.get(key).copied().unwrap_or(-i64::from(counts_from_zero)),
-            names: self.names.get(key).cloned().unwrap_or_default(),
+            names: self.names.get(key).into_iter().flatten().keep_texts(),
             counter,
-            with: with.map(|(other, &value)| (other.to_string(), value)).collect(),
+            with: with.map(|(other, &value)| (other.keep(), value)).keep_all(),
         }
     }
 }

@@ -1,13 +1,12 @@
 //! Operand kinds: what each code of a field stands for, before a type narrows it.
 
 use indexmap::{IndexMap, IndexSet};
-use toml::Spanned;
+use isaform_core::table::{Register, RegisterFile};
 
-use super::model::{Register, RegisterFile};
 use super::registers::Registers;
 use super::schema::{self, Schema};
-use crate::emit::Shared;
-use crate::report::{Name, Report, Span};
+use crate::keep::Keep;
+use crate::report::{Name, Report, Span, Spanned};
 
 /// The codes `first` to `last` of a kind.
 #[derive(Debug, Clone)]
@@ -24,11 +23,11 @@ pub struct Entry {
 
 #[derive(Debug, Clone)]
 pub enum StandsFor {
-    Registers { file: Shared<RegisterFile>, start: u16 },
+    Registers { file: &'static RegisterFile, start: u16 },
     Integers { start: i64, step: i64 },
     Float(f64),
     Literal { size: u8 },
-    Word(String),
+    Word(&'static str),
 }
 
 #[derive(Default)]
@@ -42,7 +41,7 @@ pub struct Kinds {
 }
 
 impl Kinds {
-    pub fn resolve(schema: &Schema, registers: &Registers, report: &mut Report) -> Self {
+    pub fn resolve(schema: &Schema, registers: &Registers, report: &Report) -> Self {
         let mut kinds = Self::default();
         for name in schema.operands.entries.keys() {
             kinds.resolve_kind(name, schema, registers, &mut Vec::new(), report);
@@ -50,7 +49,7 @@ impl Kinds {
         kinds
     }
 
-    pub fn find(&self, name: &Name, schema: &Schema, report: &mut Report) -> Option<&[Entry]> {
+    pub fn find(&self, name: &Name, schema: &Schema, report: &Report) -> Option<&[Entry]> {
         schema.operands.find(name, report)?;
         self.entries.get(name.get_ref()).map(Vec::as_slice)
     }
@@ -68,12 +67,16 @@ impl Kinds {
         }
     }
 
-    pub fn classes(&self, names: &[Name], schema: &Schema, report: &mut Report) -> u32 {
-        let mut mask = |name: &Name| {
+    pub fn class_names<'a>(&'a self, schema: &'a Schema) -> impl Iterator<Item = &'a String> {
+        self.classes.iter().chain(schema.classes.entries.keys().map(Name::get_ref))
+    }
+
+    pub fn classes(&self, names: &[Name], schema: &Schema, report: &Report) -> u32 {
+        let mask = |name: &Name| {
             self.class(name.get_ref(), schema)
-                .or_else(|| report.fail(name.span(), format!("no class is named `{name}`")))
+                .or_else(|| report.unknown("class", name, self.class_names(schema)))
         };
-        names.iter().filter_map(&mut mask).fold(0, |all, mask| all | mask)
+        names.iter().filter_map(mask).fold(0, |all, mask| all | mask)
     }
 
     fn resolve_kind(
@@ -82,16 +85,13 @@ impl Kinds {
         schema: &Schema,
         registers: &Registers,
         open: &mut Vec<Name>,
-        report: &mut Report,
+        report: &Report,
     ) -> Option<Vec<Entry>> {
         if let Some(entries) = self.entries.get(name.get_ref()) {
             return Some(entries.clone());
         }
-        if open.contains(name) {
-            return report.fail(name.span(), format!("`{name}` includes itself"));
-        }
         let kind = schema.operands.find(name, report)?;
-        open.push(name.clone());
+        report.enter(open, name, "includes")?;
         let mut entries = Vec::<Entry>::new();
         for choice in &kind.choices {
             let new = match &choice.get_ref().include {
@@ -101,10 +101,10 @@ impl Kinds {
                 None => self.entries_of(choice, schema, registers, report),
             };
             for entry in new.into_iter().flatten() {
-                if let Some(clash) = entries.iter().find_map(|old| clash(old, &entry)) {
-                    report.error(entry.span.clone(), clash);
+                match entries.iter().find_map(|old| clash(old, &entry)) {
+                    Some(clash) => report.error(entry.span, clash),
+                    None => entries.push(entry),
                 }
-                entries.push(entry);
             }
         }
         open.pop();
@@ -117,7 +117,7 @@ impl Kinds {
         written: &Spanned<schema::Choice>,
         schema: &Schema,
         registers: &Registers,
-        report: &mut Report,
+        report: &Report,
     ) -> Option<Vec<Entry>> {
         let (choice, span) = (written.get_ref(), written.span());
         let codes = choice.codes.range().and_then(|(first, last)| {
@@ -145,7 +145,7 @@ impl Kinds {
         // Either one meaning for the whole range, or one for each code.
         let (class, values, meanings) = if let Some(name) = &choice.register {
             schema.registers.find(name, report)?;
-            let file = registers.files.get(name.get_ref())?.clone();
+            let file = *registers.files.get(name.get_ref())?;
             let available = usize::from(file.count.saturating_sub(choice.from));
             (
                 name.to_string(),
@@ -157,7 +157,7 @@ impl Kinds {
             let step = if end < start { -1 } else { 1 };
             (
                 "integer".into(),
-                start.abs_diff(end) as usize + 1,
+                (start.abs_diff(end) as usize).saturating_add(1),
                 vec![StandsFor::Integers { start, step }],
             )
         } else if let Some(bits) = choice.literal {
@@ -178,9 +178,13 @@ impl Kinds {
             self.words.extend(words.iter().map(|word| (word.clone(), word.clone())).chain(aliases));
             if let Some(register) = choice.reads.as_ref().and_then(|it| registers.find(it, report))
             {
-                self.reads.extend(words.iter().map(|word| (word.clone(), register.clone())));
+                self.reads.extend(words.iter().map(|word| (word.clone(), register)));
             }
-            (word.replace("{}", ""), words.len(), words.into_iter().map(StandsFor::Word).collect())
+            (
+                word.replace("{}", ""),
+                words.len(),
+                words.iter().map(|word| StandsFor::Word(word.keep())).collect(),
+            )
         } else {
             (
                 "float".into(),
@@ -188,6 +192,9 @@ impl Kinds {
                 choice.floats.iter().copied().map(StandsFor::Float).collect(),
             )
         };
+        if choice.floats.iter().any(|float| !float.is_finite()) {
+            return report.fail(span, "a float must be finite, as no text stands for another");
+        }
         if values != count {
             return report.fail(
                 span,
@@ -221,10 +228,11 @@ const MAX_CODES: u16 = 4096;
 fn moved(
     entries: Vec<Entry>,
     choice: &Spanned<schema::Choice>,
-    report: &mut Report,
+    report: &Report,
 ) -> Option<Vec<Entry>> {
     let offset = choice.get_ref().codes.0.first().map_or(Ok(0), |&(first, _)| u16::try_from(first));
-    let Some(offset) = offset.ok().filter(|&offset| offset < MAX_CODES) else {
+    let highest = entries.iter().map(|entry| entry.last).max().unwrap_or(0);
+    let Some(offset) = offset.ok().filter(|&offset| offset < MAX_CODES - highest) else {
         return report.fail(choice.span(), format!("`codes` must be below {MAX_CODES}"));
     };
     let entry = |entry: Entry| Entry {

@@ -6,18 +6,17 @@
 mod codes;
 mod editions;
 mod effects;
-mod expand;
 mod formats;
 mod ir;
 mod kinds;
-mod model;
 mod modifiers;
 mod operands;
 mod pipeline;
+mod prechecks;
+mod processors;
 mod registers;
 mod rows;
 mod schema;
-mod screens;
 mod shapes;
 mod signatures;
 mod tables;
@@ -26,61 +25,33 @@ mod values;
 mod warnings;
 mod widths;
 
-use std::cmp::Reverse;
-use std::collections::HashMap;
+use indexmap::IndexMap;
+use isaform_core::table::{Isa, Lazy, Short};
 
-use indexmap::{IndexMap, IndexSet};
-
-use self::model::{Behaviour, Codes, Isa, ModifierSlot, Number, Shape, WordMeaning};
+pub use self::processors::Processor;
+use self::rows::Rows;
 use self::schema::Schema;
-use crate::emit::{Shared, SharedBytes, Short};
+use crate::folder::Folder;
+use crate::keep::shared;
 use crate::layout::Layouts;
-use crate::load::Folder;
 use crate::report::Report;
 
-/// A checked instruction set.
-pub struct InstructionSet {
-    isa: Shared<Isa>,
-    /// For each mode, every shape.
-    shapes: Vec<Vec<Shared<Shape>>>,
-    /// For each edition, every form.
-    forms: Vec<SharedBytes>,
-    mnemonics: Vec<String>,
-    /// For each processor, a bit for each feature that it lacks.
-    lacks: Vec<u16>,
-    schema: Schema,
-}
+/// The most modes, and the most editions. Each multiplies the tables.
+const MAX_VARIANTS: usize = 8;
 
-/// What is needed, and what is remembered, while one folder is resolved.
-struct Resolver<'a> {
+/// The parts of a folder that stand alone, which all that follows looks things up in.
+#[derive(Clone, Copy)]
+struct Context<'a> {
     schema: &'a Schema,
     layouts: &'a Layouts,
     registers: &'a registers::Registers,
     kinds: &'a kinds::Kinds,
     formats: &'a IndexMap<String, formats::Format>,
-    /// Longest first.
-    suffixes: Vec<String>,
-    lacks: &'a [u16],
-    report: &'a mut Report,
-
-    words: IndexMap<String, WordMeaning>,
-    codes: HashMap<codes::Narrowing, Shared<Codes>>,
-    numbers: HashMap<String, Shared<Number>>,
-    /// By format, text and mode.
-    operands: HashMap<(String, String, usize), operands::Operand>,
-    modifiers: HashMap<modifiers::Key, Option<Shared<ModifierSlot>>>,
-    format_tables: IndexMap<String, Shared<model::Format>>,
-    screens: screens::Screens,
-    /// By effects and role.
-    behaviours: IndexMap<(Vec<String>, Option<String>), Shared<Behaviour>>,
+    report: &'a Report,
 }
 
-/// The instruction set of `folder`, if it names any processor.
-pub fn resolve(
-    folder: &mut Folder,
-    layouts: &Layouts,
-    report: &mut Report,
-) -> Option<InstructionSet> {
+/// The processors of `folder`, if it names any.
+pub fn resolve(folder: &mut Folder, layouts: &Layouts, report: &Report) -> Option<Vec<Processor>> {
     let has_processors = folder.has("processors");
     let schema = Schema::take(folder, report);
     let editions: Vec<_> = schema.editions.entries.keys().collect();
@@ -97,49 +68,43 @@ pub fn resolve(
     let registers = registers::Registers::resolve(&schema, report);
     let kinds = kinds::Kinds::resolve(&schema, &registers, report);
     let formats = formats::resolve(&schema, report);
-    let encodings = schema.families.entries.values().flat_map(|family| &family.encodings);
-    let mut suffixes: Vec<_> = encodings
-        .filter_map(|it| it.get_ref().suffix.clone())
-        .collect::<IndexSet<_>>()
-        .into_iter()
-        .collect();
-    suffixes.sort_by_key(|suffix| Reverse(suffix.len()));
-    let processors = schema.processors.entries.values();
-    let lacks: Vec<_> = processors.map(|it| schema.feature_set(&it.lacks, report)).collect();
-
-    let mut resolver = Resolver {
+    let cx = Context {
         schema: &schema,
         layouts,
         registers: &registers,
         kinds: &kinds,
         formats: &formats,
-        suffixes,
-        lacks: &lacks,
         report,
-        words: IndexMap::new(),
-        codes: HashMap::new(),
-        numbers: HashMap::new(),
-        operands: HashMap::new(),
-        modifiers: HashMap::new(),
-        format_tables: IndexMap::new(),
-        screens: screens::Screens::default(),
-        behaviours: IndexMap::new(),
     };
-    resolver.check_references();
-    let rows = resolver.rows();
-    let forms = resolver.form_tables(&rows);
-    let pipeline = pipeline.resolve(&mut resolver, &rows);
-    let isa = Shared::new(Isa { code_object, high_bits, pipeline, ir, ..resolver.tables(&rows)? });
-    let modes = 0..schema.modes.len().max(1);
-    let shapes =
-        modes.map(|mode| rows.shapes.iter().map(|it| it.by_mode[mode].clone()).collect()).collect();
-    let mnemonics = rows.rows.iter().map(|row| row.name.to_string()).collect();
-    Some(InstructionSet { isa, shapes, forms, mnemonics, lacks, schema })
+    cx.check_limits()?;
+    cx.check_references();
+    let rows = Rows::resolve(cx);
+    let forms = cx.form_tables(&rows);
+    let pipeline = pipeline.resolve(cx, &rows).map(|it| shared(Lazy::ready(it)));
+    let ir = ir.map(|it| shared(Lazy::ready(it)));
+    let isa = Isa { high_bits, pipeline, ir, ..cx.tables(&rows, folder)? };
+    Some(processors::resolve(cx, isa, code_object, &forms, &rows.shapes))
 }
 
-impl Resolver<'_> {
+impl Context<'_> {
+    fn check_limits(self) -> Option<()> {
+        let schema = self.schema;
+        let extra =
+            schema.modes.get(MAX_VARIANTS).or(schema.editions.entries.keys().nth(MAX_VARIANTS));
+        if let Some(name) = extra {
+            let message = format!("there are at most {MAX_VARIANTS} modes, and as many editions");
+            return self.report.fail(name.span(), message);
+        }
+        let is_too_wide = |bits: Option<u8>| bits.is_some_and(|bits| !(1..=64).contains(&bits));
+        let mut types = schema.types.entries.iter();
+        match types.find(|(_, it)| is_too_wide(it.bits) || is_too_wide(it.range)) {
+            Some((name, _)) => self.report.fail(name.span(), "`bits` and `range` are 1 to 64"),
+            None => Some(()),
+        }
+    }
+
     /// Checks the names that nothing else would look up.
-    fn check_references(&mut self) {
+    fn check_references(self) {
         let schema = self.schema;
         for edition in schema.processors.entries.values().filter_map(|it| it.since.as_ref()) {
             schema.editions.find(edition, self.report);
@@ -164,16 +129,8 @@ impl Resolver<'_> {
             }
         }
         for format in self.formats.values() {
-            for half in format
-                .modifiers
-                .values()
-                .flat_map(|it| &it.halves)
-                .filter(|it| !format.operands.contains_key(*it))
-            {
-                self.report.error(
-                    half.span(),
-                    format!("the format `{}` has no operand `{half}`", format.name),
-                );
+            for half in format.modifiers.values().flat_map(|it| &it.halves) {
+                format.find_operand(half, self.report);
             }
         }
     }

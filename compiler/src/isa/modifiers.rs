@@ -1,48 +1,64 @@
 //! Resolves a modifier of a format, and the spellings of its values.
 
-use super::Resolver;
+use std::collections::HashMap;
+
+use indexmap::{IndexMap, IndexSet};
+use isaform_core::List;
+use isaform_core::table::{
+    Field, ModifierSlot, ModifierStyle, Pattern, Spelling, Usage, WordMeaning,
+};
+
+use super::Context;
 use super::formats::Format;
-use super::model::{Condition, ModifierSlot, ModifierStyle, Pattern, Spelling, Usage};
 use super::operands::Operand;
 use super::schema;
 use super::values::Values;
-use crate::emit::Shared;
-use crate::field::Field;
+use crate::keep::{Keep, KeepAll, shared};
 use crate::report::Name;
 
-/// The most items in a list, as in `isaform::List`.
-const MAX_ITEMS: usize = 8;
+const MAX_ITEMS: usize = List::CAPACITY;
 
 /// What makes one modifier another: its format, its name, and the bits of a list.
-pub type Key = (String, String, Option<Vec<Field>>);
+type Key = (&'static str, String, Option<Vec<Field>>);
 
-impl Resolver<'_> {
+/// The modifiers that signatures have used, and their words.
+pub struct Modifiers<'a> {
+    cx: Context<'a>,
+    known: HashMap<Key, Option<&'static ModifierSlot>>,
+    pub words: IndexMap<&'static str, WordMeaning>,
+}
+
+impl<'a> Modifiers<'a> {
+    pub fn new(cx: Context<'a>) -> Self {
+        Self { cx, known: HashMap::new(), words: IndexMap::new() }
+    }
+
     /// The modifier `name`, unless this form has none such.
     pub fn modifier(
         &mut self,
         format: &Format,
         name: &str,
         operands: &[Operand],
-    ) -> Option<Shared<ModifierSlot>> {
+    ) -> Option<&'static ModifierSlot> {
         let (name, written) = format.modifiers.get_key_value(name)?;
         let mut items = written.list.as_ref().map(|list| list.0.clone());
         if !written.halves.is_empty() {
             let present = written
                 .halves
                 .iter()
-                .filter(|half| operands.iter().any(|it| it.slot.name == *half.get_ref()));
+                .filter(|half| operands.iter().any(|it| it.slot.name == half.get_ref()));
             let bit = |half: &Name| {
-                format.operands.get(half).and_then(|slot| slot.half.clone()).unwrap_or_default()
+                format.operands.get(half).and_then(|slot| slot.half).unwrap_or_default()
             };
             items = Some(present.map(bit).collect());
             operands.iter().find(|operand| operand.is_half)?;
         }
-        let key = (format.name.clone(), name.to_string(), items.clone());
-        if !self.modifiers.contains_key(&key) {
-            let slot = self.modifier_slot(format, name, written, items).map(Shared::new);
-            self.modifiers.insert(key.clone(), slot);
+        let key = (format.name, name.to_string(), items.clone());
+        if !self.known.contains_key(&key) {
+            let slot = self.modifier_slot(format, name, written, items).map(shared);
+            self.known.insert(key.clone(), slot);
         }
-        self.modifiers[&key].clone()
+        self.known[&key]
     }
 
     fn modifier_slot(
@@ -52,23 +68,25 @@ impl Resolver<'_> {
         written: &schema::Modifier,
         items: Option<Vec<Field>>,
     ) -> Option<ModifierSlot> {
-        let key = written.key.clone().unwrap_or_else(|| name.to_string());
+        let key = written.key.as_ref().unwrap_or(name.get_ref()).keep();
         let usage = match written {
             schema::Modifier { required: true, .. } => Usage::Required,
             schema::Modifier { printed: true, .. } => Usage::Printed,
             _ => Usage::Optional,
         };
-        let fields = items.clone().unwrap_or_else(|| written.at.iter().cloned().collect());
+        let fields = items.clone().unwrap_or_else(|| written.at.into_iter().collect());
         if fields.iter().any(|field| field.width() != 0 && !field.holds(written.default)) {
-            return self.report.fail(
+            return self.cx.report.fail(
                 name.span(),
                 format!("the default {} does not fit in `{name}`", written.default),
             );
         }
-        let style = match (items, &written.at) {
-            (Some(items), None) if items.len() <= MAX_ITEMS => ModifierStyle::Bits { items },
-            (None, Some(field)) => self.style(format, &key, written, field.clone())?,
-            _ => return self.report.fail(
+        let style = match (items, written.at) {
+            (Some(items), None) if items.len() <= MAX_ITEMS => {
+                ModifierStyle::Bits { items: items.keep_all() }
+            }
+            (None, Some(field)) => self.style(format, key, written, field)?,
+            _ => return self.cx.report.fail(
                 name.span(),
                 format!(
                     "a modifier has either `at`, or a `list` or `halves` of up to {MAX_ITEMS} bits"
@@ -80,22 +98,17 @@ impl Resolver<'_> {
                 if usage == Usage::Printed
                     && !spellings.iter().any(|it| (it.first..=it.last).contains(&written.default))
                 {
-                    return self.report.fail(
+                    return self.cx.report.fail(
                         name.span(),
                         format!("the default {} is printed, but has no spelling", written.default),
                     );
                 }
-                spellings
-                    .iter()
-                    .map(|it| it.key.clone())
-                    .collect::<indexmap::IndexSet<_>>()
-                    .into_iter()
-                    .collect()
+                spellings.iter().map(|it| it.key).collect::<IndexSet<_>>().keep_all()
             }
-            _ => vec![key],
+            _ => [key].keep_all(),
         };
         let slot = ModifierSlot {
-            name: name.to_string(),
+            name: name.keep(),
             keys,
             mask: fields.iter().fold(0, |all, field| all | field.mask()),
             default: fields.iter().fold(0, |all, field| all | field.place(written.default)),
@@ -110,40 +123,38 @@ impl Resolver<'_> {
     fn style(
         &mut self,
         format: &Format,
-        key: &str,
+        key: &'static str,
         written: &schema::Modifier,
         field: Field,
     ) -> Option<ModifierStyle> {
-        let schema = self.schema;
+        let schema = self.cx.schema;
         Some(if let Some(name) = &written.number {
-            let number = schema.numbers.find(name, self.report)?;
-            ModifierStyle::Number { field, number: self.number(name.get_ref(), number) }
+            let number = schema.numbers.find(name, self.cx.report)?;
+            ModifierStyle::Number { field, number: number.resolve() }
         } else if let Some(name) = &written.layout {
-            let layout = self.layouts.get(name.get_ref()).cloned();
+            let unknown = || self.cx.report.unknown("layout", name, self.cx.layouts.names());
             ModifierStyle::Layout {
                 field,
-                layout: layout.or_else(|| {
-                    self.report.fail(name.span(), format!("no layout is named `{name}`"))
-                })?,
+                layout: self.cx.layouts.get(name.get_ref()).or_else(unknown)?,
             }
         } else if let Some(name) = &written.spellings {
             let mut spellings = Vec::new();
-            for (text, code) in schema.spellings.find(name, self.report)? {
-                let Some(new) = self.spelling(format, key, text, code, &field) else { continue };
+            for (text, code) in schema.spellings.find(name, self.cx.report)? {
+                let Some(new) = self.spelling(format, key, text, code, field) else { continue };
                 if spellings.iter().any(|old| spelt_alike(old, &new)) {
-                    self.report
+                    self.cx
+                        .report
                         .error(text.span(), format!("`{text}` already spells another value"));
                 }
                 spellings.push(new);
             }
             spellings.first()?;
-            ModifierStyle::Spelt { field, spellings }
+            ModifierStyle::Spelt { field, spellings: spellings.keep_all() }
         } else if field.width() == 1 {
-            let flag =
-                Spelling { key: key.into(), first: 1, last: 1, pattern: Pattern::Flag, when: None };
-            ModifierStyle::Spelt { field, spellings: vec![flag] }
+            let flag = Spelling { key, first: 1, last: 1, pattern: Pattern::Flag, when: None };
+            ModifierStyle::Spelt { field, spellings: [flag].keep_all() }
         } else {
-            ModifierStyle::Number { field, number: self.number("", &schema::Number::default()) }
+            ModifierStyle::Number { field, number: schema::Number::default().resolve() }
         })
     }
 
@@ -153,14 +164,14 @@ impl Resolver<'_> {
         own_key: &str,
         text: &Name,
         written: &schema::Spelling,
-        field: &Field,
+        field: Field,
     ) -> Option<Spelling> {
         let (key, argument) = text
             .get_ref()
             .split_once(':')
             .map_or((text.get_ref().as_str(), None), |(key, rest)| (key, Some(rest)));
         let Some((pattern, count)) = pattern(argument) else {
-            return self.report.fail(
+            return self.cx.report.fail(
                 text.span(),
                 "write a spelling as `flag`, `key:NAME`, `key:1..15` or `key:[0..3; 4]`",
             );
@@ -169,22 +180,27 @@ impl Resolver<'_> {
             schema::Spelling::Code(code) => (*code, None),
             schema::Spelling::Conditional { code, when } => {
                 let Some((name, values)) = when.first().filter(|_| when.len() == 1) else {
-                    return self.report.fail(text.span(), "`when` names one field");
+                    return self.cx.report.fail(text.span(), "`when` names one field");
                 };
                 (
                     *code,
-                    Some(self.condition(format, &Name::new(text.span(), name.clone()), values)?),
+                    Some(format.condition(
+                        &Name::new(text.span(), name.clone()),
+                        values,
+                        self.cx.report,
+                    )?),
                 )
             }
         };
         let last = first.saturating_add(count - 1);
         if !field.holds(last) {
             return self
+                .cx
                 .report
                 .fail(text.span(), format!("code {last} does not fit in {} bits", field.width()));
         }
         Some(Spelling {
-            key: if key.is_empty() { own_key } else { key }.into(),
+            key: if key.is_empty() { own_key } else { key }.keep(),
             first,
             last,
             pattern,
@@ -192,37 +208,24 @@ impl Resolver<'_> {
         })
     }
 
-    pub fn condition(
-        &mut self,
-        format: &Format,
-        name: &Name,
-        values: &Values,
-    ) -> Option<Condition> {
-        let field = format.find_field(name, self.report)?;
-        let values = values.within(&field).or_else(|| {
-            self.report.fail(name.span(), format!("`{name}` cannot hold these values"))
-        })?;
-        Some(Condition { field, values })
-    }
-
     /// Tells the parser which words start a modifier or are its value.
     fn note_words(&mut self, slot: &ModifierSlot) {
         let ModifierStyle::Spelt { spellings, .. } = &slot.style else {
-            let word = self.words.entry(slot.keys[0].clone()).or_default();
+            let word = self.words.entry(slot.keys[0]).or_default();
             word.is_key = true;
             if let ModifierStyle::Layout { layout, .. } = &slot.style {
-                word.layout = Some(layout.clone());
+                word.layout = Some(layout);
             }
             return;
         };
-        for spelling in spellings {
-            let word = self.words.entry(spelling.key.clone()).or_default();
+        for spelling in *spellings {
+            let word = self.words.entry(spelling.key).or_default();
             match &spelling.pattern {
                 Pattern::Flag => word.is_flag = true,
                 _ => word.is_key = true,
             }
             if let Pattern::Name { name } = &spelling.pattern {
-                self.words.entry(name.clone()).or_default().is_argument = true;
+                self.words.entry(name).or_default().is_argument = true;
             }
         }
     }
@@ -248,7 +251,7 @@ fn pattern(argument: Option<&str>) -> Option<(Pattern, u64)> {
     }
     let is_word = argument.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
     if is_word && !argument.is_empty() && Values::parse(argument).is_err() {
-        return Some((Pattern::Name { name: argument.into() }, 1));
+        return Some((Pattern::Name { name: argument.keep() }, 1));
     }
     let (start, end) = Values::parse(argument).ok()?.range().filter(|(start, end)| start <= end)?;
     Some((Pattern::Integers { start }, end.abs_diff(start).checked_add(1)?))

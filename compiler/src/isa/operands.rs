@@ -1,19 +1,23 @@
 //! Resolves an operand as a signature writes it, such as `"out vdst: f32"`, in one format.
 
-use super::Resolver;
+use std::collections::HashMap;
+
+use isaform_core::table::{
+    Access, Branch, Codes, Condition, Field, Kind, Number, OperandSlot, Presence, Separator, Sign,
+};
+
+use super::Context;
 use super::codes::Narrowing;
 use super::formats::Format;
-use super::model::{Access, Branch, Condition, Joint, Kind, Number, OperandSlot, Presence};
 use super::schema::{self, Decoration, Selection};
 use super::values::{Values, parse_integer};
-use crate::emit::Shared;
-use crate::field::{Field, ones};
-use crate::report::Name;
+use crate::keep::{Keep, KeepAll, shared};
+use crate::report::{Name, suggestion};
 
 /// A resolved operand.
 #[derive(Clone)]
 pub struct Operand {
-    pub slot: Shared<OperandSlot>,
+    pub slot: &'static OperandSlot,
     /// A second name by which rules know it.
     pub alias: Option<String>,
     pub is_half: bool,
@@ -23,7 +27,7 @@ pub struct Operand {
 /// The parts of `"(out name=alias: word word)"`.
 struct Spec<'a> {
     access: Access,
-    joint: Joint,
+    separator: Separator,
     name: &'a str,
     alias: Option<&'a str>,
     words: Vec<&'a str>,
@@ -41,8 +45,8 @@ impl<'a> Spec<'a> {
         };
         let (name, alias) =
             name.split_once('=').map_or((name, None), |(name, alias)| (name, Some(alias)));
-        let joint = if enclosed.is_some() { Joint::Parentheses } else { Joint::Comma };
-        Some(Self { access, joint, name, alias, words: words.split_whitespace().collect() })
+        let separator = if enclosed.is_some() { Separator::Parentheses } else { Separator::Comma };
+        Some(Self { access, separator, name, alias, words: words.split_whitespace().collect() })
     }
 }
 
@@ -55,6 +59,9 @@ pub fn substitute(text: &str, arguments: &[&str]) -> Option<String> {
         Some(text + arguments.get(number).or(arguments.last())? + &part[1..])
     })
 }
+
+/// The words that may follow a type, besides classes and what takes a sign or a value.
+const OPTIONS: [&str; 3] = ["unaligned", "implied", "spaced"];
 
 /// What the words of a spec say, beside its type.
 pub struct Options {
@@ -70,7 +77,19 @@ impl Default for Options {
     }
 }
 
-impl Resolver<'_> {
+/// The operands that signatures have used.
+pub struct Operands<'a> {
+    pub(super) cx: Context<'a>,
+    codes: HashMap<Narrowing, &'static Codes>,
+    /// By format, text and mode.
+    known: HashMap<(&'static str, String, usize), Operand>,
+}
+
+impl<'a> Operands<'a> {
+    pub fn new(cx: Context<'a>) -> Self {
+        Self { cx, codes: HashMap::new(), known: HashMap::new() }
+    }
+
     /// `call` is the row's `signature`: a name and its arguments.
     pub fn operand(
         &mut self,
@@ -81,7 +100,7 @@ impl Resolver<'_> {
     ) -> Option<Operand> {
         let arguments: Vec<_> = call.get_ref().split_whitespace().skip(1).collect();
         let Some(text) = substitute(written.get_ref(), &arguments) else {
-            return self.report.fail(
+            return self.cx.report.fail(
                 call.span(),
                 format!("this signature needs a type after its name, for `{written}`"),
             );
@@ -90,63 +109,69 @@ impl Resolver<'_> {
         let place_of =
             |word: &str| if arguments.contains(&word) { call.span() } else { written.span() };
         let Some(spec) = Spec::parse(&text) else {
-            return self.report.fail(
+            return self.cx.report.fail(
                 written.span(),
                 "write an operand as `name: type`, after `out` or `inout` if it is written",
             );
         };
-        let schema = self.schema;
+        let schema = self.cx.schema;
         let selection = spec.words.first().and_then(|word| schema.selections.get(word));
-        let key = (format.name.clone(), text.clone(), mode);
-        if let Some(operand) = self.operands.get(&key).filter(|_| selection.is_none()) {
+        let key = (format.name, text.clone(), mode);
+        if let Some(operand) = self.known.get(&key).filter(|_| selection.is_none()) {
             return Some(Operand { written: written.clone(), ..operand.clone() });
         }
-        let Some(place) = format.operands.get(spec.name) else {
-            return self.report.fail(
-                written.span(),
-                format!("the format `{}` has no operand `{}`", format.name, spec.name),
-            );
-        };
-        let field = place.at.clone().unwrap_or_default();
-        let mut slot = OperandSlot::plain(spec.name, field, spec.access, spec.joint);
+        let place = format.find_operand(&written.with(spec.name), self.cx.report)?;
+        let mut slot =
+            plain_slot(spec.name, place.at.unwrap_or_default(), spec.access, spec.separator);
         if place.implied == Some(true) {
             slot.presence = Presence::Implied;
         }
         let Some((&first, rest)) = spec.words.split_first() else {
-            return self.report.fail(written.span(), "an operand needs a type after its colon");
+            return self.cx.report.fail(written.span(), "an operand needs a type after its colon");
         };
         let mut options = Options::default();
         for word in rest {
             if self.apply_word(word, &mut slot, &mut options).is_none() {
-                return self
-                    .report
-                    .fail(place_of(word), format!("`{word}` is no class or option of an operand"));
+                let known = self.cx.kinds.class_names(schema).map(String::as_str).chain(OPTIONS);
+                let hint = suggestion(word.trim_start_matches('-'), known);
+                return self.cx.report.fail(
+                    place_of(word),
+                    format!("`{word}` is no class or option of an operand{hint}"),
+                );
             }
         }
         let ty = schema.types.get(first);
         if let Some(selection) = selection {
             slot.kind = self.selection(format, selection, spec.access, call, mode)?;
-            slot.field = Field::default();
+            slot.field = Field::EMPTY;
         } else if let Some(ty) = ty {
             self.fill_coded(&mut slot, (first, ty), place, &options, mode, written)?;
         } else if let Some(number) = schema.numbers.get(first) {
-            slot.kind = Kind::Number { number: self.number(first, number) };
-        } else if let Some(layout) = self.layouts.get(first) {
-            slot.kind = Kind::Layout { layout: layout.clone() };
+            slot.kind = Kind::Number { number: number.resolve() };
+        } else if let Some(layout) = self.cx.layouts.get(first) {
+            slot.kind = Kind::Layout { layout };
         } else {
-            return self.report.fail(
-                place_of(first),
-                format!("no type, number, layout or selection is named `{first}`"),
-            );
+            let named = [
+                schema.types.entries.keys().collect::<Vec<_>>(),
+                schema.numbers.entries.keys().collect(),
+                schema.selections.entries.keys().collect(),
+            ];
+            let known = named
+                .into_iter()
+                .flatten()
+                .map(AsRef::as_ref)
+                .chain(self.cx.layouts.names().map(|it| it as &str));
+            let name = Name::new(place_of(first), first.into());
+            return self.cx.report.unknown("type, number, layout or selection", &name, known);
         }
         self.check_fit(&slot, written)?;
         let operand = Operand {
-            slot: Shared::new(slot),
+            slot: shared(slot),
             alias: spec.alias.map(String::from),
             is_half: ty.is_some_and(|ty| ty.half),
             written: written.clone(),
         };
-        self.operands.insert(key, operand.clone());
+        self.known.insert(key, operand.clone());
         Some(operand)
     }
 
@@ -154,15 +179,17 @@ impl Resolver<'_> {
         match (word, word.strip_prefix('-'), word.strip_prefix("optional=")) {
             ("unaligned", ..) => options.is_aligned = false,
             ("implied", ..) => slot.presence = Presence::Implied,
-            ("spaced", ..) => slot.joint = Joint::Space,
+            ("spaced", ..) => slot.separator = Separator::Space,
             ("-neg", ..) => options.dropped.push(Decoration::Neg),
             ("-abs", ..) => options.dropped.push(Decoration::Abs),
             ("-sext", ..) => options.dropped.push(Decoration::Sext),
-            (_, Some(class), _) => options.excluded |= self.kinds.class(class, self.schema)?,
+            (_, Some(class), _) => {
+                options.excluded |= self.cx.kinds.class(class, self.cx.schema)?
+            }
             (_, _, Some(code)) => {
                 slot.presence = Presence::Optional { code: parse_integer(code)?.try_into().ok()? }
             }
-            _ => *options.classes.get_or_insert(0) |= self.kinds.class(word, self.schema)?,
+            _ => *options.classes.get_or_insert(0) |= self.cx.kinds.class(word, self.cx.schema)?,
         }
         Some(())
     }
@@ -177,14 +204,13 @@ impl Resolver<'_> {
         written: &Name,
     ) -> Option<()> {
         let Some(kind) = &place.holds else {
-            return self.report.fail(
+            return self.cx.report.fail(
                 written.span(),
                 format!("`{}` has a type, so its format must say what it `holds`", slot.name),
             );
         };
         let side = |decoration, field: &Option<Field>| {
             field
-                .clone()
                 .filter(|_| {
                     ty.takes.contains(&decoration)
                         && !options.dropped.contains(&decoration)
@@ -197,17 +223,17 @@ impl Resolver<'_> {
             side(Decoration::Abs, &place.abs),
             side(Decoration::Sext, &place.sext),
         );
-        slot.half = place.half.clone().filter(|_| ty.half).unwrap_or_default();
+        slot.half = place.half.filter(|_| ty.half).unwrap_or_default();
         slot.folds_sign = place.folds_sign == Some(true)
             && ty.takes.contains(&Decoration::Neg)
             && options.dropped.is_empty();
 
-        let in_mode = self.schema.modes.get(mode).and_then(|mode| ty.in_mode.get(mode));
+        let in_mode = self.cx.schema.modes.get(mode).and_then(|mode| ty.in_mode.get(mode));
         let excluded = options.excluded
-            | self.kinds.classes(
+            | self.cx.kinds.classes(
                 place.without.as_deref().unwrap_or_default(),
-                self.schema,
-                self.report,
+                self.cx.schema,
+                self.cx.report,
             );
         let narrowing = Narrowing {
             kind: kind.to_string(),
@@ -218,16 +244,16 @@ impl Resolver<'_> {
             splits_halves: ty.half && place.half.is_none(),
             is_aligned: options.is_aligned,
         };
-        let entries = self.kinds.find(kind, self.schema, self.report)?;
+        let entries = self.cx.kinds.find(kind, self.cx.schema, self.cx.report)?;
         let codes = self
             .codes
             .entry(narrowing)
-            .or_insert_with_key(|it| Shared::new(it.apply(entries, ty, self.schema)));
-        slot.kind = Kind::Coded { codes: codes.clone() };
+            .or_insert_with_key(|it| shared(it.apply(entries, ty, self.cx.schema)));
+        slot.kind = Kind::Coded { codes };
         Some(())
     }
 
-    pub fn check_fit(&mut self, slot: &OperandSlot, written: &Name) -> Option<()> {
+    pub fn check_fit(&self, slot: &OperandSlot, written: &Name) -> Option<()> {
         let (name, width) = (&slot.name, slot.field.width());
         let highest =
             slot.codes().map(|codes| codes.choices.iter().map(|choice| choice.last).max());
@@ -248,28 +274,7 @@ impl Resolver<'_> {
 
             _ => return Some(()),
         };
-        self.report.fail(written.span(), fault)
-    }
-
-    pub fn number(&mut self, name: &str, written: &schema::Number) -> Shared<Number> {
-        let number = self.numbers.entry(name.into()).or_insert_with(|| {
-            let otherwise = if written.hex { (0, -1) } else { (i64::MIN + 1, i64::MAX) };
-            let decimal = written.decimal.as_ref().and_then(Values::range).unwrap_or(otherwise);
-            // Taking either sign, it prints a negative number only where it is asked to.
-            let is_unsigned =
-                written.decimal.is_none() && matches!(written.sign, super::model::Sign::Either);
-            Shared::new(Number {
-                sign: written.sign,
-                scale: written.scale.unwrap_or(1).max(1),
-                max: written.max,
-                decimal: if is_unsigned { (0, decimal.1) } else { decimal },
-                branch: written
-                    .branch
-                    .as_ref()
-                    .map(|it| Branch { from: it.from, unit: it.unit.unwrap_or(1).max(1) }),
-            })
-        });
-        number.clone()
+        self.cx.report.fail(written.span(), fault)
     }
 
     fn selection(
@@ -280,48 +285,78 @@ impl Resolver<'_> {
         call: &Name,
         mode: usize,
     ) -> Option<Kind> {
-        let fields: Option<Vec<_>> =
-            selection.by.iter().rev().map(|name| format.find_field(name, self.report)).collect();
-        let field = Field { runs: fields?.into_iter().flat_map(|field| field.runs).collect() };
-        let mut cases = Vec::<(Condition, Shared<OperandSlot>)>::new();
+        let field = format.joined_field(&selection.by, self.cx.report)?;
+        let mut cases = Vec::<(Condition, &'static OperandSlot)>::new();
         for (values, written) in &selection.cases {
             let taken = cases.iter().flat_map(|(when, _)| when.values.iter().copied());
             let ranges = match values.get_ref().as_str() {
-                "else" => Some(complement(taken.collect(), ones(field.width()) as u64)),
-                text => Values::parse(text).ok().and_then(|it| it.within(&field)).filter(|new| {
+                "else" => Some(complement(taken.collect(), field.max())),
+                text => Values::parse(text).ok().and_then(|it| it.within(field)).filter(|new| {
                     !taken.into_iter().any(|a| new.iter().any(|b| a.0 <= b.1 && b.0 <= a.1))
                 }),
             };
-            let Some(ranges) = ranges.filter(|ranges| !ranges.is_empty() && field.runs.len() <= 4)
-            else {
-                return self.report.fail(
+            let Some(ranges) = ranges.filter(|ranges| !ranges.is_empty()) else {
+                return self.cx.report.fail(
                     values.span(),
                     "a case needs values that its fields can hold and no earlier case has",
                 );
             };
             if Spec::parse(written.get_ref()).is_some_and(|spec| {
-                spec.words.iter().any(|word| self.schema.selections.get(word).is_some())
+                spec.words.iter().any(|word| self.cx.schema.selections.get(word).is_some())
             }) {
-                return self.report.fail(written.span(), "a case cannot be a selection itself");
+                return self.cx.report.fail(written.span(), "a case cannot be a selection itself");
             }
-            let slot = OperandSlot {
-                access,
-                ..OperandSlot::clone(&self.operand(format, written, call, mode)?.slot)
-            };
-            cases.push((Condition { field: field.clone(), values: ranges }, Shared::new(slot)));
+            let slot = OperandSlot { access, ..*self.operand(format, written, call, mode)?.slot };
+            cases.push((Condition { field, values: ranges.keep_all() }, shared(slot)));
         }
-        Some(Kind::Selected { cases })
+        Some(Kind::Selected { cases: cases.keep_all() })
     }
 }
 
 /// The values up to `max` that are in none of `ranges`.
 fn complement(mut ranges: Vec<(u64, u64)>, max: u64) -> Vec<(u64, u64)> {
     ranges.sort_unstable();
-    let starts = [0].into_iter().chain(ranges.iter().map(|&(_, last)| last + 1));
-    let ends = ranges.iter().map(|&(first, _)| first).chain([max + 1]);
+    let starts = [Some(0)].into_iter().chain(ranges.iter().map(|&(_, last)| last.checked_add(1)));
+    let ends = ranges.iter().map(|&(first, _)| first.checked_sub(1)).chain([Some(max)]);
     starts
         .zip(ends)
-        .filter(|(start, end)| start < end)
-        .map(|(start, end)| (start, end - 1))
+        .filter_map(|(start, end)| start.zip(end))
+        .filter(|(start, end)| start <= end)
         .collect()
+}
+
+/// A required operand with no decorations, and no kind yet.
+pub fn plain_slot(name: &str, field: Field, access: Access, separator: Separator) -> OperandSlot {
+    OperandSlot {
+        name: name.keep(),
+        field,
+        kind: Kind::Selected { cases: &[] },
+        access,
+        separator,
+        presence: Presence::Required,
+        neg: Field::EMPTY,
+        abs: Field::EMPTY,
+        sext: Field::EMPTY,
+        half: Field::EMPTY,
+        folds_sign: false,
+    }
+}
+
+impl schema::Number {
+    pub fn resolve(&self) -> &'static Number {
+        let otherwise = if self.hex { (0, -1) } else { (i64::MIN + 1, i64::MAX) };
+        let decimal = self.decimal.as_ref().and_then(Values::range).unwrap_or(otherwise);
+        // Taking either sign, it prints a negative number only where it is asked to.
+        let is_unsigned = self.decimal.is_none() && self.sign == Sign::Either;
+        shared(Number {
+            sign: self.sign,
+            scale: self.scale.unwrap_or(1).max(1),
+            max: self.max,
+            decimal: if is_unsigned { (0, decimal.1) } else { decimal },
+            branch: self
+                .branch
+                .as_ref()
+                .map(|it| Branch { from: it.from, unit: it.unit.unwrap_or(1).max(1) }),
+        })
+    }
 }

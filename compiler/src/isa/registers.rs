@@ -1,36 +1,36 @@
 //! Register files, their prefixes and their names.
 
 use indexmap::IndexMap;
+use isaform_core::table::{Register, RegisterFile, Short};
 
-use super::model::{Register, RegisterFile};
 use super::schema::{self, Schema};
 use super::values::Values;
-use crate::emit::{Shared, Short};
+use crate::keep::{Keep, KeepAll, shared};
 use crate::report::{Name, Report};
 
 pub struct Registers {
-    pub files: IndexMap<String, Shared<RegisterFile>>,
+    pub files: IndexMap<String, &'static RegisterFile>,
     /// In the order of the definitions, save that `acc` is tried before `a`.
-    pub prefixes: Vec<(Short, Shared<RegisterFile>)>,
+    pub prefixes: Vec<(Short, &'static RegisterFile)>,
     /// Printed names and aliases.
     pub names: IndexMap<String, Register>,
 }
 
 impl Registers {
-    pub fn resolve(schema: &Schema, report: &mut Report) -> Self {
+    pub fn resolve(schema: &Schema, report: &Report) -> Self {
         let mut all = Self { files: IndexMap::new(), prefixes: Vec::new(), names: IndexMap::new() };
         for (name, written) in &schema.registers.entries {
-            let file = Shared::new(file(name, written, report));
+            let file = shared(file(name, written, report));
             for prefix in &written.prefixes {
-                if all.prefixes.iter().any(|(other, _)| other.0 == *prefix.get_ref()) {
+                if all.prefixes.iter().any(|(other, _)| other.as_str() == prefix.get_ref()) {
                     report
                         .error(prefix.span(), format!("`{prefix}` already spells other registers"));
                 }
-                all.prefixes.push((Short(prefix.to_string()), file.clone()));
+                all.prefixes.push((short(prefix), file));
             }
             for (name, values) in written.names.iter().chain(&written.aliases) {
                 let Some((index, count)) = place(name, values, written, report) else { continue };
-                let register = Register { file: file.clone(), index, count, half: None };
+                let register = Register { file, index, count, half: None };
                 if all.names.insert(name.to_string(), register).is_some() {
                     report.error(name.span(), format!("`{name}` already spells another register"));
                 }
@@ -39,23 +39,25 @@ impl Registers {
         }
         let others = all.prefixes.clone();
         all.prefixes.sort_by_key(|(prefix, _)| {
-            others.iter().filter(|(other, _)| other.0.starts_with(&prefix.0)).count()
+            others.iter().filter(|(other, _)| other.as_str().starts_with(prefix.as_str())).count()
         });
         all
     }
 
     /// A register by one of its names, or a whole file by its own.
-    pub fn find(&self, name: &Name, report: &mut Report) -> Option<Register> {
+    pub fn find(&self, name: &Name, report: &Report) -> Option<Register> {
         let whole = || {
-            let file = self.files.get(name.get_ref())?.clone();
+            let file = *self.files.get(name.get_ref())?;
             Some(Register { index: 0, count: file.count.try_into().ok()?, half: None, file })
         };
-        let found = self.names.get(name.get_ref()).cloned().or_else(whole);
-        found.or_else(|| report.fail(name.span(), format!("no register is named `{name}`")))
+        let found = self.names.get(name.get_ref()).copied().or_else(whole);
+        found.or_else(|| {
+            report.unknown("register", name, self.names.keys().chain(self.files.keys()))
+        })
     }
 }
 
-fn file(name: &Name, written: &schema::RegisterFile, report: &mut Report) -> RegisterFile {
+fn file(name: &Name, written: &schema::RegisterFile, report: &Report) -> RegisterFile {
     for text in &written.prefixes {
         let bytes = text.get_ref().as_bytes();
         if !(1..=Short::CAPACITY).contains(&bytes.len())
@@ -69,23 +71,30 @@ fn file(name: &Name, written: &schema::RegisterFile, report: &mut Report) -> Reg
             report.error(count.span(), "`align` maps a number of registers to a power of two");
         }
     }
-    let names = written.names.iter().filter_map(|(name, values)| {
-        Some((name.to_string(), place(name, values, written, report)?))
-    });
+    let names = written
+        .names
+        .iter()
+        .filter_map(|(name, values)| Some((name.keep(), place(name, values, written, report)?)));
     RegisterFile {
-        name: name.to_string(),
-        prefix: Short(written.prefixes.first().map(ToString::to_string).unwrap_or_default()),
+        name: name.keep(),
+        prefix: written.prefixes.first().map_or(Short::EMPTY, short),
         count: written.count,
-        halves: written.halves.clone(),
-        names: names.collect(),
+        halves: written.halves.clone().map(|halves| halves.map(|it| it.keep())),
+        names: names.keep_all(),
     }
+}
+
+/// As much of `text` as fits. Text that is too long has had its error.
+pub fn short(text: &impl AsRef<str>) -> Short {
+    let text = text.as_ref();
+    Short::new(&text[..text.floor_char_boundary(Short::CAPACITY)])
 }
 
 fn place(
     name: &Name,
     values: &Values,
     file: &schema::RegisterFile,
-    report: &mut Report,
+    report: &Report,
 ) -> Option<(u16, u8)> {
     let range = values.range().filter(|&(first, last)| first <= last && last < file.count.into());
     let place = range.and_then(|(first, last)| {

@@ -1,16 +1,19 @@
 //! Expands each instruction's line to its mnemonics, and each mnemonic to its forms.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use toml::Spanned;
+use indexmap::IndexSet;
+use isaform_core::table::{Form, Register, Shape};
 
-use super::Resolver;
+use super::Context;
+use super::effects::Behaviours;
 use super::formats::Format;
-use super::model::Form;
-use super::schema::{Encoding, Family, Instruction, Signature};
-use super::shapes::{Part, Shapes};
+use super::schema::{Encoding, Instruction, Signature};
+use super::shapes::{ModalShape, Placement, Shapes};
+use super::signatures::Drafter;
 use super::{editions, signatures};
-use crate::report::Name;
+use crate::report::{Name, Spanned, suggestion};
 
 /// One mnemonic.
 pub struct Row {
@@ -20,75 +23,119 @@ pub struct Row {
     pub forms: Vec<Form>,
     /// Its forms in each edition that gives it another signature, by the edition's index.
     pub revised: HashMap<usize, Vec<Form>>,
-    parts: Parts,
-    revised_parts: Vec<(usize, Parts)>,
+    placements: Placed,
+    revised_placements: Vec<(usize, Placed)>,
 }
 
-/// Each encoding's index in [`Rows::parts`], and the opcode in place.
-type Parts = Vec<(usize, u128)>;
+/// Each encoding's index in [`Rows::placements`], and the opcode in place.
+type Placed = Vec<(usize, u128)>;
 
-/// Each encoding's index in [`Rows::parts`], what it adds to the opcode, and its format.
+/// Each encoding's index in [`Rows::placements`], what it adds to the opcode, and its format.
 type Unplaced<'a> = Vec<(usize, u64, &'a Format)>;
 
-/// What makes one part another: family, `signature`, encoding, variant with the length of its
+/// What makes one placement another: family, `signature`, encoding, variant with the length of its
 /// list, bareness, features and reads.
-type PartKey = (String, String, usize, (usize, usize), (bool, u16), Vec<super::model::Register>);
+type PlacementKey = (String, String, usize, (usize, usize), (bool, u16), &'static [Register]);
 
-#[derive(Default)]
+/// The most mnemonics, forms and shapes. Tables count them in 16 bits, and keep two numbers back.
+pub const MAX_COUNT: usize = u16::MAX as usize - 2;
+
+/// Every instruction, with what its forms are made of.
 pub struct Rows<'a> {
+    cx: Context<'a>,
     pub rows: Vec<Row>,
-    pub shapes: Vec<Shapes>,
-    parts: Vec<Part<'a>>,
-    part_indices: HashMap<PartKey, Option<usize>>,
+    pub shapes: Vec<ModalShape>,
+    /// Longest first.
+    pub suffixes: Vec<&'a str>,
+    pub behaviours: Behaviours<'a>,
+    pub drafter: Drafter<'a>,
+    pub shaper: Shapes<'a>,
+    placements: Vec<Placement<'a>>,
+    placement_indices: HashMap<PlacementKey, Option<usize>>,
     shape_indices: HashMap<(usize, Option<usize>), Option<usize>>,
+    /// How many forms there are so far, in all editions.
+    form_count: usize,
 }
 
 /// A family with the format of each encoding.
 struct Encodings<'a> {
     name: &'a Name,
-    family: &'a Family,
+    effects: &'a [Name],
     list: Vec<(Encoding, &'a Format)>,
 }
 
-impl<'a> Resolver<'a> {
-    pub fn rows(&mut self) -> Rows<'a> {
-        let mut rows = Rows::default();
-        for (family, instructions) in &self.schema.instructions {
-            let Some(encodings) = self.encodings(family) else { continue };
+impl<'a> Rows<'a> {
+    pub fn resolve(cx: Context<'a>) -> Self {
+        let encodings = cx.schema.families.entries.values().flat_map(|family| &family.encodings);
+        let suffixes: IndexSet<_> =
+            encodings.filter_map(|it| it.get_ref().suffix.as_deref()).collect();
+        let mut all = Self {
+            cx,
+            rows: Vec::new(),
+            shapes: Vec::new(),
+            suffixes: suffixes.into_iter().collect(),
+            behaviours: Behaviours::new(cx),
+            drafter: Drafter::new(cx),
+            shaper: Shapes::new(cx),
+            placements: Vec::new(),
+            placement_indices: HashMap::new(),
+            shape_indices: HashMap::new(),
+            form_count: 0,
+        };
+        all.suffixes.sort_by_key(|suffix| Reverse(suffix.len()));
+        for (family, instructions) in &cx.schema.instructions {
+            let Some(encodings) = all.encodings(family) else { continue };
             for (name, written) in instructions {
-                self.add_rows(name, written, &encodings, &mut rows);
+                all.add_rows(name, written, &encodings);
             }
         }
-        for row in 0..rows.rows.len() {
-            rows.rows[row].forms = self.forms(row, rows.rows[row].parts.clone(), &mut rows);
-            for (edition, parts) in std::mem::take(&mut rows.rows[row].revised_parts) {
-                let revised = self.forms(row, parts, &mut rows);
-                let Row { name, forms, .. } = &rows.rows[row];
-                if !editions::decode_alike(forms, &revised, &rows) {
-                    let message = format!("an edition changes which bits identify `{name}`");
-                    self.report.error(name.span(), message);
-                }
-                rows.rows[row].revised.insert(edition, revised);
-            }
-        }
-        rows
+        _ = (0..all.rows.len()).try_for_each(|row| all.add_forms(row));
+        all
     }
 
-    fn encodings(&mut self, name: &'a Name) -> Option<Encodings<'a>> {
-        let family = self.schema.families.find(name, self.report)?;
-        let own = [Spanned::new(
-            name.span(),
-            Encoding { format: name.to_string(), ..Encoding::default() },
-        )];
-        let written = if family.encodings.is_empty() { &own } else { family.encodings.as_slice() };
+    /// The forms of the usual edition, each with its row.
+    pub fn forms(&self) -> impl Iterator<Item = (&Row, &Form)> {
+        self.rows.iter().flat_map(|row| row.forms.iter().map(move |form| (row, form)))
+    }
+
+    /// The shape of `form` in the usual mode.
+    pub fn shape(&self, form: &Form) -> &'static Shape {
+        self.shapes[usize::from(form.shape)].by_mode[0]
+    }
+
+    /// Gives `None` once there are too many forms.
+    fn add_forms(&mut self, row: usize) -> Option<()> {
+        self.rows[row].forms = self.expand(row, self.rows[row].placements.clone())?;
+        for (edition, placements) in std::mem::take(&mut self.rows[row].revised_placements) {
+            let revised = self.expand(row, placements)?;
+            let Row { name, forms, .. } = &self.rows[row];
+            if !editions::decode_alike(forms, &revised, self) {
+                let message = format!("an edition changes which bits identify `{name}`");
+                self.cx.report.error(name.span(), message);
+            }
+            self.rows[row].revised.insert(edition, revised);
+        }
+        Some(())
+    }
+
+    /// A format needs no family to be the only encoding of the instructions under its name.
+    fn encodings(&self, name: &'a Name) -> Option<Encodings<'a>> {
+        let (schema, text) = (self.cx.schema, name.get_ref());
+        let is_plain = schema.families.get(text).is_none() && schema.formats.get(text).is_some();
+        let family =
+            if is_plain { None } else { Some(schema.families.find(name, self.cx.report)?) };
+        let own =
+            [Spanned::new(name.span(), Encoding { format: text.clone(), ..Encoding::default() })];
+        let written =
+            family.map(|it| it.encodings.as_slice()).filter(|it| !it.is_empty()).unwrap_or(&own);
         let list = written.iter().map(|encoding| {
             let format = Name::new(encoding.span(), encoding.get_ref().format.clone());
-            self.schema.formats.find(&format, self.report)?;
-            Some((encoding.get_ref().clone(), self.formats.get(format.get_ref())?))
+            self.cx.schema.formats.find(&format, self.cx.report)?;
+            Some((encoding.get_ref().clone(), self.cx.formats.get(format.get_ref())?))
         });
         Some(Encodings {
             name,
-            family,
+            effects: family.map_or(&[], |it| &it.effects),
             list: list.collect::<Vec<_>>().into_iter().collect::<Option<_>>()?,
         })
     }
@@ -98,64 +145,64 @@ impl<'a> Resolver<'a> {
         name: &Name,
         written: &Instruction,
         encodings: &Encodings<'a>,
-        rows: &mut Rows<'a>,
     ) -> Option<()> {
-        let (behaviour, parts) = self.parts(name, written, &written.signature, encodings, rows)?;
+        let (behaviour, placements) =
+            self.placements(name, written, &written.signature, encodings)?;
         let mut revised = Vec::new();
-        for (index, edition) in self.schema.editions.entries.values().enumerate() {
+        for (index, edition) in self.cx.schema.editions.entries.values().enumerate() {
             if let Some(call) = edition.signatures.get(name) {
-                revised.push((index, self.parts(name, written, call, encodings, rows)?.1));
+                revised.push((index, self.placements(name, written, call, encodings)?.1));
             }
         }
         for member in self.series_members(name)? {
             let op = written.op.get_ref().saturating_add(member.op);
-            let revised_parts = revised
+            let revised_placements = revised
                 .iter()
-                .map(|(index, parts)| Some((*index, self.place(parts, op, written)?)));
-            rows.rows.push(Row {
+                .map(|(index, placements)| Some((*index, self.place(placements, op, written)?)))
+                .collect::<Option<_>>();
+            self.rows.push(Row {
                 name: member.spell(name),
                 aliases: written.aliases.iter().map(|alias| member.spell(alias)).collect(),
                 behaviour,
                 forms: Vec::new(),
                 revised: HashMap::new(),
-                revised_parts: revised_parts.collect::<Option<_>>()?,
-                parts: self.place(&parts, op, written)?,
+                revised_placements: revised_placements?,
+                placements: self.place(&placements, op, written)?,
             });
         }
         Some(())
     }
 
-    fn place(&mut self, parts: &Unplaced<'_>, op: u64, written: &Instruction) -> Option<Parts> {
-        let place = |&(part, offset, format): &(usize, u64, &Format)| {
+    fn place(&self, placements: &Unplaced<'_>, op: u64, written: &Instruction) -> Option<Placed> {
+        let place = |&(placement, offset, format): &(usize, u64, &Format)| {
             let Some(op) = op.checked_add(offset).filter(|&op| format.op.holds(op)) else {
                 let (bits, name) = (format.op.width(), &format.name);
                 let message =
                     format!("the opcode does not fit in the {bits} bits that `{name}` has for it");
-                return self.report.fail(written.op.span(), message);
+                return self.cx.report.fail(written.op.span(), message);
             };
-            Some((part, format.op.place(op)))
+            Some((placement, format.op.place(op)))
         };
-        parts.iter().map(place).collect()
+        placements.iter().map(place).collect()
     }
 
     /// The behaviour and the encodings of a row whose signature is `call`.
-    fn parts(
+    fn placements(
         &mut self,
         name: &Name,
         written: &Instruction,
         call: &Name,
         encodings: &Encodings<'a>,
-        rows: &mut Rows<'a>,
     ) -> Option<(usize, Unplaced<'a>)> {
         let head = Name::new(
             call.span(),
             call.get_ref().split_whitespace().next().unwrap_or_default().into(),
         );
-        let signature = signatures::flatten(&head, self.schema, self.report)?;
+        let signature = signatures::flatten(&head, self.cx.schema, self.cx.report)?;
         let others: Vec<_> = signature
             .or
             .iter()
-            .filter_map(|name| signatures::flatten(name, self.schema, self.report))
+            .filter_map(|name| signatures::flatten(name, self.cx.schema, self.cx.report))
             .collect();
         let variants: Vec<_> = [&signature].into_iter().chain(&others).collect();
         self.check_names(&variants, written, encodings);
@@ -163,62 +210,70 @@ impl<'a> Resolver<'a> {
         let formats: Vec<_> = encodings.list.iter().map(|(_, format)| *format).collect();
         // The first is the instruction's. The others only tell rules what each variant reads.
         // Definitions that list no roles may use any.
-        if let Some(role) = written.role.as_ref().filter(|_| !self.schema.roles.entries.is_empty())
+        if let Some(role) =
+            written.role.as_ref().filter(|_| !self.cx.schema.roles.entries.is_empty())
         {
-            self.schema.roles.find(role, self.report);
+            self.cx.schema.roles.find(role, self.cx.report);
         }
         let behaviours = variants.iter().map(|signature| {
             let effects: Vec<_> = encodings
-                .family
                 .effects
                 .iter()
                 .chain(&signature.effects)
                 .chain(&written.effects)
                 .collect();
-            self.behaviour(name, &effects, written.role.as_ref().map(Name::get_ref), &formats)
+            self.behaviours.resolve(
+                name,
+                &effects,
+                written.role.as_ref().map(Name::get_ref),
+                &formats,
+            )
         });
         let behaviours: Vec<_> = behaviours.collect::<Option<_>>()?;
 
-        let mut parts = Vec::new();
+        let mut placements = Vec::new();
         for (index, (encoding, format)) in encodings.list.iter().enumerate() {
             let is_in = |lists: &[&Vec<Name>]| {
                 lists.iter().copied().flatten().any(|tag| *tag.get_ref() == encoding.tag)
             };
-            let needs =
-                self.schema.feature_set(written.needs.iter().chain(&encoding.needs), self.report);
+            let needs = self
+                .cx
+                .schema
+                .feature_set(written.needs.iter().chain(&encoding.needs), self.cx.report);
             let wanted = variants
                 .iter()
                 .enumerate()
                 .filter(|(_, it)| !is_in(&[&it.without, &written.without]));
             let wanted = wanted.flat_map(|(variant, signature)| {
-                let lengths = self.list_lengths(format, signature, call);
+                let lengths = self.drafter.operands.list_lengths(format, signature, call);
                 lengths.into_iter().map(move |length| (variant, signature, length))
             });
             for (variant, signature, length) in wanted.collect::<Vec<_>>() {
                 let is_bare = encoding.bare || is_in(&[&signature.bare, &written.bare]);
-                let reads = self.behaviours[behaviours[variant]].reads.clone();
+                let reads = self.behaviours.get(behaviours[variant]).reads;
                 let key = (
                     encodings.name.to_string(),
                     call.to_string(),
                     index,
                     (variant, length),
                     (is_bare, needs),
-                    reads.clone(),
+                    reads,
                 );
-                let part = *rows.part_indices.entry(key).or_insert_with(|| {
-                    let variant = (*signature, length);
-                    let part =
-                        self.part(encoding, format, variant, call, is_bare, reads.clone())?;
-                    rows.parts.push(Part { needs, ..part });
-                    Some(rows.parts.len() - 1)
-                });
-                parts.extend(part.map(|part| (part, encoding.op, *format)));
+                if !self.placement_indices.contains_key(&key) {
+                    let new =
+                        self.placement(encoding, format, (signature, length), call, is_bare, reads);
+                    self.placement_indices
+                        .insert(key.clone(), new.as_ref().and(Some(self.placements.len())));
+                    self.placements.extend(new.map(|it| Placement { needs, ..it }));
+                }
+                let placement = self.placement_indices[&key];
+                placements.extend(placement.map(|placement| (placement, encoding.op, *format)));
             }
         }
-        if parts.is_empty() && self.report.is_clean() {
-            return self.report.fail(name.span(), format!("`{name}` is left with no encoding"));
+        if placements.is_empty() && self.cx.report.is_clean() {
+            return self.cx.report.fail(name.span(), format!("`{name}` is left with no encoding"));
         }
-        Some((behaviours[0], parts))
+        Some((behaviours[0], placements))
     }
 
     /// A modifier or a tag need not apply to every encoding, but must to some.
@@ -230,19 +285,26 @@ impl<'a> Resolver<'a> {
     ) {
         let family = encodings.name;
         for name in signatures.iter().flat_map(|it| it.modifiers.iter().flatten()) {
-            let is_known = self.formats.values().any(|format| format.modifiers.contains_key(name));
-            if !is_known && !name.get_ref().ends_with(signatures::MAYBE) {
-                self.report.error(name.span(), format!("no format has a modifier `{name}`"));
+            if !self.cx.formats.values().any(|format| format.modifiers.contains_key(name))
+                && !name.get_ref().ends_with(signatures::MAYBE)
+            {
+                let known = self.cx.formats.values().flat_map(|format| format.modifiers.keys());
+                let hint = suggestion(name.get_ref(), known.map(AsRef::as_ref));
+                self.cx
+                    .report
+                    .error(name.span(), format!("no format has a modifier `{name}`{hint}"));
             }
         }
         for tag in written.without.iter().chain(&written.bare) {
             if !encodings.list.iter().any(|(encoding, _)| encoding.tag == *tag.get_ref()) {
-                self.report
+                self.cx
+                    .report
                     .error(tag.span(), format!("no encoding of `{family}` has the tag `{tag}`"));
             }
         }
         for tag in signatures.iter().flat_map(|it| it.without.iter().chain(&it.bare)) {
             if !self
+                .cx
                 .schema
                 .families
                 .entries
@@ -250,32 +312,32 @@ impl<'a> Resolver<'a> {
                 .flat_map(|it| &it.encodings)
                 .any(|it| it.get_ref().tag == *tag.get_ref())
             {
-                self.report.error(tag.span(), format!("no encoding has the tag `{tag}`"));
+                self.cx.report.error(tag.span(), format!("no encoding has the tag `{tag}`"));
             }
         }
     }
 
-    fn part(
+    fn placement(
         &mut self,
         encoding: &Encoding,
         format: &'a Format,
         (signature, list_length): (&Signature, usize),
         call: &Name,
         is_bare: bool,
-        reads: Vec<super::model::Register>,
-    ) -> Option<Part<'a>> {
+        reads: &'static [Register],
+    ) -> Option<Placement<'a>> {
         let width = self.widest_type(signature, call);
         if width <= encoding.wider_than || encoding.widest.is_some_and(|widest| width > widest) {
             return None;
         }
-        let drafts = (0..self.schema.modes.len().max(1))
-            .map(|mode| self.draft(format, signature, call, mode, list_length))
+        let drafts = (0..self.cx.schema.modes.len().max(1))
+            .map(|mode| self.drafter.draft(format, signature, call, mode, list_length))
             .collect::<Option<_>>()?;
         let suffix = encoding
             .suffix
             .as_ref()
             .and_then(|suffix| self.suffixes.iter().position(|it| it == suffix));
-        Some(Part {
+        Some(Placement {
             format,
             drafts,
             call: call.clone(),
@@ -294,45 +356,45 @@ impl<'a> Resolver<'a> {
             .flatten()
             .chain([call])
             .flat_map(|text| text.get_ref().split_whitespace().skip(1));
-        words.filter_map(|word| self.schema.types.get(word)?.registers).max().unwrap_or(1)
+        words.filter_map(|word| self.cx.schema.types.get(word)?.registers).max().unwrap_or(1)
     }
 
-    /// A part that is the first of a pair has a form for each second; a second has none of its own.
-    fn forms(&mut self, row: usize, parts: Parts, rows: &mut Rows<'a>) -> Vec<Form> {
+    /// A placement that is the first of a pair has a form for each second; a second has none of its own.
+    fn expand(&mut self, row: usize, placements: Placed) -> Option<Vec<Form>> {
         let mut forms = Vec::new();
-        let pairs = &self.schema.pairs.entries;
-        for (part, opcode) in parts {
-            let format = &rows.parts[part].format.name;
+        let pairs = &self.cx.schema.pairs.entries;
+        for (placement, opcode) in placements {
+            let format = self.placements[placement].format.name;
             let (partners, rules) = match pairs.values().find(|pair| pair.first.get_ref() == format)
             {
                 Some(pair) => (
-                    rows.in_format(pair.second.get_ref()).map(Some).collect(),
+                    self.in_format(pair.second.get_ref()).map(Some).collect(),
                     pair.rules.as_slice(),
                 ),
                 None if pairs.values().any(|pair| pair.second.get_ref() == format) => continue,
                 None => (vec![None], &[][..]),
             };
             for partner in partners {
-                let second = partner.map(|(_, part, _)| part);
-                let shape = *rows.shape_indices.entry((part, second)).or_insert_with(|| {
-                    let parts: Vec<_> =
-                        [part].into_iter().chain(second).map(|index| &rows.parts[index]).collect();
-                    rows.shapes.push(self.shapes(&parts, rules)?);
-                    Some(rows.shapes.len() - 1)
+                let second = partner.map(|(_, placement, _)| placement);
+                self.form_count += 1;
+                if self.form_count > MAX_COUNT {
+                    let message = format!("an instruction set has at most {MAX_COUNT} forms");
+                    return self.cx.report.fail(self.rows[row].name.span(), message);
+                }
+                let shape = *self.shape_indices.entry((placement, second)).or_insert_with(|| {
+                    let both = [placement].into_iter().chain(second);
+                    let both: Vec<_> = both.map(|index| &self.placements[index]).collect();
+                    self.shapes.push(self.shaper.resolve(&both, rules)?);
+                    Some(self.shapes.len() - 1)
                 });
-                let Some(shape) = shape else { continue };
-                let bits =
-                    rows.shapes[shape].bits | opcode | partner.map_or(0, |(_, _, opcode)| opcode);
-                forms.push(Form {
-                    bits,
-                    shape: shape as u16,
-                    row: row as u16,
-                    partner: partner.map(|(row, ..)| row as u16),
-                    suffix: rows.shapes[shape].by_mode[0].suffix,
-                });
+                let Some(index) = shape else { continue };
+                let ModalShape { bits, by_mode } = &self.shapes[index];
+                let bits = bits | opcode | partner.map_or(0, |(_, _, opcode)| opcode);
+                let partner = partner.map(|(row, ..)| row as u16);
+                forms.push(Form::new(bits, index as u16, row as u16, partner, by_mode[0].suffix));
             }
         }
-        forms
+        Some(forms)
     }
 
     /// Every way to fill in the `{series}` of a name.
@@ -341,8 +403,11 @@ impl<'a> Resolver<'a> {
         for series in
             name.get_ref().split('{').skip(1).map(|rest| rest.split('}').next().unwrap_or(rest))
         {
-            let items =
-                self.schema.series.find(&Name::new(name.span(), series.into()), self.report)?;
+            let items = self.cx.schema.series.find(&name.with(series), self.cx.report)?;
+            if self.rows.len() + members.len() * items.len() > MAX_COUNT {
+                let message = format!("an instruction set has at most {MAX_COUNT} mnemonics");
+                return self.cx.report.fail(name.span(), message);
+            }
             let extend = |member: &Member, (text, op): (&Name, &u64)| Member {
                 op: member.op.saturating_add(*op),
                 texts: [member.texts.as_slice(), &[(format!("{{{series}}}"), text.to_string())]]
@@ -355,15 +420,13 @@ impl<'a> Resolver<'a> {
         }
         Some(members)
     }
-}
 
-impl Rows<'_> {
-    /// The row, part and opcode of each instruction that has this format.
+    /// The row, placement and opcode of each instruction that has this format.
     fn in_format(&self, format: &str) -> impl Iterator<Item = (usize, usize, u128)> {
         let all = self.rows.iter().enumerate().flat_map(|(index, row)| {
-            row.parts.iter().map(move |&(part, opcode)| (index, part, opcode))
+            row.placements.iter().map(move |&(placement, opcode)| (index, placement, opcode))
         });
-        all.filter(move |&(_, part, _)| self.parts[part].format.name == format)
+        all.filter(move |&(_, placement, _)| self.placements[placement].format.name == format)
     }
 }
 

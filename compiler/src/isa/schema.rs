@@ -1,14 +1,12 @@
 //! The instruction-set sections of the TOML, as written. `docs/definitions.md` explains each key.
 
 use indexmap::IndexMap;
+use isaform_core::table::{Class, Field, FloatFormat, Sign};
 use serde::Deserialize;
-use toml::Spanned;
 
-use super::model::{Class, FloatFormat, Sign};
 use super::values::{BitList, Values};
-use crate::field::Field;
-use crate::load::{Folder, Section};
-use crate::report::{Name, Report};
+use crate::folder::{Folder, Section};
+use crate::report::{Name, Report, Spanned};
 
 /// Declares a TOML table in which every key is optional and an unknown key is an error.
 macro_rules! tables {
@@ -285,13 +283,8 @@ impl<T> Named<T> {
     }
 
     /// The entry that `name` refers to, or an error at `name`.
-    pub fn find(&self, name: &Name, report: &mut Report) -> Option<&T> {
-        let found = self.get(name.get_ref());
-        // An entry that failed to load has had its own error.
-        if found.is_none() && !report.is_broken(name.get_ref()) {
-            report.error(name.span(), format!("no {} is named `{name}`", self.what));
-        }
-        found
+    pub fn find(&self, name: &Name, report: &Report) -> Option<&T> {
+        self.get(name.get_ref()).or_else(|| report.unknown(self.what, name, self.entries.keys()))
     }
 }
 
@@ -306,7 +299,7 @@ macro_rules! sections {
         }
 
         impl Schema {
-            pub fn take(folder: &mut Folder, report: &mut Report) -> Self {
+            pub fn take(folder: &mut Folder, report: &Report) -> Self {
                 Self {
                     modes: folder.value("modes", report).unwrap_or_default(),
                     counters: folder.value("counters", report).unwrap_or_default(),
@@ -347,7 +340,7 @@ impl Schema {
     pub fn feature_set<'n>(
         &self,
         names: impl IntoIterator<Item = &'n Name>,
-        report: &mut Report,
+        report: &Report,
     ) -> u16 {
         let bit = |name: &Name| {
             self.features.find(name, report)?;

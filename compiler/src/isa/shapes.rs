@@ -1,28 +1,34 @@
 //! Finishes drafts as shapes, alone or in pairs, with their rules.
 
-use super::Resolver;
+use std::cmp::Reverse;
+
+use indexmap::{IndexMap, IndexSet};
+use isaform_core::table;
+use isaform_core::table::{
+    Condition, Kind, OperandSlot, Presence, Register, Rule, Separator, Shape, Test, Usage,
+};
+
+use super::Context;
 use super::formats::Format;
 use super::kinds::StandsFor;
-use super::model::{
-    self, Condition, Joint, Kind, OperandSlot, Presence, Register, Rule, Shape, Test, Usage,
-};
 use super::operands::Operand;
+use super::prechecks::Prechecks;
 use super::schema;
 use super::signatures::Draft;
-use crate::emit::Shared;
+use crate::keep::{Keep, KeepAll, shared};
 use crate::report::Name;
 
 /// Marks, in a rule, an operand of the second half of a pair.
 const SECOND: &str = "second.";
 
-/// One instruction's part in a shape.
+/// A signature placed in one encoding. A shape is made of one, or of the two of a pair.
 #[derive(Clone)]
-pub struct Part<'a> {
+pub struct Placement<'a> {
     pub format: &'a Format,
     /// One for each mode.
     pub drafts: Vec<Draft>,
     pub call: Name,
-    pub reads: Vec<Register>,
+    pub reads: &'static [Register],
     pub suffix: Option<u8>,
     pub is_bare: bool,
     /// A bit for each feature that a processor must have.
@@ -30,30 +36,52 @@ pub struct Part<'a> {
 }
 
 /// A shape in each mode, with the usual bits of its forms.
-pub struct Shapes {
-    pub by_mode: Vec<Shared<Shape>>,
+pub struct ModalShape {
+    pub by_mode: Vec<&'static Shape>,
     pub bits: u128,
 }
 
-impl Resolver<'_> {
-    /// The shapes of one part, or of two with the pair's own rules.
-    pub fn shapes(&mut self, parts: &[&Part<'_>], pair_rules: &[Name]) -> Option<Shapes> {
-        let first = parts[0];
-        let opcode = parts.iter().fold(0, |all, part| all | part.format.op.mask());
-        let mut shapes = Shapes { by_mode: Vec::new(), bits: 0 };
+/// Makes shapes, which share the tables of their formats and prechecks.
+pub struct Shapes<'a> {
+    cx: Context<'a>,
+    format_tables: IndexMap<&'static str, &'static table::Format>,
+    prechecks: Prechecks,
+}
+
+impl<'a> Shapes<'a> {
+    pub fn new(cx: Context<'a>) -> Self {
+        Self { cx, format_tables: IndexMap::new(), prechecks: Prechecks::default() }
+    }
+
+    /// The formats that shapes have, the most specific first.
+    pub fn formats(&self) -> &'static [&'static table::Format] {
+        let mut formats: Vec<_> = self.format_tables.values().copied().collect();
+        formats.sort_by_key(|format| Reverse(format.mask.count_ones()));
+        formats.keep_all()
+    }
+
+    /// The shapes of one placement, or of two with the pair's own rules.
+    pub fn resolve(
+        &mut self,
+        placements: &[&Placement<'_>],
+        pair_rules: &[Name],
+    ) -> Option<ModalShape> {
+        let first = placements[0];
+        let opcode = placements.iter().fold(0, |all, it| all | it.format.op.mask());
+        let mut shapes = ModalShape { by_mode: Vec::new(), bits: 0 };
         for (mode, own) in first.drafts.iter().enumerate() {
             let mut draft = own.clone();
-            if let Some(second) = parts.get(1) {
+            if let Some(second) = placements.get(1) {
                 let other = second.drafts[mode].clone();
                 draft.operands.extend(other.operands);
                 draft.modifiers.extend(other.modifiers);
                 draft.rules.extend(other.rules.into_iter().chain(pair_rules.iter().cloned()));
                 draft.fixed.set(other.fixed);
                 draft.fill.set(other.fill);
-                draft.check(first.format, opcode, &first.call, self.report).then_some(())?;
+                draft.check(first.format, opcode, &first.call, self.cx.report).then_some(())?;
             }
-            let modifiers: Vec<_> = draft.modifiers.iter().map(|(slot, _)| slot.clone()).collect();
-            let slots: Vec<_> = draft.operands.iter().map(|operand| operand.slot.clone()).collect();
+            let modifiers = draft.modifiers.iter().map(|(slot, _)| *slot).keep_all();
+            let slots = draft.operands.iter().map(|operand| operand.slot).keep_all();
             let modifier_bits = modifiers.iter().fold(0, |all, slot| all | slot.mask);
             let fixed = draft.fixed.mask | opcode;
             let owned =
@@ -66,20 +94,20 @@ impl Resolver<'_> {
                 | defaults & !fixed
                 | draft.fixed.bits & !opcode;
 
-            let names: indexmap::IndexSet<_> = draft.rules.iter().collect();
+            let names: IndexSet<_> = draft.rules.iter().collect();
             let (own_operands, partners) = draft.operands.split_at(own.operands.len());
             let mut rules: Vec<_> = names
                 .into_iter()
-                .filter_map(|name| self.rule(name, parts, [own_operands, partners], mode))
+                .filter_map(|name| self.rule(name, placements, [own_operands, partners], mode))
                 .collect();
             rules.sort_by_key(|rule| rule.is_tolerated);
             // A flag such as `a16` would be taken for one more operand.
-            let mut keys = modifiers.iter().flat_map(|slot| &slot.keys);
+            let mut keys = modifiers.iter().flat_map(|slot| slot.keys);
             let has_ambiguous_key = keys.any(|key| self.looks_like_register(key));
             let cases = || slots.iter().flat_map(|slot| slot.cases());
-            shapes.by_mode.push(Shared::new(Shape {
+            shapes.by_mode.push(shared(Shape {
                 format: self.format_table(first.format),
-                partner_format: parts.get(1).map(|second| self.format_table(second.format)),
+                partner_format: placements.get(1).map(|second| self.format_table(second.format)),
                 size: first.format.size(),
                 fixed,
                 owned,
@@ -90,23 +118,21 @@ impl Resolver<'_> {
                     .filter(|slot| slot.presence == Presence::Required)
                     .count() as u8,
                 own_operands: own_operands.len() as u8,
-                special_operands: special_operands(&slots)
+                special_operands: special_operands(slots)
                     | u32::from(has_ambiguous_key) << slots.len(),
-                is_branch: slots.last().is_some_and(
-                    |slot| matches!(&slot.kind, Kind::Number { number } if number.branch.is_some()),
-                ),
-                required_modifiers: bit_set(&modifiers, |slot| slot.usage == Usage::Required),
+                is_branch: slots.last().is_some_and(|slot| slot.is_branch()),
+                required_modifiers: bit_set(modifiers, |slot| slot.usage == Usage::Required),
                 always_has_modifier: modifiers.iter().any(|slot| {
                     slot.usage != Usage::Optional || shapes.bits & slot.mask != slot.default
                 }),
-                screen: self.screens.screen(&slots, &modifiers, &rules),
+                precheck: self.prechecks.precheck(slots, modifiers, &rules),
                 slots,
                 modifiers,
-                rules,
+                rules: rules.keep_all(),
                 suffix: first.suffix,
                 is_bare: first.is_bare,
                 is_input_only: draft.is_input_only,
-                needs: parts.iter().fold(0, |all, part| all | part.needs),
+                needs: placements.iter().fold(0, |all, it| all | it.needs),
             }));
         }
         Some(shapes)
@@ -114,7 +140,7 @@ impl Resolver<'_> {
 
     fn looks_like_register(&self, word: &str) -> bool {
         let mut numbers =
-            self.registers.prefixes.iter().filter_map(|it| word.strip_prefix(&it.0.0));
+            self.cx.registers.prefixes.iter().filter_map(|it| word.strip_prefix(it.0.as_str()));
         numbers.any(|number| number.parse::<u16>().is_ok())
     }
 
@@ -122,43 +148,39 @@ impl Resolver<'_> {
     fn rule(
         &mut self,
         name: &Name,
-        parts: &[&Part<'_>],
+        placements: &[&Placement<'_>],
         operands: [&[Operand]; 2],
         mode: usize,
-    ) -> Option<Shared<Rule>> {
-        let rule = self.schema.rules.find(name, self.report)?;
+    ) -> Option<&'static Rule> {
+        let rule = self.cx.schema.rules.find(name, self.cx.report)?;
         if let Some(name) = &rule.in_mode {
-            let Some(only) = self.schema.modes.iter().position(|it| it == name) else {
-                return self.report.fail(name.span(), format!("no mode is named `{name}`"));
+            let Some(only) = self.cx.schema.modes.iter().position(|it| it == name) else {
+                return self.cx.report.unknown("mode", name, &self.cx.schema.modes);
             };
             (only == mode).then_some(())?;
         }
         if let Some(exempt) = &rule.unless_both {
-            self.schema.signatures.find(exempt, self.report)?;
-            parts.iter().find(|part| {
-                part.call.get_ref().split_whitespace().next() != Some(exempt.get_ref())
-            })?;
+            self.cx.schema.signatures.find(exempt, self.cx.report)?;
+            placements
+                .iter()
+                .find(|it| it.call.get_ref().split_whitespace().next() != Some(exempt.get_ref()))?;
         }
-        let classes = self.kinds.classes(&rule.of, self.schema, self.report);
+        let classes = self.cx.kinds.classes(&rule.of, self.cx.schema, self.cx.report);
         let test = match rule {
             schema::Rule { at_most: Some(limit), apart: None, .. } => {
                 let counted: Vec<_> = rule
                     .implicit
                     .iter()
-                    .filter_map(|name| self.registers.find(name, self.report))
+                    .filter_map(|name| self.cx.registers.find(name, self.cx.report))
                     .collect();
-                let reads = parts
+                let reads = placements
                     .iter()
-                    .flat_map(|part| &part.reads)
+                    .flat_map(|it| it.reads)
                     .filter(|read| counted.iter().any(|it| it.file == read.file));
                 Test::AtMost {
                     limit: *limit,
                     classes,
-                    implicit: reads
-                        .cloned()
-                        .collect::<indexmap::IndexSet<_>>()
-                        .into_iter()
-                        .collect(),
+                    implicit: reads.copied().collect::<IndexSet<_>>().keep_all(),
                 }
             }
             schema::Rule {
@@ -169,7 +191,7 @@ impl Resolver<'_> {
                 ..
             } => {
                 let [first, second] =
-                    [first, second].map(|name| self.operand_index(name, parts, operands));
+                    [first, second].map(|name| self.operand_index(name, placements, operands));
                 Test::Apart {
                     first: first?,
                     second: second?,
@@ -181,24 +203,25 @@ impl Resolver<'_> {
             schema::Rule { at_most: None, apart: None, never, in_mode, tolerated, .. }
                 if !never.is_empty() || in_mode.is_some() || *tolerated =>
             {
-                let format = parts[0].format;
+                let format = placements[0].format;
                 let conditions: Vec<_> = never
                     .iter()
-                    .map(|(name, values)| self.condition(format, name, values))
+                    .map(|(name, values)| format.condition(name, values, self.cx.report))
                     .collect();
                 let is_absent = |name: &Name| {
                     format.operands.contains_key(name)
-                        && !operands[0].iter().any(|it| it.slot.name == *name.get_ref())
+                        && !operands[0].iter().any(|it| it.slot.name == name.get_ref())
                 };
                 Test::Never {
                     conditions: conditions
                         .into_iter()
-                        .collect::<Option<_>>()
-                        .filter(|_| !never.keys().any(is_absent))?,
+                        .collect::<Option<Vec<_>>>()
+                        .filter(|_| !never.keys().any(is_absent))?
+                        .keep_all(),
                 }
             }
             _ => {
-                return self.report.fail(
+                return self.cx.report.fail(
                     name.span(),
                     format!(
                         "the rule `{name}` needs one of `at_most`, `apart`, `never` and `in_mode`"
@@ -206,27 +229,23 @@ impl Resolver<'_> {
                 );
             }
         };
-        Some(Shared::new(Rule {
-            message: rule.message.clone(),
-            test,
-            is_tolerated: rule.tolerated,
-        }))
+        Some(shared(Rule { message: rule.message.keep(), test, is_tolerated: rule.tolerated }))
     }
 
     fn operand_index(
         &mut self,
         written: &Name,
-        parts: &[&Part<'_>],
+        placements: &[&Placement<'_>],
         operands: [&[Operand]; 2],
     ) -> Option<u8> {
         let (half, name) = written
             .get_ref()
             .strip_prefix(SECOND)
             .map_or((0, written.get_ref().as_str()), |name| (1, name));
-        if !parts.get(half).is_some_and(|part| part.format.operands.contains_key(name)) {
-            return self.report.fail(
+        if !placements.get(half).is_some_and(|it| it.format.operands.contains_key(name)) {
+            return self.cx.report.fail(
                 written.span(),
-                format!("the format `{}` has no operand `{written}`", parts[0].format.name),
+                format!("the format `{}` has no operand `{written}`", placements[0].format.name),
             );
         }
         let index = operands[half]
@@ -236,26 +255,28 @@ impl Resolver<'_> {
     }
 
     /// What the decoder needs of a format to step over an instruction that it does not know.
-    fn format_table(&mut self, format: &Format) -> Shared<model::Format> {
-        if let Some(table) = self.format_tables.get(&format.name) {
-            return table.clone();
+    fn format_table(&mut self, format: &Format) -> &'static table::Format {
+        if let Some(table) = self.format_tables.get(format.name) {
+            return table;
         }
         let mut literals = Vec::new();
         for slot in format.operands.values() {
             let (Some(field), Some(kind)) = (&slot.at, &slot.holds) else { continue };
-            let excluded = self.kinds.classes(
+            let excluded = self.cx.kinds.classes(
                 slot.without.as_deref().unwrap_or_default(),
-                self.schema,
-                self.report,
+                self.cx.schema,
+                self.cx.report,
             );
-            for entry in self.kinds.find(kind, self.schema, self.report).unwrap_or_default() {
+            for entry in
+                self.cx.kinds.find(kind, self.cx.schema, self.cx.report).unwrap_or_default()
+            {
                 if let (StandsFor::Literal { size }, 0) =
                     (&entry.stands_for, entry.class & excluded)
                 {
                     literals.push((
                         Condition {
-                            field: field.clone(),
-                            values: vec![(entry.first.into(), entry.last.into())],
+                            field: *field,
+                            values: [(entry.first.into(), entry.last.into())].keep_all(),
                         },
                         *size,
                     ));
@@ -265,22 +286,36 @@ impl Resolver<'_> {
         let when = format
             .when
             .iter()
-            .filter_map(|(name, values)| self.condition(format, name, values))
-            .collect();
+            .filter_map(|(name, values)| format.condition(name, values, self.cx.report))
+            .keep_all();
         let keeps = self.kept_results(format);
-        let (name, size, opcode) = (format.name.clone(), format.size(), format.op.clone());
-        let table = Shared::new(model::Format {
+        let (name, size, opcode) = (format.name, format.size(), format.op);
+        let table = shared(table::Format {
             name,
             size,
             mask: format.fixed.mask,
             bits: format.fixed.bits,
             when,
             opcode,
-            literals,
+            literals: literals.keep_all(),
             keeps,
         });
-        self.format_tables.insert(format.name.clone(), table.clone());
+        self.format_tables.insert(format.name, table);
         table
+    }
+
+    /// The results that keep part of their old value in `format`, each with when it does.
+    fn kept_results(&self, format: &Format) -> &'static [(&'static str, &'static [Condition])] {
+        let mut kept = Vec::new();
+        for (name, when) in &format.keeps {
+            if !self.cx.formats.values().any(|it| it.operands.contains_key(name)) {
+                self.cx.report.error(name.span(), format!("no format has an operand `{name}`"));
+            }
+            let when =
+                when.iter().filter_map(|(name, it)| format.condition(name, it, self.cx.report));
+            kept.push((name.keep(), when.keep_all()));
+        }
+        kept.keep_all()
     }
 }
 
@@ -290,8 +325,9 @@ fn bit_set<T>(items: &[T], test: impl Fn(&T) -> bool) -> u32 {
 }
 
 /// Structured text, an operand in brackets, and the one before that, which may be left out.
-fn special_operands(slots: &[Shared<OperandSlot>]) -> u32 {
-    let bracketed = bit_set(slots, |slot| !matches!(slot.joint, Joint::Comma | Joint::Space));
+fn special_operands(slots: &[&'static OperandSlot]) -> u32 {
+    let bracketed =
+        bit_set(slots, |slot| !matches!(slot.separator, Separator::Comma | Separator::Space));
     bracketed | bracketed >> 1 | bit_set(slots, |slot| matches!(slot.kind, Kind::Layout { .. }))
 }
 

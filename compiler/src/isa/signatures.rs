@@ -1,15 +1,13 @@
 //! Lays a signature over a format, and checks that every bit then has one owner.
 
-use super::Resolver;
-use super::formats::{Format, MAX_BITS, Setting};
-use super::model::{Kind, Meaning, ModifierSlot, ModifierStyle};
-use super::operands::Operand;
-use super::schema::{Schema, Signature};
-use crate::emit::Shared;
-use crate::report::{Name, Report, Span};
+use isaform_core::table::{CAPACITY, Meaning, ModifierSlot, ModifierStyle};
 
-/// The most operands, and the most modifiers, as in `isaform::Statement`.
-const CAPACITY: usize = 16;
+use super::Context;
+use super::formats::{Format, MAX_BITS, Setting};
+use super::modifiers::Modifiers;
+use super::operands::{Operand, Operands};
+use super::schema::{Schema, Signature};
+use crate::report::{Name, Report, Span};
 
 /// After a modifier's name, it says that some architectures have no such modifier.
 pub const MAYBE: char = '?';
@@ -18,7 +16,7 @@ pub const MAYBE: char = '?';
 #[derive(Clone)]
 pub struct Draft {
     pub operands: Vec<Operand>,
-    pub modifiers: Vec<(Shared<ModifierSlot>, Span)>,
+    pub modifiers: Vec<(&'static ModifierSlot, Span)>,
     /// Without the opcode.
     pub fixed: Setting,
     pub fill: Setting,
@@ -27,15 +25,12 @@ pub struct Draft {
 }
 
 /// The signature `name` with all that it extends. Operands and modifiers replace; the rest adds up.
-pub fn flatten(name: &Name, schema: &Schema, report: &mut Report) -> Option<Signature> {
+pub fn flatten(name: &Name, schema: &Schema, report: &Report) -> Option<Signature> {
     let mut flat = schema.signatures.find(name, report)?.clone();
     let mut seen = vec![name.clone()];
     while let Some(name) = flat.extends.take() {
-        if seen.contains(&name) {
-            return report.fail(name.span(), format!("`{name}` extends itself"));
-        }
+        report.enter(&mut seen, &name, "extends")?;
         let base = schema.signatures.find(&name, report)?.clone();
-        seen.push(name);
         flat = Signature {
             extends: base.extends,
             operands: flat.operands.or(base.operands),
@@ -53,7 +48,18 @@ pub fn flatten(name: &Name, schema: &Schema, report: &mut Report) -> Option<Sign
     Some(flat)
 }
 
-impl Resolver<'_> {
+/// Makes drafts, which share the operands and modifiers that they have in common.
+pub struct Drafter<'a> {
+    cx: Context<'a>,
+    pub operands: Operands<'a>,
+    pub modifiers: Modifiers<'a>,
+}
+
+impl<'a> Drafter<'a> {
+    pub fn new(cx: Context<'a>) -> Self {
+        Self { cx, operands: Operands::new(cx), modifiers: Modifiers::new(cx) }
+    }
+
     pub fn draft(
         &mut self,
         format: &Format,
@@ -67,40 +73,43 @@ impl Resolver<'_> {
             .operands
             .iter()
             .flatten()
-            .map(|it| match self.counted(it, call) {
-                Some(counted) => self.counted_operands(format, &counted, it, list_length),
-                None => self.operand(format, it, call, mode).map(|operand| vec![operand]),
+            .map(|it| match self.operands.counted(it, call) {
+                Some(counted) => self.operands.counted_operands(format, &counted, it, list_length),
+                None => self.operands.operand(format, it, call, mode).map(|operand| vec![operand]),
             })
             .collect();
         let operands = operands.into_iter().collect::<Option<Vec<_>>>()?.concat();
         for name in format.always.iter().filter(|name| !format.modifiers.contains_key(*name)) {
-            self.report.error(
-                name.span(),
-                format!("the format `{}` has no modifier `{name}`", format.name),
-            );
+            format.lacks::<()>("modifier", name, format.modifiers.keys(), self.cx.report);
         }
         let names: indexmap::IndexSet<_> =
             signature.modifiers.iter().flatten().chain(&format.always).collect();
         let modifiers = names
             .into_iter()
             .filter_map(|name| {
-                let word = name.get_ref().trim_end_matches(MAYBE);
-                Some((self.modifier(format, word, &operands)?, name.span()))
+                Some((
+                    self.modifiers.modifier(
+                        format,
+                        name.get_ref().trim_end_matches(MAYBE),
+                        &operands,
+                    )?,
+                    name.span(),
+                ))
             })
             .collect();
         let (mut fixed, mut fill) = (format.fixed, format.fill);
-        fixed.set(format.setting(&signature.fixed, self.report));
-        fill.set(format.setting(&signature.fill, self.report));
-        let rules = [format.rules.as_slice(), &signature.rules].concat();
+        fixed.set(format.setting(&signature.fixed, self.cx.report));
+        fill.set(format.setting(&signature.fill, self.cx.report));
+        let rules = format.rules.iter().chain(&signature.rules).cloned().collect();
         let draft =
             Draft { operands, modifiers, fixed, fill, rules, is_input_only: signature.input_only };
-        draft.check(format, format.op.mask(), call, self.report).then_some(draft)
+        draft.check(format, format.op.mask(), call, self.cx.report).then_some(draft)
     }
 }
 
 impl Draft {
     /// `opcode` is the mask of the opcode, or of both of a pair's.
-    pub fn check(&self, format: &Format, opcode: u128, call: &Name, report: &mut Report) -> bool {
+    pub fn check(&self, format: &Format, opcode: u128, call: &Name, report: &Report) -> bool {
         let faults = self.overlaps(format, opcode, call).chain(self.misplaced(format, call));
         faults.map(|(span, message)| report.error(span, message)).count() == 0
     }
@@ -125,7 +134,6 @@ impl Draft {
             let mask = operand
                 .slot
                 .cases()
-                .iter()
                 .fold(0, |all, case| all | case.owned() | case.half.mask() & !listed);
             owners.push((format!("`{}`", operand.slot.name), mask, operand.written.span()));
         }
@@ -163,9 +171,7 @@ impl Draft {
             ));
         }
         for (index, operand) in self.operands.iter().enumerate() {
-            let is_branch =
-                matches!(&operand.slot.kind, Kind::Number { number } if number.branch.is_some());
-            if is_branch && index + 1 != self.operands.len() {
+            if operand.slot.is_branch() && index + 1 != self.operands.len() {
                 faults.push((
                     operand.written.span(),
                     "a branch target must be the last operand".into(),
@@ -174,15 +180,19 @@ impl Draft {
             let choices = operand
                 .slot
                 .cases()
-                .into_iter()
                 .filter_map(|case| case.codes())
-                .flat_map(|codes| &codes.choices);
-            if { choices }.any(|it| matches!(it.meaning, Meaning::Literal { size } if format.bits + 8 * u32::from(size) > MAX_BITS)) {
-                faults.push((operand.written.span(), format!("with its literal, `{}` would pass {MAX_BITS} bits", format.name)));
+                .flat_map(|codes| codes.choices);
+            let is_too_long = |size: u8| format.bits + 8 * u32::from(size) > MAX_BITS;
+            if { choices }
+                .any(|it| matches!(it.meaning, Meaning::Literal { size } if is_too_long(size)))
+            {
+                let message =
+                    format!("with its literal, `{}` would pass {MAX_BITS} bits", format.name);
+                faults.push((operand.written.span(), message));
             }
         }
         for (index, (modifier, span)) in self.modifiers.iter().enumerate() {
-            let mut earlier = self.modifiers[..index].iter().flat_map(|(it, _)| &it.keys);
+            let mut earlier = self.modifiers[..index].iter().flat_map(|(it, _)| it.keys);
             if let Some(key) = earlier.find(|key| modifier.keys.contains(key)) {
                 faults.push((span.clone(), format!("two modifiers are spelt `{key}`")));
             }

@@ -1,70 +1,65 @@
 //! Gathers the resolved rows into the tables of an `Isa`.
 
-use std::cmp::Reverse;
-
 use indexmap::{IndexMap, IndexSet};
+use isaform_core::table::{Isa, Lazy, Node, Override, Packed, Row, WordMeaning};
 
-use super::Resolver;
-use super::model::{Form, Isa};
-use super::rows::Rows;
+use super::Context;
+use super::registers::short;
+use super::rows::{MAX_COUNT, Rows};
 use super::tree::{Candidate, Tree};
-use crate::emit::{self, Bytes, Packed, Short};
-use crate::name_table::NameTable;
-use crate::report::Name;
+use crate::folder::Folder;
+use crate::hashes::name_table;
+use crate::keep::{Keep, KeepAll, shared};
+use crate::report::{Name, Span};
 
-impl Resolver<'_> {
-    pub fn tables(&mut self, rows: &Rows<'_>) -> Option<Isa> {
-        let forms: Vec<_> = rows.rows.iter().flat_map(|row| row.forms.iter().cloned()).collect();
+impl Context<'_> {
+    pub fn tables(self, rows: &Rows<'_>, folder: &Folder) -> Option<Isa> {
         let mnemonics = self.mnemonics(rows);
-        let tree = self.tree(rows, &forms);
-        if [forms.len(), tree.nodes.len(), rows.shapes.len()]
-            .iter()
-            .any(|&count| count > u16::MAX.into())
-        {
-            let (name, _) = self.schema.processors.entries.first()?;
-            return self
-                .report
-                .fail(name.span(), "this instruction set is too large for 16-bit tables");
-        }
-        for (name, register) in &self.registers.names {
-            self.words.entry(name.clone()).or_default().register = Some(register.clone());
-        }
-        for (written, printed) in &self.kinds.words {
-            let meaning = self.words.entry(written.clone()).or_default();
-            meaning.operand = Some(printed.clone());
-            meaning.reads = self.kinds.reads.get(printed).cloned();
-        }
-        let mut formats: Vec<_> = self.format_tables.values().cloned().collect();
-        formats.sort_by_key(|format| Reverse(format.mask.count_ones()));
-        let (row_table, files) = self.row_table(rows);
+        let tree = self.tree(rows)?;
+        let (words, formats) = (self.words(rows), rows.shaper.formats());
+        let mut places = Places { cx: self, files: IndexSet::new() };
         Some(Isa {
             word_size: formats.iter().map(|format| format.size).min().unwrap_or(1),
-            mnemonics: NameTable::new(mnemonics.keys().map(|name| name.get_ref().as_str())),
-            rows: row_table,
-            aliases: mnemonics.values().skip(rows.rows.len()).copied().collect(),
-            suffixes: self.suffixes.iter().cloned().map(Short).collect(),
-            tree: Bytes(tree.nodes.concat()),
-            candidates: Packed(tree.candidates.into_iter().flat_map(u16::to_le_bytes).collect()),
-            formats,
-            behaviours: self.behaviours.values().cloned().collect(),
-            register_files: self.registers.files.values().cloned().collect(),
-            prefixes: self.registers.prefixes.clone(),
-            words: NameTable::new(self.words.keys().map(String::as_str)),
-            meanings: emit::Rows(self.words.values().cloned().collect()),
-            joiner: self.schema.pairs.entries.values().next().map(|pair| pair.joiner.to_string()),
+            mnemonics: name_table(mnemonics.keys().map(AsRef::as_ref)),
+            rows: places.rows(rows),
+            overrides: places.overrides(rows, folder),
+            files: places.files.keep_all(),
+            aliases: mnemonics.values().skip(rows.rows.len()).copied().keep_all(),
+            suffixes: rows.suffixes.iter().map(short).keep_all(),
+            tree: Packed(tree.nodes.into_iter().map(Node::pack).keep_all()),
+            candidates: Packed(tree.candidates.into_iter().map(u16::to_le_bytes).keep_all()),
+            formats: Lazy::ready(shared(formats)),
+            behaviours: rows.behaviours.all(),
+            register_files: self.registers.files.values().copied().keep_all(),
+            prefixes: self.registers.prefixes.clone().keep_all(),
+            words: name_table(words.keys().copied()),
+            meanings: words.into_values().keep_all(),
+            joiner: self.schema.pairs.entries.values().next().map(|pair| pair.joiner.keep()),
             warnings: self.warnings(rows),
-            files,
-            layouts: self.layouts.immediates().cloned().collect(),
-            records: self.layouts.records().cloned().collect(),
-            code_object: None,
+            layouts: self.layouts.immediates.iter().map(|it| it.layout).keep_all(),
+            records: self.layouts.records.iter().map(|it| it.layout).keep_all(),
             high_bits: None,
             pipeline: None,
             ir: None,
         })
     }
 
+    /// What each name that an operand or a modifier uses can stand for.
+    fn words(self, rows: &Rows<'_>) -> IndexMap<&'static str, WordMeaning> {
+        let mut words = rows.drafter.modifiers.words.clone();
+        for (name, &register) in &self.registers.names {
+            words.entry(name.keep()).or_default().register = Some(register);
+        }
+        for (written, printed) in &self.kinds.words {
+            let meaning = words.entry(written.keep()).or_default();
+            meaning.operand = Some(printed.keep());
+            meaning.reads = self.kinds.reads.get(printed).copied();
+        }
+        words
+    }
+
     /// The row of each printed name, then of each alias.
-    fn mnemonics<'r>(&mut self, rows: &'r Rows<'_>) -> IndexMap<&'r Name, u16> {
+    fn mnemonics<'r>(self, rows: &'r Rows<'_>) -> IndexMap<&'r Name, u16> {
         let numbered = || (0..).zip(&rows.rows);
         let printed = numbered().map(|(index, row)| (&row.name, index));
         let aliases =
@@ -86,22 +81,23 @@ impl Resolver<'_> {
         mnemonics
     }
 
-    fn tree(&mut self, rows: &Rows<'_>, forms: &[Form]) -> Tree {
-        let candidate = |(index, form): (u16, _)| {
-            let form: &Form = form;
-            Candidate { index, form, shape: &rows.shapes[usize::from(form.shape)].by_mode[0] }
-        };
-        let tree = Tree::new(
-            (0..=u16::MAX).zip(forms).map(candidate).filter(|it| !it.shape.is_input_only).collect(),
-        );
-        let needs =
-            |form: u16| rows.shapes[usize::from(forms[usize::from(form)].shape)].by_mode[0].needs;
+    fn tree(self, rows: &Rows<'_>) -> Option<Tree> {
+        let (names, forms): (Vec<_>, Vec<_>) =
+            rows.forms().map(|(row, form)| (&row.name, form)).unzip();
+        let candidates = (0..).zip(forms.iter().copied()).map(|(index, form)| Candidate {
+            index,
+            form,
+            shape: rows.shape(form),
+        });
+        let tree = Tree::new(candidates.filter(|it| !it.shape.is_input_only).collect());
+        let processors = self.schema.processors.entries.values();
+        let lacks: Vec<_> =
+            processors.map(|it| self.schema.feature_set(&it.lacks, self.report)).collect();
+        let needs = |form: u16| rows.shape(forms[usize::from(form)]).needs;
         // Two forms may have the same bits if no processor has both.
-        let meet =
-            |&&(a, b): &&_| self.lacks.iter().any(|lacks| lacks & (needs(a) | needs(b)) == 0);
+        let meet = |&&(a, b): &&_| lacks.iter().any(|lacks| lacks & (needs(a) | needs(b)) == 0);
         for &(later, earlier) in tree.ambiguities.iter().filter(meet) {
-            let [later, earlier] = [later, earlier]
-                .map(|form| &rows.rows[usize::from(forms[usize::from(form)].row)].name);
+            let [later, earlier] = [later, earlier].map(|form| names[usize::from(form)]);
             let other = if later == earlier {
                 "another form of itself".into()
             } else {
@@ -109,21 +105,48 @@ impl Resolver<'_> {
             };
             self.report.error(later.span(), format!("`{later}` matches the same bits as {other}"));
         }
-        tree
+        if let Some(name) = tree.crowded.map(|form| names[usize::from(form)]) {
+            let message = format!("no bit that all fix tells `{name}` from 255 other forms");
+            return self.report.fail(name.span(), message);
+        }
+        if tree.nodes.len() > MAX_COUNT {
+            let message = "this instruction set is too large for 16-bit tables";
+            return self.report.fail(self.schema.processors.entries.first()?.0.span(), message);
+        }
+        Some(tree)
+    }
+}
+
+/// Says where rows are written, with files by number.
+struct Places<'a> {
+    cx: Context<'a>,
+    files: IndexSet<&'static str>,
+}
+
+impl Places<'_> {
+    fn file_and_line(&mut self, span: Span) -> (u16, u16) {
+        let place = self.cx.report.files().place(span);
+        (self.files.insert_full(place.file).0 as u16, place.line.try_into().unwrap_or(u16::MAX))
     }
 
-    /// The rows as `isaform::table::Isa::row` reads them, and the files that they come from.
-    fn row_table(&self, rows: &Rows<'_>) -> (Packed, Vec<String>) {
-        let mut files = IndexSet::new();
+    fn rows(&mut self, rows: &Rows<'_>) -> Packed<10> {
         let mut end_form = 0;
-        let table = rows.rows.iter().flat_map(|row| {
-            let place = self.report.place(row.name.span().start);
-            let first_form = end_form;
+        let table = rows.rows.iter().map(|row| {
+            let ((file, line), first_form) = (self.file_and_line(row.name.span()), end_form);
             end_form += row.forms.len() as u16;
-            let file = files.insert_full(place.file).0 as u16;
-            let line = place.line.try_into().unwrap_or(u16::MAX);
-            [first_form, end_form, row.behaviour as u16, file, line].map(u16::to_le_bytes).concat()
+            Row { first_form, end_form, behaviour: row.behaviour as u16, file, line }.pack()
         });
-        (Packed(table.collect()), files.into_iter().collect())
+        Packed(table.keep_all())
+    }
+
+    fn overrides(&mut self, rows: &Rows<'_>, folder: &Folder) -> Lazy<&'static [Override]> {
+        let mut overrides = Vec::new();
+        for (row, written) in (0..).zip(&rows.rows) {
+            for span in folder.overrides(&written.name) {
+                let (file, line) = self.file_and_line(span.clone());
+                overrides.push(Override { row, file, line });
+            }
+        }
+        Lazy::ready(shared(overrides.keep_all()))
     }
 }

@@ -1,7 +1,8 @@
 //! Builds the decoding tree, and proves on the way that no two forms match the same bits.
 
-use super::model::{Condition, Form, Kind, ModifierStyle, Presence, Shape, Usage};
-use crate::field::{Field, Run, ones};
+use isaform_core::table::{
+    Condition, Field, Form, Kind, ModifierStyle, Node, Presence, Run, Shape, Usage,
+};
 
 /// The widest field that one node looks at.
 const MAX_WIDTH: u32 = 10;
@@ -11,27 +12,34 @@ const MAX_WIDTH: u32 = 10;
 pub struct Candidate<'a> {
     pub index: u16,
     pub form: &'a Form,
-    pub shape: &'a Shape,
+    pub shape: &'static Shape,
 }
 
-/// The layout of `nodes` is that of `Isa::candidates_for`.
 #[derive(Default)]
 pub struct Tree {
-    pub nodes: Vec<[u8; 4]>,
+    pub nodes: Vec<Node>,
     pub candidates: Vec<u16>,
     /// Pairs of forms that the bits cannot tell apart.
     pub ambiguities: Vec<(u16, u16)>,
+    /// A form among more than a leaf can hold.
+    pub crowded: Option<u16>,
 }
+
+const NOTHING: Node = Node::Leaf { count: 0, first: 0 };
 
 impl Tree {
     pub fn new(candidates: Vec<Candidate<'_>>) -> Self {
-        let mut tree = Self { nodes: vec![[0; 4]], ..Self::default() };
+        let mut tree = Self { nodes: vec![NOTHING], ..Self::default() };
         tree.build(0, candidates);
         tree
     }
 
     fn build(&mut self, node: usize, mut candidates: Vec<Candidate<'_>>) {
         let Some(run) = best_run(&candidates) else {
+            let Ok(count) = candidates.len().try_into() else {
+                self.crowded = candidates.last().map(|it| it.index);
+                return;
+            };
             // A form comes before any that is its prefix. Otherwise the commonest comes first.
             let all = candidates.clone();
             candidates.sort_by_key(|a| all.iter().filter(|b| is_prefix(a, b)).count());
@@ -43,13 +51,14 @@ impl Tree {
                         .map(|b| (a.index.max(b.index), a.index.min(b.index))),
                 );
             }
-            self.set(node, 0, candidates.len(), self.candidates.len());
+            self.nodes[node] = Node::Leaf { count, first: self.candidates.len() as u16 };
             return self.candidates.extend(candidates.iter().map(|it| it.index));
         };
-        let (field, first) = (Field { runs: vec![run] }, self.nodes.len());
-        self.set(node, run.width, run.low as usize, first);
+        let (field, first) = (Field::new(run.low, run.width), self.nodes.len());
+        self.nodes[node] =
+            Node::Branch { low: run.low as u8, width: run.width as u8, first: first as u16 };
         let mut children = vec![Vec::new(); 1 << run.width];
-        self.nodes.resize(first + children.len(), [0; 4]);
+        self.nodes.resize(first + children.len(), NOTHING);
         for candidate in candidates {
             children[field.get(candidate.form.bits) as usize].push(candidate);
         }
@@ -58,11 +67,6 @@ impl Tree {
         {
             self.build(first + index, child);
         }
-    }
-
-    fn set(&mut self, node: usize, width: u32, low_or_length: usize, first: usize) {
-        let [a, b] = (first as u16).to_le_bytes();
-        self.nodes[node] = [width as u8, low_or_length as u8, a, b];
     }
 }
 
@@ -75,8 +79,8 @@ fn best_run(candidates: &[Candidate<'_>]) -> Option<Run> {
     let lows = (0..u128::BITS).filter(|low| differing >> low & 1 != 0);
     let runs = lows.map(|low| {
         let reach = (fixed >> low).trailing_ones().min(widest).min(64 - low % 64);
-        let bits = differing >> low & ones(reach);
-        (bits.count_ones(), Run { low, width: bits.ilog2() + 1, inverted: false })
+        let bits = differing >> low & Field::new(0, reach).mask();
+        (bits.count_ones(), Run { low, width: bits.ilog2() + 1, is_inverted: false })
     });
     runs.max_by_key(|(count, _)| *count).map(|(_, run)| run)
 }
@@ -130,7 +134,7 @@ fn is_reserved(shape: &Shape, bits: u128, known: u128) -> bool {
     let value = |field: &Field| (field.mask() & !known == 0).then(|| field.get(bits));
     let by_operand = shape.slots.iter().any(|slot| {
         slot.codes().zip(value(&slot.field)).is_some_and(|(codes, code)| {
-            !codes.has(code) && slot.presence != Presence::Optional { code }
+            codes.choice(code).is_none() && slot.presence != Presence::Optional { code }
         })
     });
     by_operand

@@ -2,9 +2,8 @@
 
 use std::fmt;
 
+use isaform_core::table::Field;
 use serde::de::{self, Deserialize, Deserializer, Visitor};
-
-use crate::field::Field;
 
 /// Inclusive ranges, each as written: a range may run downwards.
 #[derive(Debug, Clone, Default)]
@@ -36,7 +35,7 @@ impl Values {
     }
 
     /// Its ranges, if all run upwards within `field`.
-    pub fn within(&self, field: &Field) -> Option<Vec<(u64, u64)>> {
+    pub fn within(&self, field: Field) -> Option<Vec<(u64, u64)>> {
         let checked = |&(first, last): &(i64, i64)| {
             let (first, last) = (u64::try_from(first).ok()?, u64::try_from(last).ok()?);
             (first <= last && field.holds(last)).then_some((first, last))
@@ -79,8 +78,9 @@ impl TryFrom<String> for BitList {
 
     fn try_from(text: String) -> Result<Self, String> {
         let item = |item: &str| match item.trim() {
-            "_" => Ok(Field::default()),
-            bit => Field::parse(bit)
+            "_" => Ok(Field::EMPTY),
+            bit => bit
+                .parse::<Field>()
                 .ok()
                 .filter(|field| field.width() == 1)
                 .ok_or_else(|| format!("`{bit}` is not a bit number or `_`")),

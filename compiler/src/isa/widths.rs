@@ -1,15 +1,13 @@
 //! Operands whose registers other fields count, and lists of registers in brackets.
 
 use indexmap::IndexMap;
+use isaform_core::table::{Access, Condition, Field, Kind, OperandSlot, Separator};
 
-use super::Resolver;
 use super::formats::Format;
-use super::model::{Access, Condition, Joint, Kind, OperandSlot, Presence};
-use super::operands::{Operand, Options, substitute};
+use super::operands::{Operand, Operands, Options, plain_slot, substitute};
 use super::schema::{self, Signature};
 use super::values::Values;
-use crate::emit::Shared;
-use crate::field::Field;
+use crate::keep::{KeepAll, shared};
 use crate::report::Name;
 
 /// The most bits that the widths of one operand may depend on. Each value is tried.
@@ -40,14 +38,14 @@ fn split_access(text: &str, otherwise: Access) -> (Access, &str) {
     }
 }
 
-impl Resolver<'_> {
+impl Operands<'_> {
     /// The operand `written`, if it is a list or has a width.
     pub fn counted(&self, written: &Name, call: &Name) -> Option<Counted> {
         let arguments: Vec<_> = call.get_ref().split_whitespace().skip(1).collect();
         let text = substitute(written.get_ref(), &arguments)?;
         let (head, body) = text.split_once(':').map(|(head, body)| (head, body.trim()))?;
         let list = body.strip_prefix('[').and_then(|body| body.strip_suffix(']'));
-        if list.is_none() && !body.contains('+') && self.schema.widths.get(body).is_none() {
+        if list.is_none() && !body.contains('+') && self.cx.schema.widths.get(body).is_none() {
             return None;
         }
         let (access, name) = split_access(head, Access::Read);
@@ -73,10 +71,7 @@ impl Resolver<'_> {
         written: &Name,
         length: usize,
     ) -> Option<Vec<Operand>> {
-        let Some(place) = format.operands.get(&*counted.name) else {
-            let message = format!("the format `{}` has no operand `{}`", format.name, counted.name);
-            return self.report.fail(written.span(), message);
-        };
+        let place = format.find_operand(&written.with(&counted.name), self.cx.report)?;
         let fields: Vec<_> = place.at.iter().chain(&place.more).collect();
         let (length, room) = if counted.is_list { (length, fields.len()) } else { (1, 1) };
         let (selector, sums) = self.sums(format, counted, written)?;
@@ -95,13 +90,13 @@ impl Resolver<'_> {
         }
         let operand = |(index, field): (usize, &&Field)| {
             let (&(access, usual), is_last) = (&cases.first()?.0[index], index + 1 == length);
-            let joint = match (counted.is_list, index == 0, is_last) {
-                (true, true, true) => Joint::ListOfOne,
-                (true, true, false) => Joint::ListStart,
-                (true, false, true) => Joint::ListEnd,
-                _ => Joint::Comma,
+            let separator = match (counted.is_list, index == 0, is_last) {
+                (true, true, true) => Separator::ListOfOne,
+                (true, true, false) => Separator::ListStart,
+                (true, false, true) => Separator::ListEnd,
+                _ => Separator::Comma,
             };
-            let bare = OperandSlot::plain(&counted.name, (*field).clone(), access, joint);
+            let bare = plain_slot(&counted.name, **field, access, separator);
             // The last item also says for which values the list has this length.
             let is_selected = is_last && selector.width() != 0;
             let slack = if is_last { self.slack(counted) } else { 0 };
@@ -112,19 +107,19 @@ impl Resolver<'_> {
                         for registers in sizes(items[index].1, slack, place) {
                             let slot = self.of_width(&bare, registers, place, written)?;
                             let when =
-                                Condition { field: selector.clone(), values: values.clone() };
-                            slots.push((when, Shared::new(slot)));
+                                Condition { field: selector, values: values.clone().keep_all() };
+                            slots.push((when, shared(slot)));
                         }
                     }
                     OperandSlot {
-                        field: Field::default(),
-                        kind: Kind::Selected { cases: slots },
+                        field: Field::EMPTY,
+                        kind: Kind::Selected { cases: slots.keep_all() },
                         ..bare
                     }
                 } else {
                     self.of_width(&bare, usual, place, written)?
                 };
-            let (slot, written) = (Shared::new(slot), written.clone());
+            let (slot, written) = (shared(slot), written.clone());
             Some(Operand { slot, alias: None, is_half: false, written })
         };
         fields.iter().take(length).enumerate().map(operand).collect()
@@ -133,7 +128,7 @@ impl Resolver<'_> {
     /// How many more registers than its widths call for the operand may be written with.
     fn slack(&self, counted: &Counted) -> u8 {
         let terms = counted.items.iter().flat_map(|(_, terms)| terms);
-        let widths = terms.filter_map(|name| self.schema.widths.get(name));
+        let widths = terms.filter_map(|name| self.cx.schema.widths.get(name));
         let slack = widths.filter_map(|it| it.most?.checked_sub(*it.registers.iter().max()?));
         slack.fold(0, u8::saturating_add)
     }
@@ -145,38 +140,36 @@ impl Resolver<'_> {
         counted: &Counted,
         written: &Name,
     ) -> Option<(Field, Vec<Sum>)> {
-        let (mut selector, mut sums) = (Field::default(), Vec::new());
+        let (mut runs, mut sums) = (Vec::new(), Vec::new());
         for (access, names) in &counted.items {
             let terms = names.iter().map(|name| self.term(format, name, written));
             let terms: Vec<_> = terms.collect::<Option<_>>()?;
-            for run in terms.iter().flat_map(|(field, _)| &field.runs) {
-                if !selector.runs.contains(run) {
-                    selector.runs.push(*run);
+            for run in terms.iter().flat_map(|(field, _)| field.runs()) {
+                if !runs.contains(&run) {
+                    runs.push(run);
                 }
             }
             sums.push((*access, terms));
         }
-        if selector.runs.len() > 4 || selector.width() > MAX_SELECTOR_BITS {
+        let Some(selector) = Field::of_runs(runs).filter(|it| it.width() <= MAX_SELECTOR_BITS)
+        else {
             let message = format!("widths depend on at most {MAX_SELECTOR_BITS} bits, in 4 runs");
-            return self.report.fail(written.span(), message);
-        }
+            return self.cx.report.fail(written.span(), message);
+        };
         Some((selector, sums))
     }
 
     fn term(&mut self, format: &Format, name: &str, written: &Name) -> Option<Term> {
-        if let Some(ty) = self.schema.types.get(name) {
-            return Some((Field::default(), vec![ty.registers.unwrap_or(1)]));
+        if let Some(ty) = self.cx.schema.types.get(name) {
+            return Some((Field::EMPTY, vec![ty.registers.unwrap_or(1)]));
         }
-        let width =
-            self.schema.widths.find(&Name::new(written.span(), name.into()), self.report)?;
-        let fields = width.by.iter().rev().map(|name| format.find_field(name, self.report));
-        let fields: Vec<_> = fields.collect::<Option<_>>()?;
-        let field = Field { runs: fields.into_iter().flat_map(|field| field.runs).collect() };
+        let width = self.cx.schema.widths.find(&written.with(name), self.cx.report)?;
+        let field = format.joined_field(&width.by, self.cx.report)?;
         if Some(width.registers.len()) != 1usize.checked_shl(field.width()) {
             let span = width.by.first().map_or(written.span(), Name::span);
             let message =
                 format!("`{name}` needs a count for each value of {} bits", field.width());
-            return self.report.fail(span, message);
+            return self.cx.report.fail(span, message);
         }
         Some((field, width.registers.clone()))
     }
@@ -189,28 +182,9 @@ impl Resolver<'_> {
         written: &Name,
     ) -> Option<OperandSlot> {
         let ty = schema::Type { registers: Some(registers), ..schema::Type::default() };
-        let mut slot = bare.clone();
+        let mut slot = *bare;
         self.fill_coded(&mut slot, ("", &ty), place, &Options::default(), 0, written)?;
         self.check_fit(&slot, written).map(|()| slot)
-    }
-}
-
-impl OperandSlot {
-    /// A required operand with no decorations, and no kind yet.
-    pub fn plain(name: &str, field: Field, access: Access, joint: Joint) -> Self {
-        Self {
-            name: name.into(),
-            field,
-            kind: Kind::Selected { cases: Vec::new() },
-            access,
-            joint,
-            presence: Presence::Required,
-            neg: Field::default(),
-            abs: Field::default(),
-            sext: Field::default(),
-            half: Field::default(),
-            folds_sign: false,
-        }
     }
 }
 

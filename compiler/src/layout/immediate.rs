@@ -1,37 +1,15 @@
 //! `[layouts.NAME]`: an immediate's fields and styles.
 
 use indexmap::IndexMap;
+use isaform_core::table::{Field, LayoutField, LayoutTable, Slot, Style};
 use serde::Deserialize;
-use toml::Spanned;
 
-use super::notation::{Notation, NotationDef, Style, check_distinct};
-use super::template::{Context, Slot};
-use super::value_names::{NameSets, ValueNames};
-use crate::emit::{Shared, mirror};
-use crate::field::{Field, ones};
-use crate::name_table::NameTable;
-use crate::report::{Name, Report};
-
-mirror! {
-    struct Layout {
-        name: String,
-        aliases: Vec<String>,
-        bits: u32,
-        hex: bool,
-        closed: bool,
-        fields: Vec<LayoutField>,
-        field_names: NameTable,
-        notations: Vec<Notation>,
-    }
-
-    struct LayoutField {
-        name: String,
-        bits: Field,
-        min: u64,
-        spare: bool,
-        names: Option<Shared<ValueNames>>,
-    }
-}
+use super::notation::{NotationDef, check_distinct};
+use super::template::Context;
+use super::value_names::NameSets;
+use crate::hashes::name_map;
+use crate::keep::{Keep, KeepAll};
+use crate::report::{Name, Report, Spanned};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -89,18 +67,19 @@ impl FieldDef {
             Style::Asm => self.asm.as_ref(),
             Style::Mir => self.mir.as_ref(),
             Style::Ptx => self.ptx.as_ref(),
+            _ => None,
         }
     }
 
     /// The bits that store `default`.
-    pub fn place(&self, default: &Spanned<DefaultDef>, report: &mut Report) -> u64 {
+    pub fn place(&self, default: &Spanned<DefaultDef>, report: &Report) -> u64 {
         let (bits, min) = (self.at.get_ref(), u64::from(self.min));
         let stored = match *default.get_ref() {
             DefaultDef::Max(_) => Some(u64::MAX),
             DefaultDef::Number(number) => number.checked_sub(min).filter(|&it| bits.holds(it)),
         };
         let stored = stored.or_else(|| {
-            let max = ones(bits.width()) + u128::from(min);
+            let max = bits.max() + min;
             report.fail(default.span(), format!("this field holds {min} to {max}"))
         });
         bits.place(stored.unwrap_or(0)) as u64
@@ -108,7 +87,7 @@ impl FieldDef {
 }
 
 impl LayoutDef {
-    pub fn resolve(&self, name: &Name, sets: &NameSets, report: &mut Report) -> Option<Layout> {
+    pub fn resolve(&self, name: &Name, sets: &NameSets, report: &Report) -> Option<LayoutTable> {
         let bits = *self.bits.get_ref();
         if !(1..=32).contains(&bits) {
             return report.fail(self.bits.span(), "a layout has 1 to 32 bits");
@@ -129,10 +108,10 @@ impl LayoutDef {
             let place = field.values.as_ref().unwrap_or(name).span();
             let slot = context.slot(name.get_ref()).map_err(|why| report.error(place, why));
             let Slot { bits, names, min, .. } = slot.ok()?;
-            Some(LayoutField { name: name.to_string(), bits, min, spare: field.spare, names })
+            Some(LayoutField { name: name.keep(), bits, min, spare: field.spare, names })
         });
         let fields = fields.collect::<Vec<_>>().into_iter().collect::<Option<Vec<_>>>()?;
-        super::expand::check_accessor_names(self.fields.keys(), report);
+        super::rust_names::check_accessor_names(self.fields.keys(), report);
 
         let styles = self.styles.iter().map(|(style, notation)| (Some(*style), notation));
         let all = styles.chain(self.also.values().map(|notation| (None, notation)));
@@ -140,16 +119,16 @@ impl LayoutDef {
         let notations = all.map(|(style, notation)| {
             notation.get_ref().resolve(style, notation.span(), &context, &mut spellings, report)
         });
-        let notations = notations.collect();
+        let notations = notations.keep_all();
         check_distinct(&spellings, report);
-        Some(Layout {
-            name: name.to_string(),
+        Some(LayoutTable {
+            name: name.keep(),
             bits,
-            aliases: self.aliases.clone(),
+            aliases: self.aliases.iter().keep_texts(),
             hex: self.hex,
             closed: self.closed,
-            field_names: NameTable::new(fields.iter().map(|field| &*field.name)),
-            fields,
+            field_names: name_map(fields.iter().map(|field| field.name).zip(0..)),
+            fields: fields.keep_all(),
             notations,
         })
     }

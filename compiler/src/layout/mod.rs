@@ -1,57 +1,69 @@
 //! Immediates and records: named fields over bits.
 
-mod expand;
 mod immediate;
 mod notation;
 mod record;
 mod record_field;
+mod rust_names;
 mod template;
 #[cfg(test)]
 mod tests;
 mod value_names;
 
-use crate::emit::Shared;
-use crate::load::Folder;
-use crate::report::Report;
+use isaform_core::table::{Layout, Lazy, RecordLayout};
 
-pub use immediate::Layout;
+use crate::folder::Folder;
+use crate::keep::shared;
+use crate::report::Report;
 use immediate::LayoutDef;
 use record::RecordDef;
-pub use record::RecordLayout;
+pub use rust_names::type_name;
 use value_names::NameSets;
-pub use value_names::ValueNames;
+pub use value_names::value_names;
 
-/// The layouts of one folder, each with its documentation.
+/// The layouts of one folder.
 pub struct Layouts {
-    immediates: Vec<(Shared<Layout>, Option<String>)>,
-    records: Vec<(Shared<RecordLayout>, Option<String>)>,
+    /// From `[layouts]`.
+    pub immediates: Vec<Documented<Layout>>,
+    /// From `[records]`.
+    pub records: Vec<Documented<RecordLayout>>,
 }
 
-pub fn resolve(folder: &mut Folder, report: &mut Report) -> Layouts {
+/// A layout with what its definition says of it.
+pub struct Documented<T: 'static> {
+    /// The layout.
+    pub layout: &'static T,
+    /// Its `doc`.
+    pub doc: Option<String>,
+}
+
+pub fn resolve(folder: &mut Folder, report: &Report) -> Layouts {
     let sets = NameSets::resolve(folder, report);
     let immediates = folder.section::<LayoutDef>("layouts", report);
     let records = folder.section::<RecordDef>("records", report);
-    expand::check_type_names(immediates.keys().chain(records.keys()), report);
+    rust_names::check_type_names(immediates.keys().chain(records.keys()), report);
     let immediates = immediates.iter().filter_map(|(name, definition)| {
-        Some((Shared::new(definition.resolve(name, &sets, report)?), definition.doc.clone()))
+        let Some(table) = definition.resolve(name, &sets, report) else {
+            report.mark_broken(name);
+            return None;
+        };
+        let layout = shared(Layout(Lazy::ready(shared(table))));
+        Some(Documented { layout, doc: definition.doc.clone() })
     });
-    let immediates = immediates.collect();
     let records = records.iter().filter_map(|(name, definition)| {
-        Some((Shared::new(definition.resolve(name, &sets, report)?), definition.doc.clone()))
+        let table = definition.resolve(name, &sets, report)?;
+        let layout = shared(RecordLayout(Lazy::ready(shared(table))));
+        Some(Documented { layout, doc: definition.doc.clone() })
     });
-    Layouts { immediates, records: records.collect() }
+    Layouts { immediates: immediates.collect(), records: records.collect() }
 }
 
 impl Layouts {
-    pub fn get(&self, name: &str) -> Option<&Shared<Layout>> {
-        self.immediates().find(|layout| layout.name == name)
+    pub(crate) fn get(&self, name: &str) -> Option<&'static Layout> {
+        self.immediates.iter().map(|it| it.layout).find(|layout| layout.name == name)
     }
 
-    pub fn immediates(&self) -> impl Iterator<Item = &Shared<Layout>> {
-        self.immediates.iter().map(|(layout, _)| layout)
-    }
-
-    pub fn records(&self) -> impl Iterator<Item = &Shared<RecordLayout>> {
-        self.records.iter().map(|(layout, _)| layout)
+    pub(crate) fn names(&self) -> impl Iterator<Item = &'static str> {
+        self.immediates.iter().map(|it| it.layout.name())
     }
 }

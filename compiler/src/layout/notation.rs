@@ -1,41 +1,15 @@
 //! `styles.STYLE` and `also.NAME`: one way to write an immediate.
 
 use indexmap::IndexMap;
+use isaform_core::table::{
+    ItemList, Notation, Slot, Style, Template, TemplatePiece, TemplateToken, Union,
+};
 use serde::Deserialize;
-use toml::Spanned;
 
 use super::immediate::{DefaultDef, FieldDef};
-use super::template::{Context, Slot, Template, TemplatePiece, may_coincide};
-use super::value_names::ValueNames;
-use crate::emit::{Shared, mirror};
-use crate::report::{Name, Report, Span};
-
-mirror! {
-    #[derive(Copy, PartialEq, Eq, Hash, Deserialize)]
-    #[serde(rename_all = "lowercase")]
-    enum Style { Asm, Mir, Ptx }
-
-    struct Notation {
-        style: Option<Style>,
-        default: u64,
-        forms: Vec<Template>,
-        list: Option<ItemList>,
-        union: Option<Union>,
-    }
-
-    struct ItemList {
-        prefix: Vec<TemplatePiece>,
-        items: Vec<Template>,
-        other_items: Vec<Template>,
-        required: u64,
-        joins: Vec<String>,
-        suffix: Vec<TemplatePiece>,
-        full_when_empty: bool,
-        last_wins: bool,
-    }
-
-    struct Union { base: Slot, flags: Shared<ValueNames> }
-}
+use super::template::{Context, may_coincide, slots, template};
+use crate::keep::KeepAll;
+use crate::report::{Name, Report, Span, Spanned};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -71,20 +45,20 @@ struct UnionDef {
 }
 
 /// The pieces of a form or an item, and where they are defined.
-pub type Spelling = (Span, Vec<TemplatePiece>);
+pub type Spelling = (Span, &'static [TemplatePiece]);
 
 /// Refuses text that two templates would both read.
-pub fn check_distinct(spellings: &[Spelling], report: &mut Report) {
+pub fn check_distinct(spellings: &[Spelling], report: &Report) {
     for (index, (span, pieces)) in spellings.iter().enumerate() {
         let mut earlier = spellings[..index].iter();
         if let Some((other, _)) = earlier.find(|(_, other)| may_coincide(pieces, other)) {
-            let line = report.place(other.start).line;
+            let line = report.files().place(other.clone()).line;
             report.error(span.clone(), format!("line {line} already gives this text a meaning"));
         }
     }
 }
 
-fn at<T>(span: Span, result: Result<T, String>, report: &mut Report) -> Option<T> {
+fn at<T>(span: Span, result: Result<T, String>, report: &Report) -> Option<T> {
     result.map_err(|message| report.error(span, message)).ok()
 }
 
@@ -95,7 +69,7 @@ impl NotationDef {
         span: Span,
         context: &Context<'_>,
         spellings: &mut Vec<Spelling>,
-        report: &mut Report,
+        report: &Report,
     ) -> Notation {
         for name in self.defaults.keys().chain(&self.order) {
             at(name.span(), context.field(name.get_ref()), report);
@@ -112,20 +86,20 @@ impl NotationDef {
         let forms = empty.chain(forms).filter_map(|(span, text, rest)| {
             let pieces = at(span.clone(), context.pieces("", text, ""), report)?;
             // It owns the bits past the layout's end too, so that it shows no value that has them.
-            let form = Template::new(pieces, u64::MAX, rest.unwrap_or(default));
+            let form = template(pieces, u64::MAX, rest.unwrap_or(default));
             if rest.is_some_and(|rest| rest != form.fixed || rest >> context.bits != 0) {
                 return report.fail(span, "these bits lie in a slot or outside the layout");
             }
-            if style.is_some() && form.slots_overlap() {
+            if style.is_some() && slots_overlap(&form) {
                 return report.fail(span, "two slots of this form overlap");
             }
             // What is only read comes last, so it cannot take the text of what is written.
             if style.is_some() {
-                spellings.push((span, form.pieces.clone()));
+                spellings.push((span, form.pieces));
             }
             Some(form)
         });
-        let forms: Vec<_> = forms.collect();
+        let forms = forms.keep_all();
         if forms.is_empty() && self.item.is_none() && self.union.is_none() && report.is_clean() {
             report.error(span, "a notation needs `forms`, `item` or `union`");
         }
@@ -138,7 +112,7 @@ impl NotationDef {
 }
 
 impl UnionDef {
-    fn resolve(&self, context: &Context<'_>, report: &mut Report) -> Option<Union> {
+    fn resolve(&self, context: &Context<'_>, report: &Report) -> Option<Union> {
         let base = at(self.base.span(), context.slot(self.base.get_ref()), report)?;
         if base.bits.mask() != base.max.into() || base.digits.is_none() {
             let message = "the base must start at bit 0, count from 0 and take numbers";
@@ -146,8 +120,8 @@ impl UnionDef {
         }
         let flags =
             context.sets.fitting(self.flags.get_ref(), base.max + 1, 1 << (context.bits - 1));
-        let flags = at(self.flags.span(), flags, report)?.shared.clone();
-        if !flags.values.iter().all(|flag| flag.is_power_of_two()) {
+        let flags = at(self.flags.span(), flags, report)?;
+        if !flags.entries().all(|(_, flag)| flag.is_power_of_two()) {
             return report.fail(self.flags.span(), "each flag must be one bit");
         }
         Some(Union { base, flags })
@@ -162,7 +136,7 @@ struct ListResolver<'a> {
 }
 
 impl ListResolver<'_> {
-    fn resolve(&self, item: &Name, report: &mut Report) -> Option<ItemList> {
+    fn resolve(&self, item: &Name, report: &Report) -> Option<ItemList> {
         let NotationDef { prefix, suffix, join, also_join, order, .. } = self.definition;
         let mut fields: Vec<_> = self.context.fields.iter().collect();
         let rank = |name| order.iter().position(|other| other == name).unwrap_or(order.len());
@@ -175,13 +149,13 @@ impl ListResolver<'_> {
                 continue;
             };
             let template = at(label.span(), self.item(item, name, label, field), report)?;
-            spellings.push((label.span(), template.pieces.clone()));
+            spellings.push((label.span(), template.pieces));
             required |= if field.required { template.owns } else { 0 };
             items.push(template);
             if let Some(item) = &self.definition.saturating_item {
-                let mut template = at(item.span(), self.item(item, name, label, field), report)?;
-                template.slots_mut().for_each(|slot| slot.saturates = true);
-                spellings.push((item.span(), template.pieces.clone()));
+                let template = at(item.span(), self.item(item, name, label, field), report)?;
+                let template = with_slots(template, |slot| Slot { saturates: true, ..slot });
+                spellings.push((item.span(), template.pieces));
                 other_items.push(template);
             }
         }
@@ -191,10 +165,10 @@ impl ListResolver<'_> {
         }
         Some(ItemList {
             prefix: at(item.span(), self.context.pieces("", prefix, ""), report)?,
-            items,
-            other_items,
+            items: items.keep_all(),
+            other_items: other_items.keep_all(),
             required,
-            joins: [join].into_iter().chain(also_join).cloned().collect(),
+            joins: [join].into_iter().chain(also_join).keep_texts(),
             suffix: at(item.span(), self.context.pieces("", suffix, ""), report)?,
             full_when_empty: self.definition.full_when_empty,
             last_wins: self.definition.last_wins,
@@ -215,16 +189,31 @@ impl ListResolver<'_> {
             self.context.pieces(prefix, &text.replace("{value", &format!("{{{name}")), join)?;
         let owns = field.at.get_ref().mask() as u64;
         // An item without a slot is a flag: to name it is to turn it from its default.
-        let mut template = Template::new(pieces, owns, !self.default);
+        let template = template(pieces, owns, !self.default);
         if template.fixed_mask.count_ones() > 1 {
             return Err(format!("`{name}` has several bits, so its item needs a `{{value}}`"));
         }
-        if template.slots_mut().any(|slot| slot.bits != *field.at.get_ref()) {
+        if slots(template.pieces).any(|slot| slot.bits != *field.at.get_ref()) {
             return Err(format!("the item for `{name}` may show no other bits"));
         }
-        if *below_max && self.default & owns == owns {
-            template.slots_mut().for_each(|slot| slot.max -= 1);
-        }
-        Ok(template)
+        let is_below_max = *below_max && self.default & owns == owns;
+        Ok(with_slots(template, |slot| Slot { max: slot.max - u64::from(is_below_max), ..slot }))
     }
+}
+
+fn slots_overlap(form: &Template) -> bool {
+    let masks = || slots(form.pieces).map(|slot| slot.bits.mask());
+    masks().map(u128::count_ones).sum::<u32>()
+        != masks().fold(0, |all, mask| all | mask).count_ones()
+}
+
+/// `template` with each slot changed.
+fn with_slots(template: Template, change: impl Fn(Slot) -> Slot) -> Template {
+    let pieces = template.pieces.iter().map(|&piece| match piece.token {
+        TemplateToken::Slot { slot } => {
+            TemplatePiece { token: TemplateToken::Slot { slot: change(slot) }, ..piece }
+        }
+        _ => piece,
+    });
+    Template { pieces: pieces.keep_all(), ..template }
 }

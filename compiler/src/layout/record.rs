@@ -3,51 +3,37 @@
 use std::collections::HashSet;
 
 use indexmap::IndexMap;
+use isaform_core::table::{RecordDefault, RecordRow, RecordSyntax, RecordTable, Shown, ValueNames};
 use serde::Deserialize;
-use toml::Spanned;
 
-use super::record_field::{FieldDef, RecordRules};
-use super::value_names::{NameSets, ValueNames};
-use crate::emit::{Bytes, Rows, Shared, mirror};
-use crate::report::{Name, Report};
+use super::record_field::FieldDef;
+use super::value_names::{NameSets, value_names};
+use crate::keep::{Keep, KeepAll, shared};
+use crate::report::{Name, Report, Spanned};
 
 /// The largest record, in bytes.
 const MAX_SIZE: u32 = 4096;
 
-mirror! {
-    struct RecordLayout {
-        name: String,
-        syntax: RecordSyntax,
-        rows: Rows<RecordRow>,
-        names: ValueNames,
-        reserved: Bytes,
-    }
-
-    #[derive(Deserialize)]
-    #[serde(default, deny_unknown_fields)]
-    struct RecordSyntax {
-        begin: String,
-        end: String,
-        named: bool,
-        prefix: String,
-        separator: String,
-        last_wins: bool,
-    }
-
-    struct RecordRow {
-        name: String,
-        original_name: Option<String>,
-        low: u32,
-        width: u32,
-        shown: Shown,
-        rules: Shared<RecordRules>,
-    }
-
-    #[derive(Copy, PartialEq)]
-    enum Shown { Always, UnlessZero, Never }
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct SyntaxDef {
+    begin: String,
+    end: String,
+    named: bool,
+    prefix: String,
+    separator: String,
+    last_wins: bool,
 }
 
-impl Default for RecordSyntax {
+impl SyntaxDef {
+    fn resolve(&self) -> RecordSyntax {
+        let [begin, end, prefix, separator] =
+            [&self.begin, &self.end, &self.prefix, &self.separator].map(Keep::keep);
+        RecordSyntax { begin, end, named: self.named, prefix, separator, last_wins: self.last_wins }
+    }
+}
+
+impl Default for SyntaxDef {
     fn default() -> Self {
         let (begin, end, prefix) = Default::default();
         Self { begin, end, named: false, prefix, separator: " = ".into(), last_wins: false }
@@ -60,7 +46,7 @@ pub struct RecordDef {
     pub doc: Option<String>,
     bytes: Spanned<u32>,
     #[serde(default)]
-    syntax: RecordSyntax,
+    syntax: SyntaxDef,
     /// The names that every one-bit field takes.
     flag_values: Option<Name>,
     fields: IndexMap<Name, FieldDef>,
@@ -74,13 +60,13 @@ pub struct Fields<'a> {
 }
 
 impl Fields<'_> {
-    pub fn index(&self, name: &Name, report: &mut Report) -> Option<usize> {
+    pub fn index(&self, name: &Name, report: &Report) -> Option<usize> {
         let index = self.ordered.get_index_of(name.get_ref().as_str());
-        index.or_else(|| report.fail(name.span(), format!("no field is named `{name}`")))
+        index.or_else(|| report.unknown("field", name, self.ordered.keys()))
     }
 
     /// The first bit and the width of the field at `index`.
-    pub fn place(&self, index: usize, report: &mut Report) -> Option<(u32, u32)> {
+    pub fn place(&self, index: usize, report: &Report) -> Option<(u32, u32)> {
         let (name, field) = self.ordered[index];
         match (field.byte, field.size, &field.inside, &field.at) {
             (None, None, None, None) => Some((0, 0)),
@@ -93,8 +79,8 @@ impl Fields<'_> {
                     return report.fail(outer.span(), format!("`{outer}` is not whole bytes"));
                 }
                 let (low, width) = self.place(index, report)?;
-                match at.get_ref().runs[..] {
-                    [run] if run.low + run.width <= width && !run.inverted => {
+                match at.get_ref().runs().collect::<Vec<_>>()[..] {
+                    [run] if run.low + run.width <= width && !run.is_inverted => {
                         Some((low + run.low, run.width))
                     }
                     _ => report.fail(at.span(), format!("expected adjacent bits below {width}")),
@@ -106,17 +92,12 @@ impl Fields<'_> {
 }
 
 impl RecordDef {
-    pub fn resolve(
-        &self,
-        name: &Name,
-        sets: &NameSets,
-        report: &mut Report,
-    ) -> Option<RecordLayout> {
+    pub fn resolve(&self, name: &Name, sets: &NameSets, report: &Report) -> Option<RecordTable> {
         let size = *self.bytes.get_ref();
         if !(1..=MAX_SIZE).contains(&size) {
             return report.fail(self.bytes.span(), format!("a record has 1 to {MAX_SIZE} bytes"));
         }
-        super::expand::check_accessor_names(self.fields.keys(), report);
+        super::rust_names::check_accessor_names(self.fields.keys(), report);
         let fields = self.ordered(sets, report);
         let rows = (0..fields.ordered.len()).map(|index| row(&fields, index, report));
         let rows = rows.collect::<Vec<_>>().into_iter().collect::<Option<Vec<_>>>()?;
@@ -137,17 +118,17 @@ impl RecordDef {
         let free = |bits: &[Option<_>]| {
             bits.iter().rev().fold(0, |mask, owner| mask << 1 | u8::from(owner.is_none()))
         };
-        Some(RecordLayout {
-            name: name.to_string(),
-            syntax: self.syntax.clone(),
-            rows: Rows(rows),
+        Some(RecordTable {
+            name: name.keep(),
+            syntax: self.syntax.resolve(),
+            rows: rows.keep_all(),
             names: names(&fields, report),
-            reserved: Bytes(owners.chunks(u8::BITS as usize).map(free).collect()),
+            reserved: owners.chunks(u8::BITS as usize).map(free).keep_all(),
         })
     }
 
     /// A field that a folder adds would come last, unless it says what it comes `after`.
-    fn ordered<'a>(&'a self, sets: &'a NameSets, report: &mut Report) -> Fields<'a> {
+    fn ordered<'a>(&'a self, sets: &'a NameSets, report: &Report) -> Fields<'a> {
         let all = self.fields.iter().map(|(name, field)| (name.get_ref().as_str(), (name, field)));
         let mut fields =
             Fields { ordered: all.collect(), flag_values: self.flag_values.as_ref(), sets };
@@ -161,7 +142,7 @@ impl RecordDef {
     }
 }
 
-fn row(fields: &Fields<'_>, index: usize, report: &mut Report) -> Option<RecordRow> {
+fn row(fields: &Fields<'_>, index: usize, report: &Report) -> Option<RecordRow> {
     let (name, field) = fields.ordered[index];
     let (low, width) = fields.place(index, report)?;
     let has_views = fields.ordered.values().any(|(_, other)| other.inside.as_ref() == Some(name));
@@ -171,15 +152,17 @@ fn row(fields: &Fields<'_>, index: usize, report: &mut Report) -> Option<RecordR
         false => Shown::Always,
     };
     let rules = field.rules(name, width, fields, report)?;
-    if shown != Shown::Always && width > 0 && !rules.defaults_to_zero() {
+    let is_zero =
+        matches!(rules.default, RecordDefault::Number { value: 0 }) && rules.when.is_empty();
+    if shown != Shown::Always && width > 0 && !is_zero {
         return report.fail(name.span(), "a field that is not always printed must default to 0");
     }
-    let original_name = field.was.as_ref().map(Name::to_string);
-    let rules = Shared::new(rules);
-    Some(RecordRow { name: name.to_string(), original_name, low, width, shown, rules })
+    let original_name = field.was.as_ref().map(Keep::keep);
+    let rules = shared(rules);
+    Some(RecordRow { name: name.keep(), original_name, low, width, shown, rules })
 }
 
-fn names(fields: &Fields<'_>, report: &mut Report) -> ValueNames {
+fn names(fields: &Fields<'_>, report: &Report) -> ValueNames {
     let mut seen = HashSet::new();
     let mut entries = Vec::new();
     for (index, &(name, field)) in fields.ordered.values().enumerate() {
@@ -194,5 +177,5 @@ fn names(fields: &Fields<'_>, report: &mut Report) -> ValueNames {
             }
         }
     }
-    ValueNames::new(entries)
+    value_names(entries, [])
 }

@@ -1,50 +1,12 @@
 //! One field of a record: its default, its range, and how it depends on others.
 
 use indexmap::IndexMap;
+use isaform_core::table::{Field, Floor, Granule, RecordDefault, RecordRules, Within};
 use serde::Deserialize;
-use toml::Spanned;
 
 use super::record::Fields;
-use super::value_names::ValueNames;
-use crate::emit::{Shared, mirror};
-use crate::field::{Field, ones};
-use crate::report::{Name, Report};
-
-mirror! {
-    struct RecordRules {
-        max: u64,
-        signed: bool,
-        names: Option<Shared<ValueNames>>,
-        default: RecordDefault,
-        when: Vec<(String, u64)>,
-        fixed: bool,
-        granule: Option<Granule>,
-        within: Option<Within>,
-        registers: Option<String>,
-    }
-
-    enum RecordDefault {
-        Required,
-        Number { value: u64 },
-        Version { part: usize },
-        Sum { terms: Vec<(usize, u64)> },
-    }
-
-    struct Granule {
-        sizes: Vec<u64>,
-        by: Option<usize>,
-        extra: u64,
-        extra_if: Vec<(usize, u64)>,
-        always: Vec<(String, u64)>,
-        exact: bool,
-        allocated: u64,
-        at_least: Option<Floor>,
-    }
-
-    struct Floor { field: usize, when: usize }
-
-    struct Within { limit: usize, plus: Option<usize>, unit: u64, rest: Option<String> }
-}
+use crate::keep::{Keep, KeepAll};
+use crate::report::{Name, Report, Spanned};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -115,23 +77,17 @@ struct WithinDef {
     rest: Option<String>,
 }
 
-impl RecordRules {
-    pub fn defaults_to_zero(&self) -> bool {
-        matches!(self.default, RecordDefault::Number { value: 0 }) && self.when.is_empty()
-    }
-}
-
 impl FieldDef {
     pub fn rules(
         &self,
         name: &Name,
         width: u32,
         fields: &Fields<'_>,
-        report: &mut Report,
+        report: &Report,
     ) -> Option<RecordRules> {
         let max = self.max.unwrap_or(u64::MAX);
         let stores_value = width > 0 && self.granule.is_none();
-        let largest = if stores_value { max.min(ones(width) as u64) } else { max };
+        let largest = if stores_value { max.min(Field::new(0, width).max()) } else { max };
         for (condition, _) in self.when.iter().filter(|&(_, &value)| value > largest) {
             report.error(condition.span(), format!("this field holds 0 to {largest}"));
         }
@@ -142,7 +98,7 @@ impl FieldDef {
         let names = match self.values.as_ref().or(fields.flag_values.filter(|_| largest == 1)) {
             None => None,
             Some(set) => match fields.sets.fitting(set.get_ref(), 0, largest) {
-                Ok(set) => Some(set.shared.clone()),
+                Ok(set) => Some(set),
                 Err(why) => return report.fail(set.span(), why),
             },
         };
@@ -155,7 +111,7 @@ impl FieldDef {
                 limit: fields.index(field, report)?,
                 plus: plus.as_ref().and_then(|plus| fields.index(plus, report)),
                 unit: unit.map_or(1, |unit| unit.get().into()),
-                rest: rest.clone(),
+                rest: rest.as_ref().map(Keep::keep),
             }),
             None => None,
         };
@@ -164,11 +120,11 @@ impl FieldDef {
             signed: self.signed,
             names,
             default: self.resolve_default(name, largest, fields, report)?,
-            when: self.when.iter().map(|(word, &value)| (word.to_string(), value)).collect(),
+            when: self.when.iter().map(|(word, &value)| (word.keep(), value)).keep_all(),
             fixed: self.fixed,
             granule,
             within,
-            registers: self.registers.clone(),
+            registers: self.registers.as_ref().map(Keep::keep),
         })
     }
 
@@ -177,14 +133,14 @@ impl FieldDef {
         name: &Name,
         largest: u64,
         fields: &Fields<'_>,
-        report: &mut Report,
+        report: &Report,
     ) -> Option<RecordDefault> {
         Some(match (&self.default, self.required, self.sum.is_empty()) {
             (None, false, true) => RecordDefault::Number { value: 0 },
             (None, true, true) => RecordDefault::Required,
             (None, false, false) => {
                 let term = |(name, &weight)| Some((fields.index(name, report)?, u64::from(weight)));
-                RecordDefault::Sum { terms: self.sum.iter().filter_map(term).collect() }
+                RecordDefault::Sum { terms: self.sum.iter().filter_map(term).keep_all() }
             }
             (Some(default), false, true) => match *default.get_ref() {
                 DefaultDef::Version(part) => RecordDefault::Version { part: part as usize },
@@ -205,12 +161,12 @@ fn resolve_granule(
     granule: &Spanned<GranuleDef>,
     width: u32,
     fields: &Fields<'_>,
-    report: &mut Report,
+    report: &Report,
 ) -> Option<Granule> {
     let GranuleDef { sizes, by, extra, extra_if, always, exact, allocated, at_least } =
         granule.get_ref();
     let by = by.as_ref().and_then(|by| fields.index(by, report));
-    let choices = by.map_or(Some(0), |by| Some(fields.place(by, report)?.1)).map(ones)? + 1;
+    let choices = 1u128 << by.map_or(Some(0), |by| Some(fields.place(by, report)?.1))?;
     if sizes.len() as u128 != choices || sizes.iter().any(|size| size <= extra) {
         let message = format!("expected {choices} block sizes, each larger than {extra}");
         return report.fail(granule.span(), message);
@@ -218,14 +174,14 @@ fn resolve_granule(
     if !(1..=32).contains(&width) {
         return report.fail(granule.span(), "a count of blocks is stored in 1 to 32 bits");
     }
-    let sizes = sizes.iter().map(|&size| size.into()).collect();
+    let sizes = sizes.iter().map(|&size| size.into()).keep_all();
     let allocated = allocated.map_or(1, |size| size.get().into());
     let at_least = at_least.as_ref().and_then(|FloorDef { field, when }| {
         Some(Floor { field: fields.index(field, report)?, when: fields.index(when, report)? })
     });
     let reserve = |(name, &count): (_, &u16)| Some((fields.index(name, report)?, count.into()));
-    let extra_if = extra_if.iter().filter_map(reserve).collect();
-    let always = always.iter().map(|(word, &count)| (word.clone(), count.into())).collect();
+    let extra_if = extra_if.iter().filter_map(reserve).keep_all();
+    let always = always.iter().map(|(word, &count)| (word.keep(), count.into())).keep_all();
     Some(Granule {
         sizes,
         by,

@@ -3,34 +3,12 @@
 use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
+use isaform_core::table::{Boundary, Digits, Field, Slot, Template, TemplatePiece, TemplateToken};
 
 use super::immediate::FieldDef;
-use super::value_names::{NameSets, ValueNames};
-use crate::emit::{Shared, mirror};
-use crate::field::{Field, ones};
-use crate::report::Name;
-
-mirror! {
-    struct Template { pieces: Vec<TemplatePiece>, owns: u64, fixed_mask: u64, fixed: u64 }
-
-    struct TemplatePiece { token: TemplateToken, spaced: bool, glued: bool, boundary: Boundary }
-
-    enum TemplateToken { Text { text: String }, Constant { value: u64 }, Slot { slot: Slot } }
-
-    enum Boundary { Nothing, Alphanumeric, Word }
-
-    struct Slot {
-        bits: Field,
-        names: Option<Shared<ValueNames>>,
-        digits: Option<Digits>,
-        min: u64,
-        max: u64,
-        saturates: bool,
-    }
-
-    #[derive(Copy, PartialEq)]
-    enum Digits { Expression, Signed, Decimal, Hex }
-}
+use super::value_names::NameSets;
+use crate::keep::{Keep, KeepAll};
+use crate::report::{Name, suggestion};
 
 /// What the slots of one layout may refer to.
 pub struct Context<'a> {
@@ -45,23 +23,24 @@ fn in_word(c: char) -> bool {
 
 impl Context<'_> {
     pub fn field(&self, name: &str) -> Result<&FieldDef, String> {
-        self.fields.get(name).ok_or_else(|| format!("no field is named `{name}`"))
+        let hint = || suggestion(name, self.fields.keys().map(AsRef::as_ref));
+        self.fields.get(name).ok_or_else(|| format!("no field is named `{name}`{}", hint()))
     }
 
     /// Reads `FIELD` or `BITS`, then perhaps `as SET`, `as number`, `as SET|number`, `as signed` or `as hex`.
     pub fn slot(&self, text: &str) -> Result<Slot, String> {
         let (place, values) = text.split_once(" as ").map_or((text, None), |(a, b)| (a, Some(b)));
         let (bits, min, values) = if place.starts_with(|c: char| c.is_ascii_digit()) {
-            (Field::parse(place)?, 0, values)
+            (place.parse::<Field>()?, 0, values)
         } else {
             let field = self.field(place)?;
             let own = field.values.as_ref().map(|values| values.get_ref().as_str());
-            (field.at.get_ref().clone(), field.min.into(), values.or(own))
+            (*field.at.get_ref(), field.min.into(), values.or(own))
         };
         if bits.end() > self.bits {
             return Err(format!("this layout has only {} bits", self.bits));
         }
-        let max = ones(bits.width()) as u64 + min;
+        let max = bits.max() + min;
         let mut slot = Slot { bits, names: None, digits: None, min, max, saturates: false };
         for kind in values.unwrap_or("number").split('|').map(str::trim) {
             match kind {
@@ -69,7 +48,7 @@ impl Context<'_> {
                 "signed" => slot.digits = Some(Digits::Signed),
                 "hex" => slot.digits = Some(Digits::Hex),
                 _ if slot.names.is_some() => return Err("a slot takes one set of names".into()),
-                set => slot.names = Some(self.sets.fitting(set, min, max)?.shared.clone()),
+                set => slot.names = Some(self.sets.fitting(set, min, max)?),
             }
         }
         Ok(slot)
@@ -81,7 +60,7 @@ impl Context<'_> {
         before: &str,
         text: &str,
         after: &str,
-    ) -> Result<Vec<TemplatePiece>, String> {
+    ) -> Result<&'static [TemplatePiece], String> {
         let mut pieces = Vec::new();
         let mut in_a_word = before.ends_with(in_word);
         let mut rest = text;
@@ -117,42 +96,26 @@ impl Context<'_> {
                     TemplateToken::Slot { slot }
                 }
                 Ok(value) if stands_alone => TemplateToken::Constant { value },
-                _ => TemplateToken::Text { text: source[usize::from(doubled)..].into() },
+                _ => TemplateToken::Text { text: source[usize::from(doubled)..].keep() },
             };
             pieces.push(TemplatePiece { token, spaced, glued, boundary });
             (rest, in_a_word) = (tail, is_word);
         }
-        Ok(pieces)
+        Ok(pieces.keep_all())
     }
 }
 
-impl Template {
-    /// A template that gives a value to the bits `owns`: `rest` to those that are in no slot.
-    pub fn new(pieces: Vec<TemplatePiece>, owns: u64, rest: u64) -> Self {
-        let mut template = Self { pieces, owns, fixed_mask: 0, fixed: 0 };
-        template.fixed_mask = template.masks().fold(owns, |mask, slot| mask & !slot);
-        template.fixed = rest & template.fixed_mask;
-        template
-    }
+/// A template that gives a value to the bits `owns`: `rest` to those that are in no slot.
+pub fn template(pieces: &'static [TemplatePiece], owns: u64, rest: u64) -> Template {
+    let fixed_mask = slots(pieces).fold(owns, |mask, slot| mask & !slot.bits.mask() as u64);
+    Template { pieces, owns, fixed_mask, fixed: rest & fixed_mask }
+}
 
-    fn masks(&self) -> impl Iterator<Item = u64> {
-        self.pieces.iter().filter_map(|piece| match &piece.token {
-            TemplateToken::Slot { slot } => Some(slot.bits.mask() as u64),
-            _ => None,
-        })
-    }
-
-    pub fn slots_overlap(&self) -> bool {
-        let together = self.masks().fold(0, |all, mask| all | mask);
-        self.masks().map(u64::count_ones).sum::<u32>() != together.count_ones()
-    }
-
-    pub fn slots_mut(&mut self) -> impl Iterator<Item = &mut Slot> {
-        self.pieces.iter_mut().filter_map(|piece| match &mut piece.token {
-            TemplateToken::Slot { slot } => Some(slot),
-            _ => None,
-        })
-    }
+pub fn slots(pieces: &[TemplatePiece]) -> impl Iterator<Item = &Slot> {
+    pieces.iter().filter_map(|piece| match &piece.token {
+        TemplateToken::Slot { slot } => Some(slot),
+        _ => None,
+    })
 }
 
 /// Whether some text is read by both sequences, piece for piece.
@@ -175,7 +138,7 @@ fn numbers(token: &TemplateToken) -> Option<(u64, u64)> {
 
 fn words(token: &TemplateToken) -> BTreeSet<&str> {
     match token {
-        TemplateToken::Text { text } => [text.as_str()].into(),
+        TemplateToken::Text { text } => [*text].into(),
         TemplateToken::Constant { .. } => [].into(),
         TemplateToken::Slot { slot } => slot.names.iter().flat_map(|names| names.names()).collect(),
     }

@@ -1,11 +1,6 @@
 //! The mistakes that a definition of a layout can hold. `▸` marks where each is reported.
 
-use std::fs;
-use std::path::Path;
-
-use crate::emit::Pool;
-use crate::report::Report;
-use crate::{data_layout, load, ptx};
+use crate::{Source, compile};
 
 /// Asserts that `head` and `body` make one error, at the mark, whose message holds `message`.
 #[track_caller]
@@ -13,17 +8,9 @@ fn refused(head: &str, body: &str, message: &str) {
     let marked = format!("schema = 1\n{head}\n{body}\n");
     let before = &marked[..marked.find('▸').unwrap()];
     let (line, column) = (before.split('\n').count(), before.len() - before.rfind('\n').unwrap());
-    let root = tempfile::tempdir().unwrap();
-    fs::create_dir(root.path().join("toy")).unwrap();
-    fs::write(root.path().join("toy/a.toml"), marked.replace('▸', "")).unwrap();
-
-    let (report, pool) = (&mut Report::default(), &mut Pool::default());
-    for mut folder in load::folders(root.path(), Path::new("toy"), report) {
-        let layouts = super::resolve(&mut folder, report);
-        ptx::expand(&mut folder, &layouts, pool, report);
-        data_layout::expand(&mut folder, pool, report);
-    }
-    let errors: Vec<_> = report.messages().collect();
+    let files = vec![("toy/a.toml", &*marked.replace('▸', "").leak())];
+    let outcome = compile(&Source::Memory { root: "toy".into(), files }, None, None).outcome;
+    let errors: Vec<_> = outcome.err().unwrap().iter().map(ToString::to_string).collect();
     let place = format!("toy/a.toml:{line}:{column}: ");
     let is_it = |error: &String| error.starts_with(&place) && error.contains(message);
     assert!(matches!(&errors[..], [error] if is_it(error)), "{body}\n{place}\n{errors:#?}");

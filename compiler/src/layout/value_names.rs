@@ -1,44 +1,25 @@
 //! `[value_names.SET]`: names for the values of a field.
 
 use indexmap::IndexMap;
+use isaform_core::table::ValueNames;
 
-use crate::emit::{Shared, mirror};
-use crate::load::Folder;
-use crate::name_table::NameTable;
-use crate::report::Report;
+use crate::folder::Folder;
+use crate::hashes::name_map;
+use crate::keep::shared;
+use crate::report::{Report, suggestion};
 
-mirror! {
-    struct ValueNames { table: NameTable, values: Vec<u64>, printed: usize, longest: usize }
-}
-
-impl ValueNames {
-    /// The names must be distinct. Of those for one value, the first is printed.
-    pub fn new<'a>(entries: impl IntoIterator<Item = (&'a str, u64)>) -> Self {
-        Self::with_aliases(entries, [])
-    }
-
-    /// As [`Self::new`]. The `aliases` are only read.
-    fn with_aliases<'a>(
-        entries: impl IntoIterator<Item = (&'a str, u64)>,
-        aliases: impl IntoIterator<Item = (&'a str, u64)>,
-    ) -> Self {
-        let mut entries: Vec<_> = entries.into_iter().collect();
-        entries.sort_by_key(|&(_, value)| value);
-        let printed = entries.len();
-        entries.extend(aliases);
-        Self {
-            printed,
-            table: NameTable::new(entries.iter().map(|&(name, _)| name)),
-            values: entries.iter().map(|&(_, value)| value).collect(),
-            longest: entries.iter().map(|(name, _)| name.len()).max().unwrap_or(0),
-        }
-    }
-
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        let ends = self.table.ends.0.as_chunks().0.iter().map(|&end| u32::from_le_bytes(end));
-        let spans = ends.clone().zip(ends.skip(1));
-        spans.map(|(start, end)| &self.table.text[start as usize..end as usize])
-    }
+/// The names must be distinct. Of the `entries` for one value, the first is printed. The `aliases`
+/// are only read.
+pub fn value_names<'a>(
+    entries: impl IntoIterator<Item = (&'a str, u64)>,
+    aliases: impl IntoIterator<Item = (&'a str, u64)>,
+) -> ValueNames {
+    let mut entries: Vec<_> = entries.into_iter().collect();
+    entries.sort_by_key(|&(_, value)| value);
+    let printed = entries.len();
+    entries.extend(aliases);
+    let longest = entries.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+    ValueNames { values: name_map(entries), printed, longest }
 }
 
 #[derive(serde::Deserialize)]
@@ -59,16 +40,10 @@ impl Value {
     }
 }
 
-/// A set as the tables hold it, and as it was written.
-pub struct NameSet {
-    pub shared: Shared<ValueNames>,
-    pub entries: IndexMap<String, u64>,
-}
-
-pub struct NameSets(IndexMap<String, NameSet>);
+pub struct NameSets(IndexMap<String, &'static ValueNames>);
 
 impl NameSets {
-    pub fn resolve(folder: &mut Folder, report: &mut Report) -> Self {
+    pub fn resolve(folder: &mut Folder, report: &Report) -> Self {
         let sets =
             folder.sections::<Value>("value_names", report).into_iter().map(|(set, names)| {
                 for name in names.keys().filter(|name| name.get_ref().is_empty()) {
@@ -78,18 +53,19 @@ impl NameSets {
                 let (printed, aliases): (Vec<_>, Vec<_>) = names.partition(|it| it.1.is_printed());
                 let [printed, aliases] = [printed, aliases]
                     .map(|it| it.into_iter().map(|(name, it)| (name, it.number())));
-                let all = printed.clone().chain(aliases.clone());
-                let entries = all.map(|(name, value)| (name.to_owned(), value)).collect();
-                let shared = Shared::new(ValueNames::with_aliases(printed, aliases));
-                (set.into_inner(), NameSet { shared, entries })
+                (set.into_inner(), shared(value_names(printed, aliases)))
             });
         Self(sets.collect())
     }
 
     /// The set called `name`, whose values must lie from `min` to `max`.
-    pub fn fitting(&self, name: &str, min: u64, max: u64) -> Result<&NameSet, String> {
-        let set = self.0.get(name).ok_or_else(|| format!("there is no `value_names.{name}`"))?;
-        match set.entries.iter().find(|(_, value)| !(min..=max).contains(value)) {
+    pub fn fitting(&self, name: &str, min: u64, max: u64) -> Result<&'static ValueNames, String> {
+        let hint = || suggestion(name, self.0.keys().map(String::as_str));
+        let set = self
+            .0
+            .get(name)
+            .ok_or_else(|| format!("there is no `value_names.{name}`{}", hint()))?;
+        match set.entries().find(|(_, value)| !(min..=max).contains(value)) {
             Some((misfit, value)) => {
                 Err(format!("`{misfit}` is {value}, but this field holds {min} to {max}"))
             }

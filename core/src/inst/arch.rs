@@ -2,10 +2,11 @@
 
 use alloc::vec::Vec;
 use core::fmt;
+use core::panic::{RefUnwindSafe, UnwindSafe};
 
 use crate::expr::NoSymbols;
 use crate::layout::{Layout, RecordLayout};
-use crate::table::{Isa, Shape};
+use crate::table::{Cell, CodeObject, Isa, Lazy, LazyList, Packed, Shape};
 use crate::text::Cursor;
 use crate::{Instruction, Opcode, Operand, Register, RegisterFile, Result};
 
@@ -34,27 +35,64 @@ pub struct Arch {
     pub lacks: u16,
     #[doc(hidden)]
     pub mode: Option<&'static str>,
-    /// The same processor in each of its modes.
-    #[doc(hidden)]
-    pub modes: &'static [Self],
     #[doc(hidden)]
     pub edition: Option<&'static str>,
-    /// For each edition, the same processor in each of its modes.
     #[doc(hidden)]
-    pub editions: &'static [&'static [Self]],
-    /// The processors that were defined with it, for a hint at one that has what it lacks.
+    pub relatives: Link<Relatives>,
     #[doc(hidden)]
-    pub peers: &'static [&'static Self],
+    pub isa: &'static Lazy<Isa>,
+    /// Apart from `isa`, so that a search for an object's processor unpacks little.
     #[doc(hidden)]
-    pub isa: &'static Isa,
-    /// Packed, and grouped by row in the order that the parser prefers them.
+    pub code_object: Option<&'static Lazy<CodeObject>>,
+    /// Grouped by row, in the order that the parser prefers them.
     #[doc(hidden)]
-    pub forms: &'static [[u8; 24]],
+    pub forms: Packed<24>,
     #[doc(hidden)]
-    pub shapes: &'static [&'static Shape],
+    pub shapes: LazyList<Shape>,
 }
 
+/// The architectures that one processor leads to.
+pub struct Relatives {
+    /// For each edition, the same processor in each of its modes.
+    pub editions: &'static [&'static [Arch]],
+    /// The processors that were defined with it.
+    pub peers: &'static [&'static Arch],
+}
+
+/// A reference to something that refers back. Only a `static` can be made so in one step.
+pub enum Link<T: 'static> {
+    Static(&'static T),
+    /// The compiler fills it in before it hands anything out.
+    Later(&'static Cell<T>),
+}
+
+// The cell never changes once it can be seen.
+impl<T> RefUnwindSafe for Link<T> {}
+impl<T> UnwindSafe for Link<T> {}
+
 impl Arch {
+    #[doc(hidden)]
+    pub fn relatives(&self) -> &'static Relatives {
+        match self.relatives {
+            Link::Static(relatives) => relatives,
+            Link::Later(cell) => cell.get().unwrap_or(&Relatives { editions: &[], peers: &[] }),
+        }
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn code_object(&self) -> Option<&'static CodeObject> {
+        self.code_object.map(Lazy::force)
+    }
+
+    /// Unpacks now the tables that parsing, encoding, decoding and printing would unpack as they
+    /// came to need them. After this, those allocate only to report an error.
+    pub fn preload(&self) {
+        self.shapes.iter().for_each(drop);
+        self.isa.formats.force();
+        self.layouts().iter().for_each(|layout| _ = layout.0.force());
+    }
+
     /// The processor's name.
     pub fn name(&self) -> &'static str {
         self.name
@@ -72,17 +110,18 @@ impl Arch {
 
     /// The same processor in each of its modes, the usual one first.
     pub fn modes(&self) -> &'static [Self] {
-        self.modes
+        let mut editions = self.relatives().editions.iter().copied();
+        editions.find(|modes| modes[0].edition == self.edition).unwrap_or_default()
     }
 
     /// Whether it is in the first of its modes, or has none.
     pub fn is_in_usual_mode(&self) -> bool {
-        self.modes.first().is_none_or(|usual| usual == self)
+        self.modes().first().is_none_or(|usual| usual == self)
     }
 
     /// The same processor in another mode, if it has that mode.
     pub fn in_mode(&self, mode: &str) -> Option<&'static Self> {
-        self.modes.iter().find(|arch| arch.mode == Some(mode))
+        self.modes().iter().find(|arch| arch.mode == Some(mode))
     }
 
     /// The size in bytes of its shortest instruction.

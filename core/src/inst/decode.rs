@@ -97,15 +97,23 @@ impl Arch {
             if (bits ^ form.bits) & shape.fixed != 0 || !self.has(shape) {
                 continue;
             }
-            let verdict = shape.screen.judge(bits);
+            let verdict = shape.precheck.check(bits);
             debug_assert!(verdict.literal_size.is_none_or(|size| shape.scan(bits) == (size, true)));
             let (literal_size, is_valid) =
                 verdict.literal_size.map_or_else(|| shape.scan(bits), |size| (size, true));
             let length = shape.size + literal_size;
             if is_valid && usize::from(length) <= bytes.len() {
-                let (bits, row, is_cleared) = (cut(bits, length), form.row, verdict.is_legal);
+                let (bits, row, is_known_legal) = (cut(bits, length), form.row, verdict.is_legal);
                 let arch = self;
-                return Ok(Instruction { bits, arch, shape, form: index, row, length, is_cleared });
+                return Ok(Instruction {
+                    bits,
+                    arch,
+                    shape,
+                    form: index,
+                    row,
+                    length,
+                    is_known_legal,
+                });
             }
             longest = longest.max(length.into());
         }

@@ -16,7 +16,10 @@ impl Arch {
     /// The same processor and mode in each edition, the usual one first.
     pub fn editions(&self) -> impl Iterator<Item = &'static Self> + Clone + use<> {
         let mode = self.mode;
-        self.editions.iter().filter_map(move |modes| modes.iter().find(|arch| arch.mode == mode))
+        self.relatives()
+            .editions
+            .iter()
+            .filter_map(move |modes| modes.iter().find(|arch| arch.mode == mode))
     }
 
     /// Whether it is in the first of its editions, or has none.
@@ -39,7 +42,7 @@ impl Arch {
 
     /// The edition that `code` was most likely assembled in, unless it would be the same in all.
     pub fn edition_of(&'static self, code: &[u8]) -> Option<&'static Self> {
-        if self.editions().all(|other| core::ptr::eq(other.forms, self.forms)) {
+        if self.editions().all(|other| core::ptr::eq(other.forms.0, self.forms.0)) {
             return None;
         }
         let is_usual_in = |arch: &'static Self, bytes| {

@@ -1,73 +1,7 @@
 //! What an instruction reads and writes, what sort it is, and how long it takes.
 
-use alloc::format;
-use core::fmt;
-
 use crate::table::Behaviour;
-use crate::{Access, Instruction, Opcode, PlacedOperand, Register, Value};
-
-/// A sort of instruction. One instruction can be of several.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Class {
-    /// Runs on the scalar unit.
-    Scalar,
-    /// Runs on the vector arithmetic unit.
-    Vector,
-    /// A slow function such as a reciprocal or a sine.
-    Transcendental,
-    /// A matrix product.
-    Matrix,
-    /// Reads memory.
-    Load,
-    /// Writes memory.
-    Store,
-    /// Reads and writes memory in one step.
-    Atomic,
-    /// Fetches into a cache, and changes no state that a program can see.
-    Prefetch,
-    /// Writes back or invalidates a cache.
-    Cache,
-    /// May go on somewhere other than the next instruction.
-    Branch,
-    /// A branch that may also fall through.
-    Conditional,
-    /// A branch that saves where to come back to.
-    Call,
-    /// Ends the program.
-    End,
-    /// Synchronises with other threads.
-    Barrier,
-    /// Stalls until earlier work is done.
-    Wait,
-    /// Changes only timing.
-    Hint,
-    /// Names registers through an index, so its operands do not say which it touches.
-    Indirect,
-    /// Does something that registers and memory do not show.
-    SideEffect,
-}
-
-/// Writes the word that the definitions use.
-impl fmt::Display for Class {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::SideEffect => f.write_str("side_effect"),
-            _ => f.write_str(&format!("{self:?}").to_lowercase()),
-        }
-    }
-}
-
-/// How many cycles an instruction takes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Timing {
-    /// Until the next instruction can issue.
-    pub issue: u16,
-    /// Until its result can be used.
-    pub latency: u16,
-    /// Where the figures come from.
-    pub source: &'static str,
-}
+use crate::{Access, Class, Instruction, Opcode, PlacedOperand, Register, Timing, Value};
 
 impl Opcode {
     /// Its sorts.

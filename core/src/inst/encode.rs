@@ -215,7 +215,7 @@ impl Statement {
             instruction = self.with_all_bits(instruction)?;
         }
         let shape = instruction.shape;
-        instruction.is_cleared = shape.screen.judge(instruction.bits).is_legal;
+        instruction.is_known_legal = shape.precheck.check(instruction.bits).is_legal;
         match instruction.breach(shape) {
             Some(breach) if !self.is_unchecked => {
                 let operand = breach.operand.filter(|_| self.operands.len() == shape.slots.len());

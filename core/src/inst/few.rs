@@ -3,8 +3,7 @@
 use core::fmt;
 use core::ops::{Deref, DerefMut};
 
-/// The most operands, and the most modifiers, that an instruction can have.
-pub(super) const CAPACITY: usize = 16;
+pub(super) use crate::table::CAPACITY;
 
 /// Unlike `ArrayVec` it has no destructor, and its `push` is inlined. Both show in each line's cost.
 #[derive(Clone)]

@@ -31,8 +31,8 @@ pub struct Instruction {
     pub(super) form: u16,
     pub(super) row: u16,
     pub(super) length: u8,
-    /// Whether its shape's screen has found it legal. If not, the rules must be asked.
-    pub(super) is_cleared: bool,
+    /// Whether its shape's precheck has found it legal. If not, the rules must be asked.
+    pub(super) is_known_legal: bool,
 }
 
 /// The bytes of one instruction.
@@ -78,7 +78,7 @@ impl Arch {
     #[doc(hidden)]
     pub fn form(&self, index: u16) -> (Form, &'static Shape) {
         let form = self.bare_form(index);
-        (form, self.shapes[usize::from(form.shape)])
+        (form, self.shapes.get(form.shape.into()))
     }
 
     /// A form without its shape.
@@ -100,7 +100,7 @@ impl Instruction {
         if bits.literal_size != 0 {
             value |= u128::from(bits.literal).unbounded_shl(8 * u32::from(shape.size));
         }
-        Self { bits: value, arch, shape, form, row, length, is_cleared: false }
+        Self { bits: value, arch, shape, form, row, length, is_known_legal: false }
     }
 
     #[inline(always)]
@@ -292,7 +292,7 @@ impl Instruction {
         let step = branch.unit * i64::from(number.scale);
         let distance = offset.saturating_sub(branch.from);
         let bits = slot.field.set(self.bits, (distance / step).cast_unsigned());
-        let patched = Self { bits, is_cleared: false, ..self };
+        let patched = Self { bits, is_known_legal: false, ..self };
         match patched.branch_offset() {
             Some(reached) if reached == offset => Ok(patched),
             _ if distance % step != 0 => Err(error(

@@ -84,8 +84,8 @@ impl Instruction {
     /// As [`Self::breach`], or else that of a tolerated rule.
     #[inline(always)]
     pub(super) fn any_breach(&self, shape: &Shape) -> Option<Breach> {
-        debug_assert!(!self.is_cleared || self.find_breach(shape).is_none());
-        if self.is_cleared { None } else { self.find_breach(shape) }
+        debug_assert!(!self.is_known_legal || self.find_breach(shape).is_none());
+        if self.is_known_legal { None } else { self.find_breach(shape) }
     }
 
     #[inline(never)]

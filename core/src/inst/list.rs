@@ -1,7 +1,7 @@
 //! Operands that are written together in brackets: `[v4, v9, v[2:3]]`.
 
 use crate::expr::Scope;
-use crate::table::{Joint, Shape};
+use crate::table::{Separator, Shape};
 use crate::text::Cursor;
 use crate::{Error, ErrorKind, Operand, Register, Result, Statement};
 
@@ -51,9 +51,9 @@ impl Statement {
     /// What is written before and after the operand at `index`.
     pub(super) fn brackets(&self, index: usize) -> (&'static str, &'static str) {
         let fits = |shape: &&Shape| shape.slots.len() == self.operands.len();
-        match self.mnemonic.opcode.shapes().find(fits).map(|shape| shape.slots[index].joint) {
-            Some(Joint::ListStart) => ("[", ""),
-            Some(Joint::ListEnd) => ("", "]"),
+        match self.mnemonic.opcode.shapes().find(fits).map(|shape| shape.slots[index].separator) {
+            Some(Separator::ListStart) => ("[", ""),
+            Some(Separator::ListEnd) => ("", "]"),
             _ => ("", ""),
         }
     }

@@ -3,6 +3,7 @@
 
 mod arch;
 mod decode;
+mod decode_cache;
 mod edition;
 mod effects;
 mod encode;
@@ -12,20 +13,20 @@ mod legality;
 mod list;
 mod mismatch;
 mod opcode;
-mod outline;
 mod pieces;
 mod placed;
+mod registry;
 mod role;
 mod statement;
 mod text;
 
-pub use arch::Arch;
+pub use arch::{Arch, Link, Relatives};
 pub use decode::{Decoded, Decoder};
-pub use effects::{Class, Timing};
+pub use decode_cache::DecodeCache;
 pub use encode::{Fixup, FixupPlace};
 pub use instruction::{Encoding, Instruction, Literal, PlacedOperand};
 pub use opcode::{Mnemonic, Opcode};
-pub use outline::Outline;
+pub use registry::Registry;
 pub use role::Role;
 pub use statement::Statement;
-pub use text::Printed;
+pub use text::{Printed, Speller};

@@ -68,6 +68,13 @@ impl Opcode {
         (self.arch.isa.files[usize::from(self.row().file)], self.row().line.into())
     }
 
+    /// The files and lines that change it after that, in the order in which they apply.
+    pub fn overridden_at(self) -> impl Iterator<Item = (&'static str, u32)> {
+        let isa = self.arch.isa;
+        let own = isa.overrides.iter().filter(move |it| it.row == self.row);
+        own.map(|it| (isa.files[usize::from(it.file)], it.line.into()))
+    }
+
     #[inline(always)]
     fn row(self) -> Row {
         self.arch.isa.row(self.row)
@@ -156,7 +163,7 @@ impl Arch {
             span,
             format!("`{name}` is not a {self} instruction"),
         );
-        let others = self.peers.iter().filter(|other| other.mnemonic(name).is_some());
+        let others = self.relatives().peers.iter().filter(|other| other.mnemonic(name).is_some());
         match &*Vec::from_iter(others.map(|other| other.name)) {
             [other] => error.with_help(format!("{other} has it")),
             [others @ .., last] => {

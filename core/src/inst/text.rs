@@ -5,8 +5,8 @@ use core::fmt;
 
 use super::few::CAPACITY;
 use crate::expr::{NoSymbols, Scope};
-use crate::syntax::{Printing, Speller, Usual};
-use crate::table::{Joint, Kind, OperandSlot, Presence, Shape, Short};
+use crate::syntax::{Printing, RegisterSpeller, Usual};
+use crate::table::{Kind, OperandSlot, Presence, Separator, Shape, Short};
 use crate::text::{Cursor, Line, Out};
 use crate::{
     Arch, Argument, Error, ErrorKind, Instruction, Mnemonic, Modifier, Operand, Register, Result,
@@ -28,6 +28,17 @@ pub struct Printed {
     /// Whether LLVM reads the text: it needs none of isaform's additions, nor its tolerance.
     pub portable: bool,
 }
+
+/// How the printer writes a mnemonic, and registers.
+pub trait Speller: RegisterSpeller {
+    /// What stands in place of the mnemonic and its suffix, if anything.
+    #[inline(always)]
+    fn mnemonic(self, _: &Instruction) -> Option<&'static str> {
+        None
+    }
+}
+
+impl Speller for Usual {}
 
 impl Instruction {
     /// Appends its text to `line`. `symbol` is printed in place of its branch target or literal.
@@ -90,7 +101,7 @@ impl Instruction {
         let has_only_commas = !is_short && form.partner().is_none();
         let mut lead = BLANK;
         for (index, &slot) in shape.slots.iter().enumerate() {
-            if !has_only_commas || slot.joint != Joint::Comma {
+            if !has_only_commas || slot.separator != Separator::Comma {
                 if is_short && slot.is_optional() {
                     continue;
                 }
@@ -108,9 +119,9 @@ impl Instruction {
                     out.short(lead).and_then(|()| slot.print(&mut printing, speller, out))?;
                 }
             }
-            match slot.joint {
-                Joint::Parentheses => out.ascii(b")")?,
-                Joint::ListEnd => out.ascii(b"]")?,
+            match slot.separator {
+                Separator::Parentheses => out.ascii(b")")?,
+                Separator::ListEnd => out.ascii(b"]")?,
                 _ => {}
             }
             lead = COMMA;
@@ -140,10 +151,10 @@ impl Instruction {
             [" ", joiner, " ", partner.name()].iter().try_for_each(|text| out.write_str(text))?;
             usual = BLANK;
         }
-        Ok(match self.shape.slots[index].joint {
-            Joint::Parentheses => Short::new("("),
-            Joint::ListStart => usual.then(Short::new("[")),
-            Joint::Space => BLANK,
+        Ok(match self.shape.slots[index].separator {
+            Separator::Parentheses => Short::new("("),
+            Separator::ListStart => usual.then(Short::new("[")),
+            Separator::Space => BLANK,
             _ => usual,
         })
     }
@@ -297,16 +308,18 @@ impl Statement {
         let slot = self.next_slot(shape, *cursor);
         let operand = match slot {
             _ if is_past_operands => None,
-            Some(OperandSlot { joint: Joint::ListOfOne | Joint::ListStart, .. }) => {
+            Some(OperandSlot {
+                separator: Separator::ListOfOne | Separator::ListStart, ..
+            }) => {
                 return self.parse_list(cursor, scope);
             }
-            Some(OperandSlot { joint: Joint::Parentheses, .. })
+            Some(OperandSlot { separator: Separator::Parentheses, .. })
                 if self.is_placed && cursor.byte(0) != b'(' =>
             {
                 None
             }
             Some(
-                OperandSlot { joint: Joint::Parentheses, .. }
+                OperandSlot { separator: Separator::Parentheses, .. }
                 | OperandSlot { kind: Kind::Layout { .. }, .. },
             ) => slot
                 .map(|slot| parse_special(self.mnemonic.opcode.arch, slot, cursor, scope))
@@ -333,7 +346,7 @@ impl Statement {
             [slot, next, ..]
                 if cursor.byte(0) == b'('
                     && slot.presence == Presence::Implied
-                    && next.joint == Joint::Parentheses =>
+                    && next.separator == Separator::Parentheses =>
             {
                 let operand =
                     parse_special(self.mnemonic.opcode.arch, next, &mut cursor, &mut NoSymbols);

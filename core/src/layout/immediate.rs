@@ -47,7 +47,7 @@ impl Layout {
 
     /// The field called `name`.
     pub fn field(&self, name: &str) -> Option<&'static LayoutField> {
-        self.field_names.find(name).map(|index| &self.fields[index])
+        self.field_names.get(name).map(|&index| &self.fields[index])
     }
 
     /// The styles it has a notation for. In any other it is a number.

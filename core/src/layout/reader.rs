@@ -145,7 +145,7 @@ impl<'a, 's> Reader<'a, 's> {
                 TemplateToken::Slot { slot } => (None, slot.names),
                 TemplateToken::Constant { .. } => (None, None),
             };
-            text.into_iter().chain(names.into_iter().flat_map(|names| names.table.names()))
+            text.into_iter().chain(names.into_iter().flat_map(|names| names.names()))
         })
     }
 
@@ -194,13 +194,11 @@ impl<'a, 's> Reader<'a, 's> {
 }
 
 fn describe(slot: &Slot) -> Vec<String> {
-    let mut all = match slot.names.map(|names| &names.table) {
-        Some(names) if names.len() > LISTED => {
-            [format!("a name such as `{}`", names.name(0))].into()
-        }
-        Some(names) => names.names().map(|name| format!("`{name}`")).collect(),
-        None => Vec::new(),
-    };
+    let names = slot.names.into_iter().flat_map(|names| names.names());
+    let mut all: Vec<_> = names.map(|name| format!("`{name}`")).collect();
+    if all.len() > LISTED {
+        all = [format!("a name such as {}", all[0])].into();
+    }
     all.extend(slot.digits.map(|digits| match digits {
         Digits::Hex => format!("hexadecimal digits up to {:x}", slot.max),
         Digits::Signed => format!("a signed number of {} bits", slot.bits.width()),

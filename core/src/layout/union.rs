@@ -15,7 +15,7 @@ impl Union {
     }
 
     pub(super) fn shows(&self, value: u64) -> bool {
-        let known = self.flags.values.iter().fold(self.base.bits.mask() as u64, |a, b| a | b);
+        let known = self.flags.values.values().fold(self.base.bits.mask() as u64, |a, b| a | b);
         value & !known == 0
     }
 

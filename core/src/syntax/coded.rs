@@ -7,7 +7,7 @@ use crate::table::{Choice, Codes, Meaning, OperandSlot};
 impl Codes {
     /// The choice that `code` belongs to, unless it is reserved.
     #[inline(always)]
-    pub(crate) fn choice(&self, code: u64) -> Option<&'static Choice> {
+    pub fn choice(&self, code: u64) -> Option<&'static Choice> {
         self.choices.get(usize::from(*self.index.get(code as usize)?)).copied()
     }
 

@@ -15,7 +15,8 @@ mod speller;
 pub(crate) use bits::{Bits, Misfit, Pending, Source};
 pub(crate) use modifier::same_word;
 pub use modifier::{Argument, List, Modifier};
-pub use operand::{Access, LiteralSize, Operand, Value};
+pub use operand::{LiteralSize, Operand, Value};
 pub(crate) use operand_slot::Printing;
-pub use register::{Half, Register, RegisterFile};
-pub use speller::{Speller, Usual};
+pub use speller::{RegisterSpeller, Usual};
+
+use crate::table::{Half, Register};

@@ -34,17 +34,6 @@ pub enum LiteralSize {
     Long,
 }
 
-/// Whether an instruction reads an operand, writes it, or both.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Access {
-    /// A source.
-    Read,
-    /// A destination.
-    Write,
-    /// A destination whose old value matters.
-    ReadWrite,
-}
-
 /// A value with what is written around it.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]

@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use alloc::{format, vec};
 use core::fmt;
 
-use super::{Bits, Misfit, Operand, Pending, Register, Source, Speller, Value};
+use super::{Bits, Misfit, Operand, Pending, Register, RegisterSpeller, Source, Value};
 use crate::table::{Choice, Codes, Field, Kind, Meaning, Number, OperandSlot, Presence};
 use crate::text::Out;
 
@@ -189,7 +189,7 @@ impl OperandSlot {
     pub(crate) fn print(
         &self,
         printing: &mut Printing<'_>,
-        speller: impl Speller,
+        speller: impl RegisterSpeller,
         out: &mut impl Out,
     ) -> fmt::Result {
         let bits = printing.source.bits;
@@ -215,7 +215,7 @@ impl OperandSlot {
         codes: &Codes,
         code: u64,
         printing: &mut Printing<'_>,
-        speller: impl Speller,
+        speller: impl RegisterSpeller,
         out: &mut impl Out,
     ) -> fmt::Result {
         let choice = codes.choice(code).ok_or(fmt::Error)?;

@@ -1,18 +1,14 @@
-//! How the printer writes a mnemonic and a register.
+//! How the printer writes a register.
 
 use core::fmt;
 
 use super::Register;
-use crate::Instruction;
 use crate::text::Out;
 
 /// The printer is generic in this, so that [`Usual`] costs nothing.
-pub trait Speller: Copy {
+pub trait RegisterSpeller: Copy {
     /// Whether registers are written as they print themselves, which the printer has a short cut for.
     const IS_USUAL: bool;
-
-    /// What stands in place of the mnemonic and its suffix, if anything.
-    fn mnemonic(self, instruction: &Instruction) -> Option<&'static str>;
 
     /// Writes the register that an operand holds. With its high bits, it is `real`.
     fn register(self, held: Register, real: Register, out: &mut impl Out) -> fmt::Result;
@@ -22,13 +18,8 @@ pub trait Speller: Copy {
 #[derive(Clone, Copy)]
 pub struct Usual;
 
-impl Speller for Usual {
+impl RegisterSpeller for Usual {
     const IS_USUAL: bool = true;
-
-    #[inline(always)]
-    fn mnemonic(self, _: &Instruction) -> Option<&'static str> {
-        None
-    }
 
     #[inline(always)]
     fn register(self, held: Register, _: Register, out: &mut impl Out) -> fmt::Result {

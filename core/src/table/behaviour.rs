@@ -1,10 +1,16 @@
 //! What an instruction does besides naming its operands.
 
-use crate::{Register, Timing};
+use alloc::format;
+use core::fmt;
 
-#[derive(Debug)]
+use macro_rules_attribute::derive;
+
+use super::Register;
+use super::stored::Store;
+
+#[derive(Debug, Clone, Copy, Store!)]
 pub struct Behaviour {
-    pub classes: &'static [crate::Class],
+    pub classes: &'static [Class],
     pub reads: &'static [Register],
     pub writes: &'static [Register],
     pub counters: &'static [&'static str],
@@ -18,3 +24,74 @@ pub struct Behaviour {
 
 /// An operand's or a modifier's name, with inclusive ranges of its values.
 pub type FieldValues = (&'static str, &'static [(u64, u64)]);
+
+/// A sort of instruction. One instruction can be of several.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Store!)]
+#[cfg_attr(feature = "serde", derive(serde::Deserialize), serde(rename_all = "snake_case"))]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub enum Class {
+    /// Runs on the scalar unit.
+    Scalar,
+    /// Runs on the vector arithmetic unit.
+    Vector,
+    /// A slow function such as a reciprocal or a sine.
+    Transcendental,
+    /// A matrix product.
+    Matrix,
+    /// Reads memory.
+    Load,
+    /// Writes memory.
+    Store,
+    /// Reads and writes memory in one step.
+    Atomic,
+    /// Fetches into a cache, and changes no state that a program can see.
+    Prefetch,
+    /// Writes back or invalidates a cache.
+    Cache,
+    /// May go on somewhere other than the next instruction.
+    Branch,
+    /// A branch that may also fall through.
+    Conditional,
+    /// A branch that saves where to come back to.
+    Call,
+    /// Ends the program.
+    End,
+    /// Synchronises with other threads.
+    Barrier,
+    /// Stalls until earlier work is done.
+    Wait,
+    /// Changes only timing.
+    Hint,
+    /// Names registers through an index, so its operands do not say which it touches.
+    Indirect,
+    /// Does something that registers and memory do not show.
+    SideEffect,
+}
+
+/// Writes the word that the definitions use.
+impl fmt::Display for Class {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::SideEffect => f.write_str("side_effect"),
+            _ => f.write_str(&format!("{self:?}").to_lowercase()),
+        }
+    }
+}
+
+/// How many cycles an instruction takes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Store!)]
+pub struct Timing {
+    /// Until the next instruction can issue.
+    pub issue: u16,
+    /// Until its result can be used.
+    pub latency: u16,
+    /// Where the figures come from.
+    pub source: &'static str,
+}
+
+impl Timing {
+    /// What every instruction has where the definitions give no timings.
+    pub const UNKNOWN: Self =
+        Self { issue: 1, latency: 1, source: "the definitions have no timings" };
+}

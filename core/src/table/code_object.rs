@@ -1,8 +1,11 @@
 //! What a code object says about its processor, from `[code_object]`.
 
+use macro_rules_attribute::derive;
+
+use super::stored::Store;
 use super::{Dwarf, Field, FunctionInfo, MetadataSchema};
 
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct CodeObject {
     /// ELF's `e_machine`.
     pub machine: u16,
@@ -45,7 +48,7 @@ impl CodeObject {
             feature_flags: &[],
             settings: [0; 3],
         }],
-        processor_flags: Field(0, 0),
+        processor_flags: Field::EMPTY,
         generic: None,
         processors: &[],
         namings: &[],
@@ -79,7 +82,7 @@ impl CodeObject {
 }
 
 /// What the functions that count a kernel's registers need to know.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Store!)]
 pub struct RegisterCounts {
     /// The scalar registers that a kernel has besides its own: the least, and how many if each
     /// argument of `extrasgprs` is true.
@@ -89,7 +92,7 @@ pub struct RegisterCounts {
     pub accumulator_align: Option<u8>,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, Store!)]
 pub struct System {
     pub name: &'static str,
     pub os_abi: u8,
@@ -101,7 +104,7 @@ pub struct System {
     pub settings: [u8; 3],
 }
 
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct ObjectProcessor {
     pub name: &'static str,
     pub number: u32,
@@ -111,14 +114,16 @@ pub struct ObjectProcessor {
 }
 
 /// Where `e_flags` holds the version of a generic target, and from which code object version on.
-#[derive(Debug)]
+#[derive(Debug, Store!)]
+#[cfg_attr(feature = "serde", derive(serde::Deserialize), serde(deny_unknown_fields))]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct Generic {
     pub flags: Field,
     pub since: u8,
 }
 
 /// How an edition writes a target id, and which features it knows.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, Store!)]
 pub struct Naming {
     pub edition: &'static str,
     /// The first part of the triple, before the processor's version.
@@ -131,14 +136,16 @@ pub struct Naming {
 }
 
 /// What `instprefsize` counts: lines of the instruction cache, up to the most that fit their field.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Store!)]
+#[cfg_attr(feature = "serde", derive(serde::Deserialize), serde(deny_unknown_fields))]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub struct InstructionPrefetch {
     pub line: u16,
     pub most: u16,
 }
 
 /// What every kernel must start with.
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct Prologue {
     pub instructions: &'static [&'static str],
     /// The mnemonic of one instruction that may come before them.
@@ -146,7 +153,7 @@ pub struct Prologue {
 }
 
 /// How kernels are found. Records and their fields are given by name.
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct Kernels {
     pub descriptor: &'static str,
     /// The record that goes before the code of a kernel that has no descriptor.
@@ -163,7 +170,7 @@ pub struct Kernels {
     pub prologue: Option<Prologue>,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, Store!)]
 pub struct Relocation {
     pub name: &'static str,
     pub number: u32,
@@ -174,7 +181,9 @@ pub struct Relocation {
     pub size: u8,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Store!)]
+#[cfg_attr(feature = "serde", derive(serde::Deserialize), serde(rename_all = "snake_case"))]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub enum RelocationValue {
     /// The symbol's address.
     Absolute,
@@ -189,9 +198,12 @@ pub enum RelocationValue {
 }
 
 /// Which bits of a 64-bit value are stored.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Store!)]
+#[cfg_attr(feature = "serde", derive(serde::Deserialize), serde(rename_all = "snake_case"))]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub enum RelocationPart {
     /// All, so it must fit.
+    #[default]
     Whole,
     Low,
     High,

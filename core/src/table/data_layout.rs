@@ -1,6 +1,10 @@
 //! The kinds of token in a data-layout string.
 
-#[derive(Debug)]
+use macro_rules_attribute::derive;
+
+use super::stored::Store;
+
+#[derive(Debug, Store!)]
 pub struct DataLayoutTable {
     pub defaults: &'static str,
     pub import_defaults: &'static str,
@@ -8,7 +12,7 @@ pub struct DataLayoutTable {
     pub kinds: &'static [LayoutTokenKind],
 }
 
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct LayoutTokenKind {
     pub name: &'static str,
     pub prefix: &'static str,
@@ -32,7 +36,7 @@ pub struct LayoutTokenKind {
     pub dlti: Option<DltiEntry>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct LayoutParameter {
     pub label: &'static str,
     pub min: u32,
@@ -44,7 +48,7 @@ pub struct LayoutParameter {
     pub at_most: Option<usize>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub enum ParameterDefault {
     Required,
     Number { value: u32 },
@@ -52,14 +56,14 @@ pub enum ParameterDefault {
 }
 
 /// The only value that `parameter` may have in the token with this `key`.
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct PinnedParameter {
     pub key: u32,
     pub parameter: usize,
     pub value: u32,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct DltiEntry {
     pub key: &'static str,
     pub zero_key: Option<&'static str>,

@@ -1,11 +1,31 @@
 //! A number stored in some of an encoding's bits.
 
+use alloc::format;
+use alloc::string::String;
+use core::fmt;
+use core::str::FromStr;
+
 /// Its runs, and the largest value it holds.
 ///
 /// There are up to four runs, least significant first, of 16 bits each: the lowest bit's position
 /// in 7 bits, `SCATTERED`, the width in 7 bits, and `INVERTED`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub struct Field(pub u64, pub u64);
+pub struct Field(pub(super) u64, pub(super) u64);
+
+/// Adjacent bits.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Run {
+    pub low: u32,
+    pub width: u32,
+    /// Written `!7`: the field holds the complement of these bits.
+    pub is_inverted: bool,
+}
+
+impl Run {
+    fn flip(self) -> u64 {
+        if self.is_inverted { u64::MAX } else { 0 }
+    }
+}
 
 /// Set unless the field is one plain run within one 64-bit word, which takes the short way below.
 const SCATTERED: u64 = 0x80;
@@ -17,6 +37,9 @@ const fn ones(width: u32) -> u64 {
 }
 
 impl Field {
+    pub const EMPTY: Self = Self(0, 0);
+    pub const MAX_RUNS: usize = 4;
+
     #[inline]
     pub const fn new(low: u32, width: u32) -> Self {
         let scattered = if low % 64 + width > 64 { SCATTERED } else { 0 };
@@ -29,13 +52,42 @@ impl Field {
         (self.0 & SCATTERED == 0).then_some(((self.0 >> 6 & 1) as usize, self.0 as u32 & 63))
     }
 
-    /// Each run's lowest bit and width, and the mask that undoes its inversion.
-    pub fn runs(self) -> impl Iterator<Item = (u32, u32, u64)> {
-        let runs = (0..4).map(move |index| self.0 >> (16 * index)).take_while(|&rest| rest != 0);
-        runs.map(|run| {
-            let flip = if run & INVERTED == 0 { 0 } else { u64::MAX };
-            (run as u32 & 0x7f, run as u32 >> 8 & 0x7f, flip)
+    /// The field of these runs, least significant first, unless it would pass a limit.
+    pub fn of_runs(runs: impl IntoIterator<Item = Run>) -> Option<Self> {
+        let (mut packed, mut total) = (0, 0);
+        for (index, Run { low, width, is_inverted }) in runs.into_iter().enumerate() {
+            total += width;
+            if index == Self::MAX_RUNS || total > u64::BITS || low + width > u128::BITS {
+                return None;
+            }
+            packed |=
+                (u64::from(width << 8 | low) | INVERTED * u64::from(is_inverted)) << (16 * index);
+            packed |= if index > 0 || is_inverted { SCATTERED } else { Self::new(low, width).0 };
+        }
+        Some(Self(packed, ones(total)))
+    }
+
+    /// The reverse of [`Self::of_runs`].
+    pub fn runs(self) -> impl DoubleEndedIterator<Item = Run> {
+        (0..(u64::BITS - self.0.leading_zeros()).div_ceil(16)).map(move |index| {
+            let run = self.0 >> (16 * index);
+            let (low, width) = (run as u32 & 0x7f, run as u32 >> 8 & 0x7f);
+            Run { low, width, is_inverted: run & INVERTED != 0 }
         })
+    }
+
+    /// The same field `offset` bits higher, if it stays within an encoding.
+    pub fn moved_by(self, offset: u32) -> Option<Self> {
+        Self::of_runs(self.runs().map(|run| Run { low: run.low + offset, ..run }))
+    }
+
+    /// One past its highest bit.
+    pub fn end(self) -> u32 {
+        u128::BITS - self.mask().leading_zeros()
+    }
+
+    pub fn holds(self, value: u64) -> bool {
+        value <= self.max()
     }
 
     #[inline]
@@ -87,8 +139,8 @@ impl Field {
     #[cold]
     fn get_scattered(self, bits: u128) -> u64 {
         let (mut value, mut filled) = (0, 0);
-        for (low, width, flip) in self.runs() {
-            value |= (((bits >> low) as u64 ^ flip) & ones(width)) << filled;
+        for run @ Run { low, width, .. } in self.runs() {
+            value |= (((bits >> low) as u64 ^ run.flip()) & ones(width)) << filled;
             filled += width;
         }
         value
@@ -97,10 +149,81 @@ impl Field {
     #[cold]
     fn place_scattered(self, mut value: u64) -> u128 {
         let mut bits = 0;
-        for (low, width, flip) in self.runs() {
-            bits |= u128::from((value ^ flip) & ones(width)) << low;
+        for run @ Run { low, width, .. } in self.runs() {
+            bits |= u128::from((value ^ run.flip()) & ones(width)) << low;
             value = value.unbounded_shr(width);
         }
         bits
+    }
+}
+
+/// Reads `15:12`, `7` or `31, !7, 30:25`, with the most significant run first.
+impl FromStr for Field {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let run = |run: &str| {
+            let inverted = run.trim().strip_prefix('!');
+            let run = inverted.unwrap_or(run);
+            let (high, low) = run.split_once(':').unwrap_or((run, run));
+            let [high, low] = [high, low].map(|bit| bit.trim().parse::<u16>().ok().map(u32::from));
+            Some(Run {
+                low: low?,
+                width: high?.checked_sub(low?)? + 1,
+                is_inverted: inverted.is_some(),
+            })
+        };
+        if !text.split(',').all(|text| run(text).is_some()) {
+            return Err(format!(
+                "`{text}` is not a bit field; write the high bit first, as in `15:12`"
+            ));
+        }
+        let field = Self::of_runs(text.rsplit(',').filter_map(run)).ok_or_else(|| {
+            format!("a field has at most {} runs and 64 bits, all below bit 128", Self::MAX_RUNS)
+        })?;
+        match field.runs().fold(0, |all, run| all | Self::new(run.low, run.width).mask()) {
+            bits if bits.count_ones() == field.width() => Ok(field),
+            _ => Err(format!("`{text}` names a bit twice")),
+        }
+    }
+}
+
+/// The reverse of [`FromStr`].
+impl fmt::Display for Field {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.runs().rev().enumerate().try_for_each(|(index, Run { low, width, is_inverted })| {
+            f.write_str(if index == 0 { "" } else { ", " })?;
+            f.write_str(if is_inverted { "!" } else { "" })?;
+            if width == 1 { write!(f, "{low}") } else { write!(f, "{}:{low}", low + width - 1) }
+        })
+    }
+}
+
+#[cfg(feature = "serde")]
+impl<'de> serde::Deserialize<'de> for Field {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(serde::Deserialize)]
+        #[serde(untagged, expecting = "expected a bit number, or a bit field such as \"15:12\"")]
+        enum Written {
+            Bit(i64),
+            Bits(String),
+        }
+
+        match Written::deserialize(deserializer)? {
+            Written::Bit(bit) => format!("{bit}").parse(),
+            Written::Bits(text) => text.parse(),
+        }
+        .map_err(serde::de::Error::custom)
+    }
+}
+
+#[cfg(feature = "schemars")]
+impl schemars::JsonSchema for Field {
+    fn schema_name() -> alloc::borrow::Cow<'static, str> {
+        "Bits".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({ "type": ["integer", "string"], "examples": [7, "15:12"] })
     }
 }

@@ -1,8 +1,11 @@
 //! Where register numbers get their high bits, from `[high_bits]`.
 
-use super::Field;
+use macro_rules_attribute::derive;
 
-#[derive(Debug)]
+use super::Field;
+use super::stored::Store;
+
+#[derive(Debug, Store!)]
 pub struct HighBits {
     /// The name of the register file.
     pub registers: &'static str,
@@ -13,7 +16,7 @@ pub struct HighBits {
     pub setters: &'static [Setter],
 }
 
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct SlotRule {
     /// The format or the role that it is limited to.
     pub within: Option<&'static str>,
@@ -22,7 +25,7 @@ pub struct SlotRule {
 }
 
 /// An instruction that sets every slot. Fields count from the start of its encoding.
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct Setter {
     pub role: &'static str,
     pub at: [Field; 4],

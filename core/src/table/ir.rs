@@ -1,6 +1,10 @@
 //! The words of the text IR, from `[ir]`.
 
-#[derive(Debug)]
+use macro_rules_attribute::derive;
+
+use super::stored::Store;
+
+#[derive(Debug, Store!)]
 pub struct Ir {
     /// A register prints in the first class that has it.
     pub classes: &'static [RegisterClass],
@@ -13,7 +17,7 @@ pub struct Ir {
 }
 
 /// An operand that an op may leave out.
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct Unsaid {
     pub operand: &'static str,
     /// It is then the first registers of this file.
@@ -28,7 +32,7 @@ impl Ir {
         Self { classes: &[], attributes: &[], returning: None, styled_aliases: &[], unsaid: &[] };
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, Store!)]
 pub struct RegisterClass {
     pub name: &'static str,
     /// The name of a register, or else of a file.
@@ -36,7 +40,7 @@ pub struct RegisterClass {
 }
 
 /// `mod.NAME = { key = value, … }`
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct Attribute {
     pub name: &'static str,
     /// The formats, effects and roles of the instructions that print it. With none, all do.
@@ -50,7 +54,7 @@ pub struct Attribute {
     pub last_zero: Option<&'static str>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct AttributeKey {
     pub name: &'static str,
     pub meaning: KeyMeaning,
@@ -64,7 +68,7 @@ pub struct AttributeKey {
     pub with: &'static [(&'static str, i64)],
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, Store!)]
 pub enum KeyMeaning {
     /// The value follows this word and a colon.
     Modifier {

@@ -1,27 +1,29 @@
 //! An instruction set: its names, forms and decoding tree.
 
-use super::{
-    Behaviour, CodeObject, Format, HighBits, Layout, NameTable, RecordLayout, RegisterFile, Short,
-};
-use crate::Register;
+use macro_rules_attribute::derive;
 
-#[derive(Debug)]
+use super::stored::Store;
+use super::{
+    Behaviour, Format, HighBits, Layout, Lazy, NameTable, Packed, RecordLayout, Register,
+    RegisterFile, Short,
+};
+
+#[derive(Debug, Store!)]
 pub struct Isa {
     /// The size in bytes of the shortest format, and so of an undecodable word.
     pub word_size: u8,
     /// Printed mnemonics, in the order of `rows`, then aliases.
     pub mnemonics: NameTable,
-    /// Packed, as are `candidates` and the forms, which makes them quick to compile.
-    pub rows: &'static [[u8; 10]],
+    pub rows: Packed<10>,
     /// The row of each alias.
     pub aliases: &'static [u16],
     /// The endings that pick an encoding, longest first.
     pub suffixes: &'static [Short],
-    pub tree: &'static [u8],
+    pub tree: Packed<4>,
     /// The forms that the leaves of `tree` point into.
-    pub candidates: &'static [[u8; 2]],
+    pub candidates: Packed<2>,
     /// Most specific first.
-    pub formats: &'static [&'static Format],
+    pub formats: Lazy<&'static [&'static Format]>,
     pub behaviours: &'static [&'static Behaviour],
     pub register_files: &'static [&'static RegisterFile],
     /// What goes before a register's number. One comes before any that it starts with.
@@ -34,12 +36,20 @@ pub struct Isa {
     pub warnings: super::Warnings,
     /// The definition files that rows come from.
     pub files: &'static [&'static str],
+    pub overrides: Lazy<&'static [Override]>,
     pub layouts: &'static [&'static Layout],
     pub records: &'static [&'static RecordLayout],
-    pub code_object: Option<&'static CodeObject>,
     pub high_bits: Option<&'static HighBits>,
-    pub pipeline: Option<&'static super::Pipeline>,
-    pub ir: Option<&'static super::Ir>,
+    pub pipeline: Option<&'static Lazy<super::Pipeline>>,
+    pub ir: Option<&'static Lazy<super::Ir>>,
+}
+
+/// A place where a folder changes a row that it inherits.
+#[derive(Debug, Store!)]
+pub struct Override {
+    pub row: u16,
+    pub file: u16,
+    pub line: u16,
 }
 
 /// One mnemonic.
@@ -50,6 +60,18 @@ pub struct Row {
     pub behaviour: u16,
     pub file: u16,
     pub line: u16,
+}
+
+impl Row {
+    pub fn pack(self) -> [u8; 10] {
+        pack_words([self.first_form, self.end_form, self.behaviour, self.file, self.line])
+    }
+
+    #[inline(always)]
+    fn unpack(bytes: &[u8; 10]) -> Self {
+        let [first_form, end_form, behaviour, file, line] = unpack_words(bytes);
+        Self { first_form, end_form, behaviour, file, line }
+    }
 }
 
 /// One mnemonic in one encoding.
@@ -69,11 +91,27 @@ impl Form {
     /// Stands for no partner and for no suffix.
     const NONE: u16 = u16::MAX;
 
+    pub fn new(bits: u128, shape: u16, row: u16, partner: Option<u16>, suffix: Option<u8>) -> Self {
+        let [partner, suffix] = [partner, suffix.map(u16::from)].map(|it| it.unwrap_or(Self::NONE));
+        Self { bits, shape, row, partner, suffix }
+    }
+
+    pub fn pack(self) -> [u8; 24] {
+        let mut bytes = [0; 24];
+        bytes[..16].copy_from_slice(&self.bits.to_le_bytes());
+        bytes[16..].copy_from_slice(&pack_words::<8>([
+            self.shape,
+            self.row,
+            self.partner,
+            self.suffix,
+        ]));
+        bytes
+    }
+
     #[inline(always)]
     pub fn unpack(bytes: &[u8; 24]) -> Self {
-        let word = |at: usize| u16::from_le_bytes([bytes[16 + 2 * at], bytes[17 + 2 * at]]);
-        let bits = u128::from_le_bytes(bytes.as_chunks().0[0]);
-        Self { bits, shape: word(0), row: word(1), partner: word(2), suffix: word(3) }
+        let [shape, row, partner, suffix] = unpack_words(&bytes[16..]);
+        Self { bits: u128::from_le_bytes(bytes.as_chunks().0[0]), shape, row, partner, suffix }
     }
 
     #[inline(always)]
@@ -89,43 +127,71 @@ impl Form {
     }
 }
 
+/// A node of the decoding tree.
+#[derive(Debug, Clone, Copy)]
+pub enum Node {
+    /// Its children, from `first` on, are for the values of these bits, which lie in one word.
+    Branch { low: u8, width: u8, first: u16 },
+    /// Its forms are so many candidates from `first` on.
+    Leaf { count: u8, first: u16 },
+}
+
+impl Node {
+    pub fn pack(self) -> [u8; 4] {
+        let (width, byte, first) = match self {
+            Self::Branch { low, width, first } => (width, low, first),
+            Self::Leaf { count, first } => (0, count, first),
+        };
+        pack_words([u16::from_le_bytes([width, byte]), first])
+    }
+
+    #[inline(always)]
+    fn unpack([width, byte, first @ ..]: [u8; 4]) -> Self {
+        let first = u16::from_le_bytes(first);
+        match width {
+            0 => Self::Leaf { count: byte, first },
+            _ => Self::Branch { low: byte, width, first },
+        }
+    }
+}
+
+fn pack_words<const N: usize>(words: impl AsRef<[u16]>) -> [u8; N] {
+    core::array::from_fn(|index| words.as_ref()[index / 2].to_le_bytes()[index % 2])
+}
+
+#[inline(always)]
+fn unpack_words<const N: usize>(bytes: &[u8]) -> [u16; N] {
+    core::array::from_fn(|index| u16::from_le_bytes(bytes.as_chunks().0[index]))
+}
+
 impl Isa {
     #[inline(always)]
     pub fn row(&self, index: u16) -> Row {
-        let words = self.rows[usize::from(index)].as_chunks().0;
-        let word = |at: usize| u16::from_le_bytes(words[at]);
-        Row {
-            first_form: word(0),
-            end_form: word(1),
-            behaviour: word(2),
-            file: word(3),
-            line: word(4),
-        }
+        Row::unpack(&self.rows[usize::from(index)])
     }
 
     /// The forms that `bits` may be, found by walking [`Self::tree`].
-    ///
-    /// A node is four bytes. A branch has a field's width and lowest bit, and its first child in 16
-    /// bits. A leaf has zero, a number of candidates, and the first of them.
     #[inline(always)]
     pub fn candidates_for(&self, bits: u128) -> impl Iterator<Item = u16> {
-        let (nodes, words) = (self.tree.as_chunks().0, [bits as u64, (bits >> 64) as u64]);
-        let mut index = 0;
+        let (words, mut index) = ([bits as u64, (bits >> 64) as u64], 0);
         loop {
-            let [width, low, first @ ..]: [u8; 4] = nodes[index];
-            let (low, first) = (usize::from(low), usize::from(u16::from_le_bytes(first)));
-            if width == 0 {
-                return self.candidates[first..first + low]
-                    .iter()
-                    .map(|&it| u16::from_le_bytes(it));
+            match Node::unpack(self.tree[index]) {
+                Node::Branch { low, width, first } => {
+                    let value = words[usize::from(low >> 6 & 1)] >> (low & 63) & ((1 << width) - 1);
+                    index = usize::from(first) + value as usize;
+                }
+                Node::Leaf { count, first } => {
+                    let forms =
+                        &self.candidates[first.into()..usize::from(first) + usize::from(count)];
+                    return forms.iter().map(|&form| u16::from_le_bytes(form));
+                }
             }
-            index = first + (words[low >> 6 & 1] >> (low & 63) & ((1 << width) - 1)) as usize;
         }
     }
 }
 
 /// What a word can stand for. One word can have several meanings.
-#[derive(Debug)]
+#[derive(Debug, Clone, Copy, Default, Store!)]
 pub struct WordMeaning {
     pub register: Option<Register>,
     /// The printed spelling, if it is an operand such as `off`.

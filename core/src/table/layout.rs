@@ -1,32 +1,46 @@
 //! Immediates: named fields over bits, and the notations that spell them.
 
-use super::{Field, NameTable};
+use core::ops::Deref;
+
+use macro_rules_attribute::derive;
+
+use super::stored::Store;
+use super::{Field, Lazy};
+
+/// A perfect hash from a name to a value, which keeps the order of its names.
+pub type NameMap<T> = phf::OrderedMap<&'static str, T>;
 
 /// An immediate made of named fields, and the styles it is written in.
 #[derive(Debug)]
-pub struct Layout {
-    #[doc(hidden)]
+pub struct Layout(#[doc(hidden)] pub Lazy<LayoutTable>);
+
+#[doc(hidden)]
+impl Deref for Layout {
+    type Target = LayoutTable;
+
+    #[inline]
+    fn deref(&self) -> &LayoutTable {
+        &self.0
+    }
+}
+
+#[derive(Debug, Store!)]
+pub struct LayoutTable {
     pub name: &'static str,
-    #[doc(hidden)]
     pub aliases: &'static [&'static str],
-    #[doc(hidden)]
     pub bits: u32,
     /// Whether a value that assembly has no other text for is written in hexadecimal.
-    #[doc(hidden)]
     pub hex: bool,
     /// Whether a value that no style has text for is invalid.
-    #[doc(hidden)]
     pub closed: bool,
-    #[doc(hidden)]
     pub fields: &'static [LayoutField],
-    #[doc(hidden)]
-    pub field_names: NameTable,
-    #[doc(hidden)]
+    /// The index of each field.
+    pub field_names: NameMap<usize>,
     pub notations: &'static [Notation],
 }
 
 /// One field of a [`Layout`].
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct LayoutField {
     #[doc(hidden)]
     pub name: &'static str,
@@ -42,10 +56,13 @@ pub struct LayoutField {
 }
 
 /// A way to write an immediate.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Store!)]
+#[cfg_attr(feature = "serde", derive(serde::Deserialize), serde(rename_all = "snake_case"))]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub enum Style {
     /// Decimal.
+    #[cfg_attr(feature = "serde", serde(skip))]
     Number,
     /// As in assembly.
     Asm,
@@ -55,7 +72,7 @@ pub enum Style {
     Ptx,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct Notation {
     /// `None` if it is read but never written.
     pub style: Option<Style>,
@@ -68,7 +85,7 @@ pub struct Notation {
 }
 
 /// Items in any order, each at most once.
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct ItemList {
     pub prefix: &'static [TemplatePiece],
     pub items: &'static [Template],
@@ -85,14 +102,14 @@ pub struct ItemList {
 }
 
 /// Named constants joined by `|`, and read as an expression.
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct Union {
     pub base: Slot,
     pub flags: &'static ValueNames,
 }
 
 /// Text with slots for values.
-#[derive(Debug)]
+#[derive(Debug, Clone, Copy, Store!)]
 pub struct Template {
     pub pieces: &'static [TemplatePiece],
     /// The bits that it gives a value.
@@ -102,7 +119,7 @@ pub struct Template {
     pub fixed: u64,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone, Copy, Store!)]
 pub struct TemplatePiece {
     pub token: TemplateToken,
     /// Whether a blank is written before it.
@@ -112,7 +129,7 @@ pub struct TemplatePiece {
     pub boundary: Boundary,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone, Copy, Store!)]
 pub enum TemplateToken {
     Text {
         text: &'static str,
@@ -127,7 +144,7 @@ pub enum TemplateToken {
 }
 
 /// What may not come straight after a piece.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Store!)]
 pub enum Boundary {
     Nothing,
     Alphanumeric,
@@ -135,7 +152,7 @@ pub enum Boundary {
     Word,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone, Copy, Store!)]
 pub struct Slot {
     pub bits: Field,
     pub names: Option<&'static ValueNames>,
@@ -148,7 +165,7 @@ pub struct Slot {
 }
 
 /// How a slot takes a number.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Store!)]
 pub enum Digits {
     Expression,
     /// An expression, stored in two's complement.
@@ -158,11 +175,9 @@ pub enum Digits {
 }
 
 /// Names for numbers. Of several names for one number, the first is written.
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct ValueNames {
-    pub table: NameTable,
-    /// The number of each name.
-    pub values: &'static [u64],
+    pub values: NameMap<u64>,
     /// How many of them can be written. Those come first, in ascending order.
     pub printed: usize,
     pub longest: usize,
@@ -171,17 +186,21 @@ pub struct ValueNames {
 impl ValueNames {
     #[inline]
     pub fn value(&self, name: &str) -> Option<u64> {
-        self.table.find(name).map(|index| self.values[index])
+        self.values.get(name).copied()
     }
 
     #[inline]
     pub fn name(&self, value: u64) -> Option<&'static str> {
-        let printed = &self.values[..self.printed];
-        let index = printed.partition_point(|&known| known < value);
-        (printed.get(index) == Some(&value)).then(|| self.table.name(index))
+        let printed = &self.values.entries[..self.printed];
+        let index = printed.partition_point(|&(_, known)| known < value);
+        printed.get(index).filter(|(_, known)| *known == value).map(|(name, _)| *name)
     }
 
-    pub fn entries(&self) -> impl Iterator<Item = (&'static str, u64)> {
-        self.table.names().zip(self.values.iter().copied())
+    pub fn entries(&self) -> impl Iterator<Item = (&'static str, u64)> + Clone + use<> {
+        self.values.entries.iter().copied()
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &'static str> + Clone + use<> {
+        self.entries().map(|(name, _)| name)
     }
 }

@@ -1,8 +1,11 @@
 //! Where a modifier is stored, and how its values are spelt.
 
+use macro_rules_attribute::derive;
+
+use super::stored::Store;
 use super::{Condition, Field, Layout, Number};
 
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct ModifierSlot {
     pub name: &'static str,
     /// The words that can start it.
@@ -16,7 +19,7 @@ pub struct ModifierSlot {
     pub style: ModifierStyle,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Store!)]
 pub enum Usage {
     /// Left out when it has its default.
     Optional,
@@ -25,7 +28,7 @@ pub enum Usage {
     Required,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub enum ModifierStyle {
     /// `key:N`
     Number { field: Field, number: &'static Number },
@@ -38,7 +41,7 @@ pub enum ModifierStyle {
 }
 
 /// A way to write the codes `first` to `last`.
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct Spelling {
     pub key: &'static str,
     pub first: u64,
@@ -48,7 +51,7 @@ pub struct Spelling {
     pub when: Option<Condition>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub enum Pattern {
     /// `key`
     Flag,

@@ -1,8 +1,12 @@
 //! The parts of `[code_object]` that describe what lies beside the code: metadata, the resources
 //! of functions, and debug information.
 
+use macro_rules_attribute::derive;
+
+use super::stored::Store;
+
 /// What a runtime expects of the metadata.
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct MetadataSchema {
     /// The keys of each sort of map. The first is the whole document's.
     pub maps: &'static [&'static [MetadataKey]],
@@ -13,7 +17,7 @@ pub struct MetadataSchema {
     pub target: &'static str,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct MetadataKey {
     pub name: &'static str,
     pub is_required: bool,
@@ -25,7 +29,7 @@ pub struct MetadataKey {
     pub link: Option<DescriptorLink>,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Store!)]
 pub enum MetadataKind {
     Integer,
     Boolean,
@@ -37,7 +41,7 @@ pub enum MetadataKind {
 }
 
 /// The field of the descriptor that says the same as a key.
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct DescriptorLink {
     pub field: &'static str,
     /// The key's value for each of the field's, if they are not the same.
@@ -47,7 +51,7 @@ pub struct DescriptorLink {
 }
 
 /// The section that tells a linker what each function needs.
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct FunctionInfo {
     pub section: &'static str,
     pub strings: &'static str,
@@ -57,14 +61,16 @@ pub struct FunctionInfo {
     pub entries: &'static [InfoEntry],
 }
 
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct InfoEntry {
     pub directive: &'static str,
     pub tag: u8,
     pub holds: InfoKind,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Store!)]
+#[cfg_attr(feature = "serde", derive(serde::Deserialize), serde(rename_all = "snake_case"))]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub enum InfoKind {
     /// If a function gives one number, it has them all.
     Number,
@@ -74,7 +80,7 @@ pub enum InfoKind {
     Text,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct Dwarf {
     /// What distances in code are counted in, and those on the stack.
     pub code_unit: u8,
@@ -85,7 +91,7 @@ pub struct Dwarf {
 }
 
 /// The registers of a file from `from` on have the numbers from `number` on.
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct DwarfRegisters {
     pub file: &'static str,
     pub from: u16,

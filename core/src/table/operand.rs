@@ -1,15 +1,28 @@
 //! Where an operand is stored, and what its bits can mean.
 
-use super::{Condition, Field, Layout, RegisterFile};
-use crate::{Access, Half};
+use macro_rules_attribute::derive;
 
-#[derive(Debug)]
+use super::stored::Store;
+use super::{Condition, Field, Half, Layout, RegisterFile};
+
+/// Whether an instruction reads an operand, writes it, or both.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Store!)]
+pub enum Access {
+    /// A source.
+    Read,
+    /// A destination.
+    Write,
+    /// A destination whose old value matters.
+    ReadWrite,
+}
+
+#[derive(Debug, Clone, Copy, Store!)]
 pub struct OperandSlot {
     pub name: &'static str,
     pub field: Field,
     pub kind: Kind,
     pub access: Access,
-    pub joint: Joint,
+    pub separator: Separator,
     pub presence: Presence,
     /// The bits for `-x`, `|x|`, `sext(x)` and `x.h`. Each may be empty.
     pub neg: Field,
@@ -20,7 +33,7 @@ pub struct OperandSlot {
     pub folds_sign: bool,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone, Copy, Store!)]
 pub enum Kind {
     Coded {
         codes: &'static Codes,
@@ -38,8 +51,8 @@ pub enum Kind {
 }
 
 /// What sets an operand off from the one before it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Joint {
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Store!)]
+pub enum Separator {
     Comma,
     Space,
     Parentheses,
@@ -50,7 +63,7 @@ pub enum Joint {
     ListEnd,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Store!)]
 pub enum Presence {
     Required,
     /// Always printed, but may be left out if its code is 0.
@@ -62,7 +75,7 @@ pub enum Presence {
 }
 
 /// The meanings of a field's values, for one type of operand.
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct Codes {
     /// For each code, the index of its choice; out of range if it has none.
     pub index: &'static [u8],
@@ -76,7 +89,7 @@ pub struct Codes {
 }
 
 /// `length` codes from `first` on, for whole registers from `start` on that are written by number.
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct RegisterRun {
     pub file: &'static RegisterFile,
     pub first: u16,
@@ -85,7 +98,7 @@ pub struct RegisterRun {
 }
 
 /// The codes `first` to `last`.
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct Choice {
     pub first: u16,
     pub last: u16,
@@ -94,7 +107,7 @@ pub struct Choice {
     pub meaning: Meaning,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub enum Meaning {
     /// Registers from `start` on, `step` apart. A legal index is a multiple of `align`.
     Registers {
@@ -125,7 +138,7 @@ pub enum Meaning {
 }
 
 /// How an operand reads numbers.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Store!)]
 pub struct Constants {
     /// The width of the value.
     pub bits: u8,
@@ -140,7 +153,9 @@ pub struct Constants {
     pub decimal: (i64, i64),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Store!)]
+#[cfg_attr(feature = "serde", derive(serde::Deserialize), serde(rename_all = "snake_case"))]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub enum FloatFormat {
     F16,
     Bf16,
@@ -149,7 +164,7 @@ pub enum FloatFormat {
 }
 
 /// A number held in its field.
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct Number {
     pub sign: Sign,
     /// The text is the field times this.
@@ -161,8 +176,11 @@ pub struct Number {
     pub branch: Option<Branch>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Store!)]
+#[cfg_attr(feature = "serde", derive(serde::Deserialize), serde(rename_all = "snake_case"))]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub enum Sign {
+    #[default]
     Unsigned,
     Signed,
     /// Takes both; prints unsigned, save for negative values in `decimal`.
@@ -170,8 +188,39 @@ pub enum Sign {
 }
 
 /// The target is `from + unit × number` bytes after the instruction's first.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Store!)]
 pub struct Branch {
     pub from: i64,
     pub unit: i64,
+}
+
+impl OperandSlot {
+    /// Itself, or each of its cases.
+    pub fn cases(&self) -> impl Iterator<Item = &Self> + Clone {
+        let (own, cases) = match self.kind {
+            Kind::Selected { cases } => (None, cases),
+            _ => (Some(self), &[][..]),
+        };
+        own.into_iter().chain(cases.iter().map(|(_, slot)| *slot))
+    }
+
+    pub fn codes(&self) -> Option<&'static Codes> {
+        match self.kind {
+            Kind::Coded { codes } => Some(codes),
+            _ => None,
+        }
+    }
+
+    pub fn is_branch(&self) -> bool {
+        matches!(self.kind, Kind::Number { number } if number.branch.is_some())
+    }
+
+    pub fn sign_bits(&self) -> u128 {
+        self.neg.mask() | self.abs.mask() | self.sext.mask()
+    }
+
+    /// The bits that it always accounts for.
+    pub fn owned(&self) -> u128 {
+        self.field.mask() | self.sign_bits()
+    }
 }

@@ -1,8 +1,11 @@
 //! The PTX statements whose modifiers are checked.
 
+use macro_rules_attribute::derive;
+
+use super::stored::Store;
 use super::{Layout, ValueNames};
 
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct PtxTable {
     pub aligned_since: u8,
     /// The names that a constant expression may use.
@@ -12,7 +15,7 @@ pub struct PtxTable {
     pub rules: &'static [PtxRule],
 }
 
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct PtxRule {
     pub mnemonic: &'static str,
     pub modifiers: &'static [PtxSlot],
@@ -25,7 +28,7 @@ pub struct PtxRule {
 }
 
 /// The place for one modifier.
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct PtxSlot {
     pub name: &'static str,
     pub layout: &'static Layout,

@@ -1,25 +1,38 @@
 //! Records: named fields over a fixed number of bytes.
 
-use super::ValueNames;
+use core::ops::Deref;
+
+use macro_rules_attribute::derive;
+
+use super::stored::Store;
+use super::{Lazy, ValueNames};
 
 /// The fields of a record, and how its text is written.
 #[derive(Debug)]
-pub struct RecordLayout {
-    #[doc(hidden)]
+pub struct RecordLayout(#[doc(hidden)] pub Lazy<RecordTable>);
+
+#[doc(hidden)]
+impl Deref for RecordLayout {
+    type Target = RecordTable;
+
+    #[inline]
+    fn deref(&self) -> &RecordTable {
+        &self.0
+    }
+}
+
+#[derive(Debug, Store!)]
+pub struct RecordTable {
     pub name: &'static str,
-    #[doc(hidden)]
     pub syntax: RecordSyntax,
-    #[doc(hidden)]
     pub rows: &'static [RecordRow],
     /// Every name of a row, to its index.
-    #[doc(hidden)]
     pub names: ValueNames,
     /// For each byte, the bits that no printed field covers.
-    #[doc(hidden)]
     pub reserved: &'static [u8],
 }
 
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct RecordSyntax {
     pub begin: &'static str,
     pub end: &'static str,
@@ -30,7 +43,7 @@ pub struct RecordSyntax {
     pub last_wins: bool,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct RecordRow {
     pub name: &'static str,
     pub original_name: Option<&'static str>,
@@ -43,7 +56,7 @@ pub struct RecordRow {
 }
 
 /// When a dump has a line for a field.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Store!)]
 pub enum Shown {
     Always,
     /// Only this crate knows the field.
@@ -51,7 +64,7 @@ pub enum Shown {
     Never,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct RecordRules {
     pub max: u64,
     pub signed: bool,
@@ -67,7 +80,7 @@ pub struct RecordRules {
     pub registers: Option<&'static str>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub enum RecordDefault {
     Required,
     Number {
@@ -84,7 +97,7 @@ pub enum RecordDefault {
 }
 
 /// A count stored as the number of blocks it fills, less one.
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct Granule {
     /// The size of a block, by the value of the row `by`.
     pub sizes: &'static [u64],
@@ -103,14 +116,14 @@ pub struct Granule {
 }
 
 /// A count is raised to the value of the row `field`, while the row `when` is not zero.
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct Floor {
     pub field: usize,
     pub when: usize,
 }
 
 /// `(value + plus) * unit` may not pass the row `limit`.
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct Within {
     pub limit: usize,
     pub plus: Option<usize>,

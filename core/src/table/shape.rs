@@ -1,10 +1,15 @@
 //! What forms with the same signature and encoding have in common.
 
-use super::{Field, ModifierSlot, OperandSlot, Screen};
-use crate::Register;
+use macro_rules_attribute::derive;
+
+use super::stored::Store;
+use super::{Field, ModifierSlot, OperandSlot, Precheck, Register};
+
+/// The most operands, and the most modifiers, that an instruction can have.
+pub const CAPACITY: usize = 16;
 
 /// A family of encodings with one length and one place for the opcode.
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct Format {
     pub name: &'static str,
     pub size: u8,
@@ -19,7 +24,7 @@ pub struct Format {
     pub keeps: &'static [(&'static str, &'static [Condition])],
 }
 
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct Shape {
     pub format: &'static Format,
     /// The format of the second half of a pair.
@@ -47,7 +52,7 @@ pub struct Shape {
     pub required_modifiers: u32,
     /// Whether a modifier is printed even if the bits are the form's own.
     pub always_has_modifier: bool,
-    pub screen: Screen,
+    pub precheck: Precheck,
     pub rules: &'static [&'static Rule],
     pub suffix: Option<u8>,
     /// Whether the suffix is left out where the text is clear without it.
@@ -59,7 +64,7 @@ pub struct Shape {
 }
 
 /// Holds when a field has a value in one of some inclusive ranges.
-#[derive(Debug)]
+#[derive(Debug, Clone, Copy, Store!)]
 pub struct Condition {
     pub field: Field,
     pub values: &'static [(u64, u64)],
@@ -74,7 +79,7 @@ impl Condition {
 }
 
 /// Something that an encodable instruction must obey to be legal.
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct Rule {
     pub message: &'static str,
     pub test: Test,
@@ -83,7 +88,7 @@ pub struct Rule {
 }
 
 /// Operands are given by index. `classes` is a mask of operand classes.
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub enum Test {
     /// At most `limit` distinct values of these classes are read, the implicit ones included.
     AtMost { limit: u8, classes: u32, implicit: &'static [Register] },

@@ -3,11 +3,13 @@
 //! Fields count from the start of an instruction's encoding. A set of counters or of queues has one
 //! bit for each, by its place in [`Waits`].
 
-use super::Field;
-use crate::{Class, Register};
+use macro_rules_attribute::derive;
+
+use super::stored::Store;
+use super::{Class, Field, Register};
 
 /// What software must do so that no instruction runs too early.
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct Pipeline {
     /// Each refers only to those before it.
     pub groups: &'static [Group],
@@ -24,13 +26,15 @@ pub struct Pipeline {
 }
 
 /// Picks instructions by the groups that they are in.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default, Store!)]
 pub struct Selector {
     /// For each alternative, the groups to be in and those not to be in.
     pub any: &'static [(u128, u128)],
 }
 
 impl Selector {
+    pub const EVERYTHING: Self = Self { any: &[(0, 0)] };
+
     /// Whether it picks an instruction that is in just these groups.
     #[inline]
     pub fn picks(self, groups: u128) -> bool {
@@ -39,7 +43,7 @@ impl Selector {
 }
 
 /// The instructions that pass every test. An empty list tests nothing; any item of another will do.
-#[derive(Debug)]
+#[derive(Debug, Default, Store!)]
 pub struct Group {
     pub is: Selector,
     pub effect: Option<&'static str>,
@@ -57,7 +61,7 @@ pub struct Group {
     pub processors: &'static [&'static str],
 }
 
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct FieldTest {
     /// An operand or a modifier, if `at` does not give the bits.
     pub name: Option<&'static str>,
@@ -65,7 +69,7 @@ pub struct FieldTest {
     pub values: &'static [(u64, u64)],
 }
 
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct Waits {
     pub counters: &'static [WaitCounter],
     pub instructions: &'static [WaitInstruction],
@@ -82,7 +86,7 @@ pub struct Waits {
     pub clause: Option<Clause>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct WaitCounter {
     pub name: &'static str,
     /// The most that it holds. To wait for so many is not to wait.
@@ -90,7 +94,7 @@ pub struct WaitCounter {
     pub orders_memory: bool,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct WaitInstruction {
     pub role: &'static str,
     /// Each counter with the bits of its count. With none, it drains every counter.
@@ -104,7 +108,7 @@ pub struct WaitInstruction {
 }
 
 /// Operations of one kind on one counter.
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct Queue {
     pub name: &'static str,
     pub counter: u8,
@@ -143,7 +147,7 @@ impl Queue {
 }
 
 /// Which registers of a pending operation are not to be touched.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Store!)]
 pub enum Guarded {
     /// Those it writes must not be read or written.
     Results,
@@ -151,14 +155,14 @@ pub enum Guarded {
     Sources,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct WaitMode {
     pub on: Selector,
     pub off: Selector,
 }
 
 /// An instruction that binds those after it together.
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct Clause {
     pub role: &'static str,
     /// How many, less one.
@@ -166,7 +170,7 @@ pub struct Clause {
 }
 
 /// A unit of distance between two instructions.
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct Filler {
     pub counts: Selector,
     /// The instruction that pads.
@@ -177,7 +181,7 @@ pub struct Filler {
     pub moves: Option<&'static str>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct Hazard {
     pub name: &'static str,
     /// What starts it, and for how many units. The first that matches applies.
@@ -210,7 +214,7 @@ pub struct Hazard {
 }
 
 /// What must have touched a register, at any time before, for a hazard to start on it.
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct Priming {
     pub by: Selector,
     pub through: &'static [Side],
@@ -221,7 +225,7 @@ pub struct Priming {
 }
 
 /// Makes a hazard one of two results, which the later instruction reads both of.
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct Straddle {
     /// What must come between the two.
     pub over: Selector,
@@ -229,14 +233,14 @@ pub struct Straddle {
     pub within: u8,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct Link {
     pub earlier: Side,
     pub later: Side,
 }
 
 /// Some of an instruction's registers.
-#[derive(Debug)]
+#[derive(Debug, Clone, Copy, Store!)]
 pub enum Side {
     Reads,
     Writes,
@@ -248,8 +252,11 @@ pub enum Side {
 }
 
 /// How two ranges of registers must meet.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Store!)]
+#[cfg_attr(feature = "serde", derive(serde::Deserialize), serde(rename_all = "snake_case"))]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub enum Overlap {
+    #[default]
     Any,
     Exact,
     Partial,
@@ -257,7 +264,7 @@ pub enum Overlap {
     Unchained,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct Delays {
     pub role: &'static str,
     pub first: Field,
@@ -272,7 +279,7 @@ pub struct Delays {
     pub units: &'static [DelayUnit],
 }
 
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct DelayUnit {
     pub of: Selector,
     /// The code for the latest instruction, or for one cycle.

@@ -1,8 +1,11 @@
 //! Instructions that assemble, but that the hardware may not run as they read.
 
-use super::Condition;
+use macro_rules_attribute::derive;
 
-#[derive(Debug)]
+use super::Condition;
+use super::stored::Store;
+
+#[derive(Debug, Store!)]
 pub struct Warnings {
     /// A bit for each form, set if `of_forms` has it.
     pub forms: &'static [u8],
@@ -11,7 +14,7 @@ pub struct Warnings {
     pub of_words: &'static [(&'static str, &'static str)],
 }
 
-#[derive(Debug)]
+#[derive(Debug, Store!)]
 pub struct FormWarning {
     pub form: u16,
     /// All of these hold.

@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 use core::fmt;
 
-use crate::table::{NameTable, Short};
+use super::{NameTable, Short};
 
 /// Somewhere to print, with short cuts for the few characters that most operands are made of.
 #[doc(hidden)]

@@ -4,8 +4,9 @@ mod cursor;
 mod file;
 mod hex;
 mod line;
-mod nearest;
+mod name_table;
 mod number;
+mod short;
 
 pub use cursor::Cursor;
 pub use file::{check_line_breaks, is_objdump_output};
@@ -15,5 +16,10 @@ pub use line::Line;
 pub use line::Out;
 pub(crate) use line::small_number;
 #[doc(hidden)]
-pub use nearest::nearest;
+pub use name_table::NameTable;
 pub use number::Number;
+#[doc(hidden)]
+pub use short::Short;
+
+#[doc(hidden)]
+pub use crate::error::nearest;

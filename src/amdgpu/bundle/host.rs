@@ -27,7 +27,7 @@ pub struct Sections {
 /// Whether `file` is ELF for a machine that no definitions describe.
 pub fn is_host(file: &[u8]) -> bool {
     let is_ours = |machine| {
-        ARCHITECTURES.iter().filter_map(|arch| arch.isa.code_object).any(|it| it.machine == machine)
+        ARCHITECTURES.iter().filter_map(|arch| arch.code_object()).any(|it| it.machine == machine)
     };
     Object::is_elf(file) && parse_header(file).is_ok_and(|it| !is_ours(it.e_machine(ENDIAN).0))
 }

@@ -8,7 +8,7 @@ use core::fmt::{self, Write};
 use core::ops::Range;
 
 use super::warning::Warnings;
-use crate::inst::Outline;
+use crate::inst::DecodeCache;
 use crate::object::RelocationKind;
 use crate::object::dwarf::lines::Loc;
 use crate::table::RelocationPart;
@@ -69,7 +69,7 @@ pub struct Annotations<'a> {
     pub labels: Labels,
     /// What finding labels has learnt of each instruction, so that printing need not decode it
     /// again.
-    pub outlines: Vec<Outline>,
+    pub decoded: Vec<DecodeCache>,
     pub list: Vec<(u64, Annotation)>,
     /// For each relocated literal, the anchor of the reference it is part of, once that is known.
     pub anchors: BTreeMap<usize, Option<usize>>,
@@ -84,7 +84,7 @@ impl<'a> Annotations<'a> {
             address: 0,
             is_text: false,
             labels,
-            outlines: Vec::new(),
+            decoded: Vec::new(),
             list: Vec::new(),
             anchors: BTreeMap::new(),
         }

@@ -25,7 +25,7 @@ impl SectionPrinter<'_, '_> {
         let mut end = range.start;
         while end < range.end {
             let decoded =
-                self.annotations.outlines[self.next_outline].fill(arch, self.annotations.data, end);
+                self.annotations.decoded[self.next_outline].fill(arch, self.annotations.data, end);
             self.next_outline += 1;
             end += decoded.bytes.len();
             if stop < end as u64 {

@@ -14,9 +14,9 @@ pub fn in_code(
     warnings: &mut Warnings,
 ) {
     let mut tracker = Tracker::default();
-    annotations.outlines.reserve(range.len().div_ceil(arch.word_size()));
+    annotations.decoded.reserve(range.len().div_ceil(arch.word_size()));
     for decoded in arch.decoder(&annotations.data[range.clone()]) {
-        annotations.outlines.push(decoded.outline());
+        annotations.decoded.push(decoded.to_cache());
         let Some(instruction) = &decoded.instruction else { continue };
         let offset = range.start + decoded.offset;
         if let Some(distance) = instruction.branch_offset() {

@@ -2,12 +2,13 @@
 
 use std::io::stdout;
 
+use isaform::Access;
 use isaform::explain::{BitRun, Encoding, Explanation, Part};
 use isaform::text::Hex;
-use isaform::{ARCHITECTURES, Access};
 use serde_json::{Value, json};
 
 use crate::batch::wants_colour;
+use crate::defs::registry;
 use crate::hex::HexOptions;
 use crate::io::{self, Failure, Outcome};
 use crate::target::TargetOptions;
@@ -32,7 +33,7 @@ pub fn run(options: &Options) -> Outcome {
     // With no `--arch`, a mnemonic that the default processor lacks names the first that has it.
     let mut target = options.target;
     let usual = TargetOptions { wave64: false, ..target }.resolve()?;
-    let mut candidates = [usual].into_iter().chain(ARCHITECTURES.iter().copied());
+    let mut candidates = [usual].into_iter().chain(registry().iter());
     target.arch = target.arch.or(candidates.find(|arch| arch.mnemonic(mnemonic).is_some()));
     let (arch, hex) = (target.resolve()?, options.hex);
     let explanation = match hex.words {

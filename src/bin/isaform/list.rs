@@ -1,8 +1,8 @@
 //! `isaform list`: the names that other commands take.
 
 use clap::ValueEnum;
-use isaform::ARCHITECTURES;
 
+use crate::defs::registry;
 use crate::explain::texts;
 use crate::imm::layout_names;
 use crate::io::{self, Outcome};
@@ -37,7 +37,7 @@ enum Topic {
 pub fn run(options: &Options) -> Outcome {
     let arch = options.target.resolve()?;
     let mut names: Vec<String> = match options.what {
-        Topic::Architectures => ARCHITECTURES.iter().map(|it| it.name().into()).collect(),
+        Topic::Architectures => registry().iter().map(|it| it.name().into()).collect(),
         Topic::Layouts => layout_names(arch).collect(),
         Topic::Records => arch.records().iter().map(|it| it.name().into()).collect(),
         Topic::Mnemonics => arch.opcodes().map(|it| it.name().into()).collect(),

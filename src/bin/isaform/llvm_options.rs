@@ -9,8 +9,8 @@ use std::path::Path;
 use clap::{Args, Command};
 use isaform::asm::Assembler;
 use isaform::object::{Setting, Target};
-use isaform::{ARCHITECTURES, Arch};
 
+use crate::defs::registry;
 use crate::io::{self, Failure, Outcome};
 
 /// Each passes the next argument on to the assembler.
@@ -216,7 +216,7 @@ impl LlvmOptions {
             (None, Some(_)) => parse_target(triple, "").ok(),
             (None, None) => arch,
         };
-        let usual = || Arch::default_arch().map_or("", |arch| arch.name());
+        let usual = || registry().default_arch().map_or("", |arch| arch.name());
         let mut target = named.map_or_else(|| parse_target(triple, usual()), Ok).map_err(usage)?;
         if let Some(version) = self.mcode_object_version {
             target = target.with_version(version).map_err(usage)?;
@@ -296,14 +296,14 @@ fn changes_target(feature: &str) -> bool {
 }
 
 fn is_condition(feature: &str) -> bool {
-    let mut records = ARCHITECTURES.iter().flat_map(|arch| arch.records());
+    let mut records = registry().iter().flat_map(|arch| arch.records());
     records.any(|record| record.conditions().any(|it| it == feature))
 }
 
 fn with_feature(target: Target, name: &str, setting: Setting) -> Outcome<Target> {
     // Builds turn a feature off for all their processors, whether each has it or not.
     let has_it = |target: &Target| target.feature(name) != Setting::Unsupported;
-    let mut all = ARCHITECTURES.iter().flat_map(|arch| Target::new(arch));
+    let mut all = registry().iter().flat_map(|arch| Target::new(arch));
     if setting == Setting::Off && !has_it(&target) && all.any(|it| has_it(&it)) {
         return Ok(target);
     }

@@ -5,6 +5,7 @@ mod batch;
 mod check;
 mod codec;
 mod data_layout;
+mod defs;
 mod disasm;
 mod explain;
 mod hex;
@@ -37,6 +38,8 @@ use clap_complete::Shell;
 struct Arguments {
     #[command(subcommand)]
     command: Command,
+    #[command(flatten)]
+    defs: defs::Options,
 }
 
 #[derive(Subcommand)]
@@ -94,8 +97,10 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let arguments = link::respell(llvm_options::respell(std::env::args_os()));
-    io::exit_code(run(Arguments::parse_from(arguments)))
+    let arguments: Vec<_> = std::env::args_os().collect();
+    io::exit_code(defs::load(&arguments).and_then(|()| {
+        run(Arguments::parse_from(link::respell(llvm_options::respell(arguments.into_iter()))))
+    }))
 }
 
 fn run(arguments: Arguments) -> io::Outcome {

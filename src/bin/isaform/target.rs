@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use isaform::{ARCHITECTURES, Arch};
+use isaform::Arch;
 
+use crate::defs::registry;
 use crate::io::{Failure, Outcome};
 
 /// The mode that `--wave64` asks for.
@@ -30,7 +31,7 @@ pub struct EditionOption {
 
 /// The definitions call each edition `llvm` and a number.
 fn parse_edition(number: &str) -> Result<&'static str, String> {
-    let editions = ARCHITECTURES.iter().flat_map(|arch| arch.editions()).filter_map(Arch::edition);
+    let editions = registry().iter().flat_map(|arch| arch.editions()).filter_map(Arch::edition);
     let known: BTreeMap<_, _> =
         editions.filter_map(|it| Some((it.strip_prefix("llvm")?, it))).collect();
     let numbers = || known.keys().copied().collect::<Vec<_>>().join(", ");
@@ -38,15 +39,17 @@ fn parse_edition(number: &str) -> Result<&'static str, String> {
 }
 
 fn parse_arch(name: &str) -> Result<&'static Arch, String> {
-    let known = || ARCHITECTURES.iter().map(|arch| arch.name()).collect::<Vec<_>>().join(", ");
-    Arch::by_name(name).ok_or_else(|| format!("the known processors are {}", known()))
+    let known = || registry().iter().map(|arch| arch.name()).collect::<Vec<_>>().join(", ");
+    registry().by_name(name).ok_or_else(|| format!("the known processors are {}", known()))
 }
 
 impl TargetOptions {
     /// The processor for input that names none.
     pub fn resolve(self) -> Outcome<&'static Arch> {
-        let arch = self.arch.or_else(Arch::default_arch);
-        self.in_mode(arch.ok_or_else(|| Failure::Usage("this build has no architecture".into()))?)
+        let arch = self.arch.or_else(|| registry().default_arch());
+        self.in_mode(
+            arch.ok_or_else(|| Failure::Usage("the definitions have no processor".into()))?,
+        )
     }
 
     /// The processor for bare code, in the edition that the code shows unless the options name one.

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use isaform::object::bundle::{Bundles, Entry};
 use isaform::{Arch, ErrorKind};
 
+use crate::defs::registry;
 use crate::io::{self, Failure, Input, Outcome};
 
 /// How many entries an error lists.
@@ -87,7 +88,7 @@ fn table(entries: &[Numbered<'_>]) -> String {
     let target = |entry: &Entry| entry.target().escape_debug().to_string();
     let width = entries.iter().map(|(_, entry)| target(entry).len()).max().unwrap_or(0);
     entries.iter().fold(String::new(), |mut text, (number, entry)| {
-        let note = Arch::by_name(entry.processor()).map_or(", no definitions", |_| "");
+        let note = registry().by_name(entry.processor()).map_or(", no definitions", |_| "");
         _ = writeln!(text, "{number:4}  {:width$}  {} bytes{note}", target(entry), entry.size());
         text
     })

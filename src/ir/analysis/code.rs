@@ -69,7 +69,7 @@ impl<'a> Code<'a> {
             blocks.push(start..sites.len());
         }
         let returns = |it: &Pipeline| Some(it.waits.as_ref()?.returns);
-        let returns = pipeline.and_then(returns).unwrap_or(Selector { any: &[] });
+        let returns = pipeline.and_then(|it| returns(it)).unwrap_or(Selector { any: &[] });
         let cfg = Cfg::new(function);
         let mut code =
             Self { arch, function, cfg, sites, sorts, blocks, returns, has_subroutines: false };

@@ -59,7 +59,7 @@ pub(super) fn model<T>(
     what: &str,
     part: impl FnOnce(&'static Pipeline) -> Option<T>,
 ) -> Result<T> {
-    arch.isa.pipeline.and_then(part).ok_or_else(|| {
+    arch.isa.pipeline.and_then(|it| part(it)).ok_or_else(|| {
         let message = format!("the definitions of {arch} have no model of {what}");
         Error::new(ErrorKind::Unsupported, Span::default(), message)
     })

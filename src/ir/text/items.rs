@@ -7,7 +7,7 @@ use compact_str::{CompactString, format_compact};
 
 use super::MODIFIERS;
 use super::attributes::{name_for, value_for};
-use super::value::{Entry, AttributeValue};
+use super::value::{AttributeValue, Entry};
 use crate::layout::Layout;
 use crate::table::{Attribute, AttributeKey, KeyMeaning, Kind, OperandSlot, Slot};
 use crate::{Error, ErrorKind, Opcode, Result, Span};

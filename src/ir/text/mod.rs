@@ -99,5 +99,5 @@ impl Op {
 }
 
 fn vocabulary(arch: &Arch) -> &'static Ir {
-    arch.isa.ir.unwrap_or(&Ir::NONE)
+    arch.isa.ir.map_or(&Ir::NONE, |ir| ir)
 }

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::groups::{Group, Selector};
-use crate::isa::Resolver;
-use crate::isa::model::{Access, Behaviour, Meaning, Register, Shape};
+use isaform_core::table::{Access, Behaviour, Group, Meaning, Register, Selector, Shape};
+
+use crate::isa::Context;
 use crate::isa::rows::Rows;
 use crate::report::Name;
 
@@ -42,7 +42,7 @@ impl Membership {
     }
 }
 
-impl Resolver<'_> {
+impl Context<'_> {
     /// A test of whether some instruction can pass an alternative. `strict` is the bit of that word.
     pub(super) fn coverage(
         &self,
@@ -56,15 +56,15 @@ impl Resolver<'_> {
 
     fn memberships(&self, rows: &Rows<'_>, groups: &[Group], strict: u128) -> HashSet<Membership> {
         let here = set_of(groups, |group| self.can_hold(group));
-        let shapes = rows.shapes.iter().map(|it| of_shape(groups, &it.by_mode[0]));
+        let shapes = rows.shapes.iter().map(|it| of_shape(groups, it.by_mode[0]));
         let shapes: Vec<_> = shapes.collect();
-        let behaviours = self.behaviours.values().map(|behaviour| {
+        let behaviours = rows.behaviours.all().iter().map(|behaviour| {
             let cases = behaviour.cases.iter().map(|(_, case)| case).chain([behaviour]);
             cases.map(|case| of_behaviour(groups, case)).collect::<Vec<_>>()
         });
         let behaviours: Vec<_> = behaviours.collect();
         let forms = rows.rows.iter().flat_map(|row| &row.forms).flat_map(|form| {
-            let halves = [form.row].into_iter().chain(form.partner);
+            let halves = [form.row].into_iter().chain(form.partner());
             halves.map(|row| (rows.rows[usize::from(row)].behaviour, usize::from(form.shape)))
         });
         let fits = forms.flat_map(|(behaviour, shape)| {
@@ -79,9 +79,9 @@ impl Resolver<'_> {
 
     /// Whether this folder has the mode and a processor that `group` asks for.
     fn can_hold(&self, group: &Group) -> bool {
-        let has_mode = |mode: &String| self.schema.modes.iter().any(|it| it.get_ref() == mode);
+        let has_mode = |mode: &&str| self.schema.modes.iter().any(|it| it.get_ref() == mode);
         group.in_mode.as_ref().is_none_or(has_mode)
-            && any_or_none(&group.processors, |name| self.schema.processors.get(name).is_some())
+            && any_or_none(group.processors, |name| self.schema.processors.get(name).is_some())
     }
 }
 
@@ -103,19 +103,19 @@ fn membership(groups: &[Group], fit: u128, strict: u128) -> Membership {
 }
 
 fn of_behaviour(groups: &[Group], behaviour: &Behaviour) -> Tests {
-    let has = |wanted: &Option<String>, list: &[String]| wanted.iter().all(|it| list.contains(it));
+    let has = |wanted: &Option<&str>, list: &[&str]| wanted.iter().all(|it| list.contains(it));
     let meets = |wanted: &[Register], list: &[Register]| {
         any_or_none(wanted, |wanted| list.iter().any(|it| it.file == wanted.file))
     };
     Tests {
         fit: set_of(groups, |group| {
-            has(&group.effect, &behaviour.effects)
+            has(&group.effect, behaviour.effects)
                 && group.class.is_none_or(|class| behaviour.classes.contains(&class))
-                && has(&group.counter, &behaviour.counters)
-                && any_or_none(&group.roles, |role| behaviour.role.as_ref() == Some(role))
+                && has(&group.counter, behaviour.counters)
+                && any_or_none(group.roles, |role| behaviour.role.as_ref() == Some(role))
         }),
-        reads: set_of(groups, |group| meets(&group.reads, &behaviour.reads)),
-        writes: set_of(groups, |group| meets(&group.writes, &behaviour.writes)),
+        reads: set_of(groups, |group| meets(group.reads, behaviour.reads)),
+        writes: set_of(groups, |group| meets(group.writes, behaviour.writes)),
     }
 }
 
@@ -132,22 +132,22 @@ fn of_shape(groups: &[Group], shape: &Shape) -> Tests {
         };
         !wanted.is_empty() && can_mean(without, &is_wanted)
     };
-    let has_word = |wanted: &String| {
+    let has_word = |wanted: &&str| {
         can_mean(None, &|it| matches!(it, Meaning::Word { word } if word == wanted))
     };
-    let has_field = |name: &String| {
+    let has_field = |name: &&str| {
         shape.slots.iter().any(|it| it.name == *name)
             || shape.modifiers.iter().any(|it| it.name == *name)
     };
     Tests {
         fit: set_of(groups, |group| {
-            any_or_none(&group.formats, |name| *name == shape.format.name)
+            any_or_none(group.formats, |name| *name == shape.format.name)
                 && group.when.iter().all(|test| test.name.as_ref().is_none_or(has_field))
-                && any_or_none(&group.words, has_word)
+                && any_or_none(group.words, has_word)
         }),
         // A write to part of a register reads it too.
-        reads: set_of(groups, |group| names(&group.reads, None)),
-        writes: set_of(groups, |group| names(&group.writes, Some(Access::Read))),
+        reads: set_of(groups, |group| names(group.reads, None)),
+        writes: set_of(groups, |group| names(group.writes, Some(Access::Read))),
     }
 }
 

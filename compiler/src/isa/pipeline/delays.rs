@@ -1,29 +1,13 @@
 //! `[delays]`: the hint that says which earlier result an instruction needs.
 
+use isaform_core::table::{DelayUnit, Delays, Field};
 use serde::Deserialize;
 
-use super::groups::{Groups, Selector};
-use crate::emit::mirror;
-use crate::field::Field;
+use super::groups::Groups;
+use crate::folder::Section;
 use crate::isa::values::Values;
-use crate::load::Section;
+use crate::keep::KeepAll;
 use crate::report::Name;
-
-mirror! {
-    struct Delays {
-        role: String,
-        first: Field,
-        skip: Field,
-        second: Field,
-        longest_skip: u8,
-        before: Selector,
-        drained_by: Selector,
-        breaks: Selector,
-        units: Vec<DelayUnit>,
-    }
-
-    struct DelayUnit { of: Selector, first_code: u8, codes: u8, counts_cycles: bool }
-}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -49,12 +33,12 @@ struct UnitDef {
 }
 
 impl DelaysDef {
-    pub fn resolve(&self, groups: &mut Groups<'_, '_>) -> Delays {
+    pub fn resolve(&self, groups: &mut Groups<'_>) -> Delays {
         if !self.skip.holds(self.longest_skip.into()) {
             groups.fail::<()>(&self.role, "`longest_skip` does not fit the bits of `skip`");
         }
         let units = self.units.iter().filter_map(|(name, unit)| {
-            let codes = unit.codes.within(&self.first).and(unit.codes.within(&self.second));
+            let codes = unit.codes.within(self.first).and(unit.codes.within(self.second));
             let Some(&[(first @ 1.., last @ ..=0xff)]) = codes.as_deref() else {
                 return groups.fail(name, "`codes` is one range, above 0, that fits both fields");
             };
@@ -66,11 +50,11 @@ impl DelaysDef {
             })
         });
         Delays {
-            units: units.collect(),
+            units: units.keep_all(),
             role: groups.role(&self.role),
-            first: self.first.clone(),
-            skip: self.skip.clone(),
-            second: self.second.clone(),
+            first: self.first,
+            skip: self.skip,
+            second: self.second,
             longest_skip: self.longest_skip,
             before: groups.selector(&self.before),
             drained_by: groups.optional(self.drained_by.as_ref()),

@@ -3,53 +3,15 @@
 use std::fmt;
 use std::num::NonZeroU8;
 
+use isaform_core::table::{Field, Filler, Hazard, Link, Overlap, Priming, Side, Straddle};
 use serde::de::{MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::groups::{Groups, Selector};
-use super::waits::{WaitsDef, index};
-use crate::emit::mirror;
-use crate::field::Field;
-use crate::load::Section;
+use super::groups::Groups;
+use super::waits::WaitsDef;
+use crate::folder::Section;
+use crate::keep::{Keep, KeepAll};
 use crate::report::Name;
-
-mirror! {
-    struct Filler { counts: Selector, role: String, repeat: Field, moves: Option<String> }
-
-    struct Hazard {
-        name: String,
-        after: Vec<(Selector, u8)>,
-        at_start: bool,
-        before: Selector,
-        ended_by: Selector,
-        through: Vec<Link>,
-        files: Vec<String>,
-        overlap: Overlap,
-        same_bits: Field,
-        unless_same: bool,
-        primed: Option<Priming>,
-        straddles: Option<Straddle>,
-        filler: u8,
-        wait: u32,
-        wait_for: u8,
-        until_wait: bool,
-        out_of_order: Selector,
-        source: String,
-        strict: bool,
-    }
-
-    struct Link { earlier: Side, later: Side }
-
-    struct Priming { by: Selector, through: Vec<Side>, granule: u8, once: bool }
-
-    struct Straddle { over: Selector, within: u8 }
-
-    enum Side { Reads, Writes, Implicit, Operand { name: String } }
-
-    #[derive(Copy, Default, Deserialize)]
-    #[serde(rename_all = "snake_case")]
-    enum Overlap { #[default] Any, Exact, Partial, Unchained }
-}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -151,15 +113,15 @@ struct StraddleDef {
 }
 
 impl FillerDef {
-    pub fn resolve(&self, groups: &mut Groups<'_, '_>) -> Filler {
+    pub fn resolve(&self, groups: &mut Groups<'_>) -> Filler {
         if let Some(name) = self.moves.as_ref().filter(|it| !groups.has_field(it.get_ref())) {
             groups.fail::<()>(name, format!("no format has an operand `{name}`"));
         }
         Filler {
             counts: groups.selector(&self.counts),
             role: groups.role(&self.pad),
-            repeat: self.repeat.clone(),
-            moves: self.moves.as_ref().map(ToString::to_string),
+            repeat: self.repeat,
+            moves: self.moves.as_ref().map(Keep::keep),
         }
     }
 }
@@ -170,7 +132,7 @@ impl HazardDef {
         name: &Name,
         fillers: &Section<FillerDef>,
         waits: &WaitsDef,
-        groups: &mut Groups<'_, '_>,
+        groups: &mut Groups<'_>,
     ) -> Hazard {
         if self.after.0.is_empty() {
             groups.fail::<()>(name, "`after` needs a selector, with a distance");
@@ -188,15 +150,20 @@ impl HazardDef {
         let wait = self.wait.iter().map(|counter| waits.counter(counter, groups));
         let wait = wait.fold(0, |set, counter| set | 1u32.unbounded_shl(counter.into()));
         Hazard {
-            name: name.to_string(),
-            after: self.after.0.iter().map(|(first, gap)| (groups.selector(first), *gap)).collect(),
+            name: name.keep(),
+            after: self
+                .after
+                .0
+                .iter()
+                .map(|(first, gap)| (groups.selector(first), *gap))
+                .keep_all(),
             at_start: self.at_start,
             ended_by: groups.optional(self.ended_by.as_ref()),
             before: groups.selector(&self.before),
-            through: self.through.iter().flat_map(|text| links(text, groups)).collect(),
+            through: self.through.iter().flat_map(|text| links(text, groups)).keep_all(),
             files: groups.files(&self.files),
             overlap: self.overlap,
-            same_bits: self.same_bits.clone(),
+            same_bits: self.same_bits,
             unless_same: self.unless_same,
             primed: self.primed.as_ref().map(|it| Priming {
                 by: groups.selector(&it.by),
@@ -211,24 +178,24 @@ impl HazardDef {
             wait_for: self.wait_for,
             until_wait: self.until_wait,
             out_of_order: groups.or_everything(self.out_of_order.as_ref()),
-            filler: self.filler.as_ref().map_or(0, |it| index(fillers, "filler", it, groups)),
+            filler: self.filler.as_ref().map_or(0, |it| groups.index(fillers, "filler", it)),
             wait,
-            source: self.source.clone(),
+            source: self.source.keep(),
             strict: self.strict,
         }
     }
 }
 
 /// `"src0 src1 -> writes"` links each side on the left to each on the right.
-fn links(text: &Name, groups: &mut Groups<'_, '_>) -> Vec<Link> {
+fn links(text: &Name, groups: &mut Groups<'_>) -> Vec<Link> {
     let (earlier, later) = text.get_ref().split_once("->").unwrap_or_default();
     let [earlier, later] = [earlier, later].map(|words| sides(words, text, groups));
     let pairs = earlier.iter().flat_map(|earlier| later.iter().map(move |later| (earlier, later)));
-    pairs.map(|(earlier, later)| Link { earlier: earlier.clone(), later: later.clone() }).collect()
+    pairs.map(|(&earlier, &later)| Link { earlier, later }).collect()
 }
 
 /// What each of `words`, which are part of `text`, stands for.
-fn sides(words: &str, text: &Name, groups: &mut Groups<'_, '_>) -> Vec<Side> {
+fn sides(words: &str, text: &Name, groups: &mut Groups<'_>) -> &'static [Side] {
     if words.trim().is_empty() {
         groups.fail::<()>(text, "expected registers of each, as in `writes -> reads`");
     }
@@ -236,8 +203,8 @@ fn sides(words: &str, text: &Name, groups: &mut Groups<'_, '_>) -> Vec<Side> {
         "reads" => Some(Side::Reads),
         "writes" => Some(Side::Writes),
         "implicit" if !groups.has_field(word) => Some(Side::Implicit),
-        _ if groups.has_field(word) => Some(Side::Operand { name: word.into() }),
+        _ if groups.has_field(word) => Some(Side::Operand { name: word.keep() }),
         _ => groups.fail(text, format!("no format has an operand `{word}`")),
     });
-    sides.collect()
+    sides.keep_all()
 }

@@ -6,32 +6,21 @@ mod groups;
 mod hazards;
 mod waits;
 
-use self::delays::{Delays, DelaysDef};
-use self::groups::{Group, GroupDef, Groups};
-use self::hazards::{Filler, FillerDef, Hazard, HazardDef};
-use self::waits::{Waits, WaitsDef};
-use super::Resolver;
+use isaform_core::table::Pipeline;
+
+use self::delays::DelaysDef;
+use self::groups::{GroupDef, Groups};
+use self::hazards::{FillerDef, HazardDef};
+use self::waits::WaitsDef;
+use super::Context;
 use super::rows::Rows;
-use crate::emit::{Shared, mirror};
-use crate::load::{Folder, Section};
+use crate::folder::{Folder, Section};
+use crate::keep::{Keep, KeepAll, shared};
 use crate::report::Report;
 
 /// What `check` cannot judge on any processor, and what is left of that for `check --strict`.
 const MEMORY_ORDER: &str = "memory order";
 const OTHER_MEMORY_ORDER: &str = "memory order outside local memory";
-
-mirror! {
-    struct Pipeline {
-        groups: Vec<Group>,
-        waits: Option<Waits>,
-        fillers: Vec<Filler>,
-        hazards: Vec<Hazard>,
-        strict: u128,
-        unchecked: Vec<String>,
-        unchecked_when_strict: Vec<String>,
-        delays: Option<Delays>,
-    }
-}
 
 /// The sections of one folder, as written.
 pub struct PipelineDef {
@@ -45,7 +34,7 @@ pub struct PipelineDef {
 }
 
 impl PipelineDef {
-    pub fn take(folder: &mut Folder, report: &mut Report) -> Self {
+    pub fn take(folder: &mut Folder, report: &Report) -> Self {
         Self {
             folder: folder.name.clone(),
             groups: folder.section("groups", report),
@@ -57,38 +46,34 @@ impl PipelineDef {
         }
     }
 
-    pub(super) fn resolve(
-        self,
-        resolver: &mut Resolver<'_>,
-        rows: &Rows<'_>,
-    ) -> Option<Shared<Pipeline>> {
+    pub(super) fn resolve(self, cx: Context<'_>, rows: &Rows<'_>) -> Option<&'static Pipeline> {
         if self.waits.is_none() && self.hazards.is_empty() && self.delays.is_none() {
             return None;
         }
-        let mut groups = Groups::new(resolver, &self.groups);
+        let mut groups = Groups::new(cx, rows.behaviours.all(), &self.groups);
         let waits = self.waits.as_ref().and_then(|waits| waits.resolve(&mut groups));
         let counters = self.waits.unwrap_or_default();
         let hazards = self.hazards.iter();
         let hazards =
             hazards.map(|(name, it)| it.resolve(name, &self.fillers, &counters, &mut groups));
-        let hazards = hazards.collect();
-        let fillers = self.fillers.values().map(|filler| filler.resolve(&mut groups)).collect();
+        let hazards = hazards.keep_all();
+        let fillers = self.fillers.values().map(|filler| filler.resolve(&mut groups)).keep_all();
         let delays = self.delays.map(|delays| delays.resolve(&mut groups));
         let strict = groups.strict();
         let (groups, alternatives) = groups.finish();
         // Another error may have cost the instructions that a selector is about.
-        if resolver.report.is_clean() {
-            let picks = resolver.coverage(rows, &groups, strict);
+        if cx.report.is_clean() {
+            let picks = cx.coverage(rows, groups, strict);
             for alternative in &alternatives {
-                resolver.report.note_selector(&alternative.text, &self.folder, picks(alternative));
+                cx.report.note_selector(&alternative.text, &self.folder, picks(alternative));
             }
         }
-        let has_tokens = waits.iter().flat_map(|it| &it.queues).any(|it| !it.tokens.any.is_empty());
+        let has_tokens = waits.iter().flat_map(|it| it.queues).any(|it| !it.tokens.any.is_empty());
         let [unchecked, unchecked_when_strict] =
             [MEMORY_ORDER, if has_tokens { OTHER_MEMORY_ORDER } else { MEMORY_ORDER }].map(
-                |order| [order.to_owned()].into_iter().chain(self.unchecked.clone()).collect(),
+                |order| [order].into_iter().chain(self.unchecked.iter().map(Keep::keep)).keep_all(),
             );
-        Some(Shared::new(Pipeline {
+        Some(shared(Pipeline {
             groups,
             waits,
             fillers,

@@ -1,66 +1,17 @@
 //! `[waits]`: counters, the instructions that wait for them, and the operations that they count.
 
+use isaform_core::table::{
+    Clause, Field, Guarded, Queue, WaitCounter, WaitInstruction, WaitMode, Waits,
+};
 use serde::Deserialize;
 
-use super::groups::{Groups, Selector};
-use crate::emit::mirror;
-use crate::field::Field;
-use crate::load::Section;
+use super::groups::Groups;
+use crate::folder::Section;
+use crate::keep::{Keep, KeepAll};
 use crate::report::Name;
 
 /// How many queues, and counters, a set of them holds.
 const SET_BITS: usize = u32::BITS as usize;
-/// As `isaform::table::Queue::MAX_BEFORE`.
-const MAX_BEFORE: usize = 6;
-
-mirror! {
-    struct Waits {
-        counters: Vec<WaitCounter>,
-        instructions: Vec<WaitInstruction>,
-        queues: Vec<Queue>,
-        modes: Vec<WaitMode>,
-        fences: Selector,
-        read_only: Selector,
-        memories: Vec<Selector>,
-        returns: Selector,
-        prefixes: Selector,
-        merging: Selector,
-        clause: Option<Clause>,
-    }
-
-    struct WaitCounter { name: String, max: u8, orders_memory: bool }
-
-    struct WaitInstruction { role: String, counts: Vec<(u8, Field)>, drains: Vec<(u8, Field)>, fill: Vec<(Field, u64)>, input_only: bool }
-
-    struct Queue {
-        name: String,
-        counter: u8,
-        of: Selector,
-        twice: Selector,
-        guards: Guarded,
-        in_order: bool,
-        files: Vec<String>,
-        exempt: Selector,
-        may_overwrite: Selector,
-        drained_by: Selector,
-        ordered_by: Selector,
-        disturbed_by: u32,
-        before: Vec<u8>,
-        unless: u32,
-        blocks: Selector,
-        tokens: Selector,
-        tokens_of: Selector,
-        modes: u8,
-        strict: bool,
-    }
-
-    #[derive(Copy)]
-    enum Guarded { Results, Sources }
-
-    struct WaitMode { on: Selector, off: Selector }
-
-    struct Clause { role: String, length: Field }
-}
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -149,23 +100,17 @@ struct ClauseDef {
     length: Field,
 }
 
-/// The place of `name` in `section`, which is a table of `what`.
-pub fn index<T>(section: &Section<T>, what: &str, name: &Name, groups: &mut Groups<'_, '_>) -> u8 {
-    let found = section.get_index_of(name);
-    found.or_else(|| groups.fail(name, format!("no {what} is named `{name}`"))).unwrap_or(0) as u8
-}
-
 impl WaitsDef {
     /// The place of a counter that some instruction can wait for.
-    pub fn counter(&self, name: &Name, groups: &mut Groups<'_, '_>) -> u8 {
+    pub fn counter(&self, name: &Name, groups: &mut Groups<'_>) -> u8 {
         let can_wait = self.instructions.values().any(|it| it.counts.contains_key(name));
         if self.counters.contains_key(name) && !can_wait {
             groups.fail::<()>(name, format!("no instruction waits for `{name}`"));
         }
-        index(&self.counters, "counter", name, groups)
+        groups.index(&self.counters, "counter", name)
     }
 
-    pub fn resolve(&self, groups: &mut Groups<'_, '_>) -> Option<Waits> {
+    pub fn resolve(&self, groups: &mut Groups<'_>) -> Option<Waits> {
         let twins = || self.queues.iter().filter(|(_, it)| it.guards == GuardsDef::Both);
         let extra = self.queues.iter().chain(twins()).nth(SET_BITS).map(|(name, _)| name);
         let extra = extra.or(self.counters.keys().nth(SET_BITS));
@@ -179,19 +124,17 @@ impl WaitsDef {
                 groups.fail::<()>(name, "a counter has 1 to 7 bits");
             }
             let max = !u8::MAX.unbounded_shl(it.bits);
-            WaitCounter { name: name.to_string(), max, orders_memory: it.orders_memory }
+            WaitCounter { name: name.keep(), max, orders_memory: it.orders_memory }
         });
-        let counters: Vec<_> = counters.collect();
-        let instructions = self
-            .instructions
-            .iter()
-            .map(|(role, it)| self.instruction(role, it, &counters, groups));
-        let instructions = instructions.collect();
+        let counters = counters.keep_all();
+        let instructions =
+            self.instructions.iter().map(|(role, it)| self.instruction(role, it, counters, groups));
+        let instructions = instructions.keep_all();
         let modes = self.modes.values().map(|mode| WaitMode {
             on: groups.selector(&mode.on),
             off: groups.optional(mode.off.as_ref()),
         });
-        let modes = modes.collect();
+        let modes = modes.keep_all();
         let mut queues: Vec<_> =
             self.queues.iter().map(|(name, it)| self.queue(name, it, groups)).collect();
         for (name, written) in twins() {
@@ -202,15 +145,14 @@ impl WaitsDef {
             counters,
             instructions,
             modes,
-            queues,
+            queues: queues.keep_all(),
             fences: groups.optional(self.fences.as_ref()),
             read_only: groups.optional(self.read_only.as_ref()),
-            memories: self.memories.values().map(|it| groups.selector(it)).collect(),
+            memories: self.memories.values().map(|it| groups.selector(it)).keep_all(),
             prefixes: groups.optional(self.prefixes.as_ref()),
             merging: groups.optional(self.merging.as_ref()),
             returns: groups.optional(self.returns.as_ref()),
-            clause: clause
-                .map(|it| Clause { role: groups.role(&it.role), length: it.length.clone() }),
+            clause: clause.map(|it| Clause { role: groups.role(&it.role), length: it.length }),
         })
     }
 
@@ -219,43 +161,45 @@ impl WaitsDef {
         role: &Name,
         written: &InstructionDef,
         counters: &[WaitCounter],
-        groups: &mut Groups<'_, '_>,
+        groups: &mut Groups<'_>,
     ) -> WaitInstruction {
         let counts = written.counts.iter().map(|(name, field)| {
             let counter = self.counter(name, groups);
             if counters.get(usize::from(counter)).is_some_and(|it| !field.holds(it.max.into())) {
                 groups.fail::<()>(name, format!("these bits are too few for `{name}`"));
             }
-            (counter, field.clone())
+            (counter, *field)
         });
-        let counts = counts.collect();
+        let counts = counts.keep_all();
         let fill = written.fill.iter().filter_map(|(bits, &value)| {
-            let field = Field::parse(bits.get_ref()).ok().filter(|field| field.holds(value));
+            let field = bits.get_ref().parse::<Field>().ok().filter(|field| field.holds(value));
             Some((field.or_else(|| groups.fail(bits, "expected bits that hold the value"))?, value))
         });
-        let fill = fill.collect();
+        let fill = fill.keep_all();
         if !written.drains.is_empty() && !written.input_only {
             groups.fail::<()>(role, "an instruction with `drains` must be `input_only`");
         }
-        let drains =
-            written.drains.iter().map(|(name, it)| (self.counter(name, groups), it.clone()));
-        let (drains, input_only) = (drains.collect(), written.input_only);
+        let drains = written.drains.iter().map(|(name, it)| (self.counter(name, groups), *it));
+        let (drains, input_only) = (drains.keep_all(), written.input_only);
         WaitInstruction { role: groups.role(role), counts, drains, fill, input_only }
     }
 
-    fn queue(&self, name: &Name, written: &QueueDef, groups: &mut Groups<'_, '_>) -> Queue {
-        if let Some(extra) = written.before.get(MAX_BEFORE) {
-            groups.fail::<()>(extra, format!("`before` can name at most {MAX_BEFORE} queues"));
+    fn queue(&self, name: &Name, written: &QueueDef, groups: &mut Groups<'_>) -> Queue {
+        if let Some(extra) = written.before.get(Queue::MAX_BEFORE) {
+            groups.fail::<()>(
+                extra,
+                format!("`before` can name at most {} queues", Queue::MAX_BEFORE),
+            );
         }
         let [before, disturbed_by, unless] =
             [&written.before, &written.disturbed_by, &written.unless].map(|names| {
-                let places = names.iter().map(|name| index(&self.queues, "queue", name, groups));
+                let places = names.iter().map(|name| groups.index(&self.queues, "queue", name));
                 places.collect::<Vec<_>>()
             });
         let set = |places: Vec<u8>| places.into_iter().fold(0, |set, queue| set | 1 << queue);
-        let mode = written.mode.as_ref().map(|name| index(&self.modes, "mode", name, groups));
+        let mode = written.mode.as_ref().map(|name| groups.index(&self.modes, "mode", name));
         Queue {
-            name: name.to_string(),
+            name: name.keep(),
             counter: self.counter(&written.counter, groups),
             of: groups.selector(written.of.as_ref().unwrap_or(&written.counter)),
             twice: groups.optional(written.twice.as_ref()),
@@ -270,7 +214,7 @@ impl WaitsDef {
             drained_by: groups.optional(written.drained_by.as_ref()),
             ordered_by: groups.optional(written.ordered_by.as_ref()),
             disturbed_by: set(disturbed_by),
-            before,
+            before: before.keep_all(),
             unless: set(unless),
             blocks: groups.optional(written.blocks.as_ref()),
             tokens: groups.optional(written.tokens.as_ref()),

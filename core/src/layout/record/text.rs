@@ -36,7 +36,7 @@ impl RecordLayout {
         let Some(field) = bare.and_then(|bare| self.field(bare)) else {
             let message = format!("`{}` has no field `{name}` on this processor", self.name);
             let error = Error::new(ErrorKind::UnknownName, cursor.span_from(start), message);
-            let near = crate::text::nearest(bare.unwrap_or(name), self.names.table.names());
+            let near = crate::text::nearest(bare.unwrap_or(name), self.names.names());
             return Err(match near {
                 Some(near) => {
                     error.with_help(format!("did you mean `{}{near}`?", self.syntax.prefix))

@@ -1,3 +1,0 @@
-isaform_macros::define!("./defs", only = ["dead_selector"]);
-
-fn main() {}

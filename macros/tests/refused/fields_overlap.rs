@@ -1,3 +1,0 @@
-isaform_macros::define!("./defs", only = ["fields_overlap"]);
-
-fn main() {}

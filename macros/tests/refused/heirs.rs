@@ -1,3 +1,0 @@
-isaform_macros::define!("./heirs");
-
-fn main() {}

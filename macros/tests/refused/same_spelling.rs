@@ -1,3 +1,0 @@
-isaform_macros::define!("./defs", only = ["same_spelling"]);
-
-fn main() {}

@@ -1,3 +1,0 @@
-isaform_macros::define!("./toy");
-
-fn main() {}

@@ -1,3 +1,0 @@
-isaform_macros::define!("./defs", only = ["unknown_role"]);
-
-fn main() {}

@@ -23,6 +23,7 @@ pub(crate) mod directives;
 mod finish;
 pub(crate) mod fixups;
 pub(crate) mod functions;
+mod key;
 pub(crate) mod limits;
 pub(crate) mod listener;
 pub mod listing;

@@ -2,11 +2,11 @@
 
 use alloc::string::String;
 use alloc::vec::Vec;
-use core::hash::BuildHasher;
 use core::ops::{Index, IndexMut, Range};
 
 use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 
+use super::key::Key;
 use super::source::Site;
 use crate::Span;
 use crate::expr::{Deferred, Term};
@@ -57,8 +57,7 @@ pub struct Symbol {
     pub is_variable: bool,
     /// Whether a deferred term refers to this very definition.
     pub is_captured: bool,
-    /// Whether the object leaves it out, because it is predefined or a later definition has its
-    /// name.
+    /// Whether the object leaves it out: it is predefined, or a later definition has its name.
     pub is_unlisted: bool,
 }
 
@@ -89,7 +88,7 @@ struct Numbered {
 pub struct Symbols {
     entries: Vec<Symbol>,
     names: String,
-    by_name: HashTable<SymbolId>,
+    by_name: HashTable<(Key, SymbolId)>,
     hasher: DefaultHashBuilder,
     numbered: HashMap<u64, Numbered>,
     /// The `.size` directives, in order.
@@ -125,10 +124,17 @@ impl Symbols {
         self[id].is_local() && (name.is_empty() || name.starts_with(".L"))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, name: &str) -> Option<SymbolId> {
-        let is_named = |&id: &SymbolId| name_in(&self.names, &self[id]) == name.as_bytes();
-        self.by_name.find(self.hasher.hash_one(name.as_bytes()), is_named).copied()
+        let key = Key::of(name.as_bytes());
+        let is_named =
+            |&(own, id): &(Key, _)| own == key && (key.is_whole() || self.is_named(id, name));
+        self.by_name.find(key.hash(&self.hasher, || name.as_bytes()), is_named).map(|&(_, id)| id)
+    }
+
+    #[inline(never)]
+    fn is_named(&self, id: SymbolId, name: &str) -> bool {
+        name_in(&self.names, &self[id]) == name.as_bytes()
     }
 
     /// The symbol of this name, which is undefined if it is new.
@@ -144,8 +150,11 @@ impl Symbols {
         self.names.push_str(name);
         self[id].name = start..self.names.len() as u32;
         let Self { entries, names, by_name, hasher, .. } = self;
-        let hash = |id: &SymbolId| hasher.hash_one(name_in(names, &entries[id.0 as usize]));
-        by_name.insert_unique(hash(&id), id, hash);
+        let hash = |&(key, id): &(Key, SymbolId)| {
+            key.hash(hasher, || name_in(names, &entries[id.0 as usize]))
+        };
+        let entry = (Key::of(name.as_bytes()), id);
+        by_name.insert_unique(hash(&entry), entry, hash);
         id
     }
 
@@ -171,8 +180,9 @@ impl Symbols {
     /// Moves the name of `old` to a copy, so that the terms that refer to `old` keep its value.
     pub fn supersede(&mut self, old: SymbolId) -> SymbolId {
         let new = self.push(Symbol { is_captured: false, ..self[old].clone() });
-        let hash = self.hasher.hash_one(name_in(&self.names, &self[old]));
-        if let Some(slot) = self.by_name.find_mut(hash, |&id| id == old) {
+        let name = name_in(&self.names, &self[old]);
+        let hash = Key::of(name).hash(&self.hasher, || name);
+        if let Some((_, slot)) = self.by_name.find_mut(hash, |&(_, id)| id == old) {
             *slot = new;
         }
         (self[old].is_unlisted, self[old].binding) = (true, None);

@@ -166,3 +166,13 @@ fn the_command_writes_by_extension_and_keeps_the_old_file_on_error() {
     assert_eq!(fs::read(path("a.bin")).unwrap(), *ARCH.parse("s_nop 3").unwrap().to_bytes());
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 5);
 }
+
+#[test]
+fn names_that_differ_in_any_one_byte_are_different_symbols() {
+    let name = |length, at| format!("{}y{}", "x".repeat(at), "x".repeat(length - at - 1));
+    let names: Vec<_> = (1..=20).flat_map(|it| (0..it).map(move |at| name(it, at))).collect();
+    let sets = names.iter().enumerate().map(|(value, name)| format!("{name} = {value}\n"));
+    let source = String::from_iter(sets) + ".byte " + &names.join(", ");
+    let bytes = Assembler::new().emit("names", &source, Format::Raw).unwrap().output;
+    assert_eq!(bytes, Vec::from_iter(0..names.len() as u8));
+}

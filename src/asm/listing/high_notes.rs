@@ -48,7 +48,7 @@ impl HighNotes {
         self.high = self.high.after(instruction);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn print(
         &mut self,
         instruction: &Instruction,

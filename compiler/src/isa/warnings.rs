@@ -29,6 +29,7 @@ impl Context<'_> {
                 self.report.error(name.span(), "this warning applies to no instruction");
             }
         }
+        of_forms.sort_by_key(|warning| warning.form);
         let mut forms = vec![0; rows.forms().count().div_ceil(8)];
         for warning in &of_forms {
             forms[usize::from(warning.form / 8)] |= 1 << (warning.form % 8);

@@ -123,6 +123,7 @@ impl Statement {
     }
 
     /// Its operands.
+    #[inline]
     pub fn operands(&self) -> impl ExactSizeIterator<Item = &Operand> {
         self.operands.iter().map(|(operand, _)| operand)
     }

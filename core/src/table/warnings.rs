@@ -9,6 +9,7 @@ use super::stored::Store;
 pub struct Warnings {
     /// A bit for each form, set if `of_forms` has it.
     pub forms: &'static [u8],
+    /// Sorted by form.
     pub of_forms: &'static [FormWarning],
     /// Operands that are words, each with its message.
     pub of_words: &'static [(&'static str, &'static str)],
@@ -28,7 +29,8 @@ impl Warnings {
         if self.forms[usize::from(form / 8)] >> (form % 8) & 1 == 0 {
             return None;
         }
-        let own = self.of_forms.iter().filter(|it| it.form == form);
+        let first = self.of_forms.partition_point(|it| it.form < form);
+        let own = self.of_forms[first..].iter().take_while(|it| it.form == form);
         own.filter(|it| it.when.iter().all(|when| when.holds(bits))).map(|it| it.message).next()
     }
 

@@ -7,24 +7,16 @@ use crate::source_tokens::{rust_files, tokens};
 
 type File = (PathBuf, Vec<String>);
 
-const LIBRARY: [&str; 10] = [
-    "diagnostics",
-    "object",
-    "asm",
-    "ir",
-    "amdgpu",
-    "ptx",
-    "data_layout",
-    "explain",
-    "testing",
-    "platforms",
-];
+/// The rooms of each crate, from the bottom up.
+const CORE: &str = "error text expr table syntax layout inst high_bits";
+const LIBRARY: &str =
+    "text diagnostics object asm ir amdgpu ptx data_layout explain definitions testing platforms";
 
 fn room_of(path: &Path) -> &str {
     path.iter().next().unwrap().to_str().unwrap().trim_end_matches(".rs")
 }
 
-/// The rest of `tokens` at each place that starts with `text`, whose tokens have blanks between them.
+/// The rest of `tokens` at each place that starts with the tokens in `text`.
 fn places<'a>(tokens: &'a [String], text: &str) -> Vec<&'a [String]> {
     let wanted: Vec<_> = text.split(' ').map(String::from).collect();
     (0..tokens.len()).map(|at| &tokens[at..]).filter(|rest| rest.starts_with(&wanted)).collect()
@@ -68,7 +60,8 @@ fn functions<'a>(tokens: &'a [String], owner: &str) -> Vec<&'a str> {
 
 /// Each use of a later room: by its name, by a name that the root re-exports from it, or by a
 /// function that it adds to an earlier room's type.
-fn upward_uses(files: &[File], order: &[&str]) -> BTreeSet<String> {
+fn upward_uses(files: &[File], order: &str) -> BTreeSet<String> {
+    let order: Vec<_> = order.split(' ').collect();
     let rank = |room: &str| order.iter().position(|&it| it == room);
     let mut homes: HashMap<_, _> = order.iter().map(|&room| (room, rank(room))).collect();
     let root = &files.iter().find(|it| it.0 == Path::new("lib.rs")).unwrap().1;
@@ -102,8 +95,7 @@ fn each_way_to_use_a_later_room_is_seen() {
         ("low/b.rs", "use super::super::high; // crate::low::Other"),
         ("high.rs", "impl Object { pub fn kernels() {} } impl Target { pub fn parse() {} }"),
     ];
-    let found =
-        upward_uses(&files.map(|(path, text)| (path.into(), tokens(text))), &["low", "high"]);
+    let found = upward_uses(&files.map(|(path, text)| (path.into(), tokens(text))), "low high");
     let expected = [
         "a.rs uses Kernel",
         "a.rs uses Object::kernels",
@@ -115,5 +107,12 @@ fn each_way_to_use_a_later_room_is_seen() {
 
 #[test]
 fn each_room_uses_only_those_before_it() {
-    assert_eq!(upward_uses(&rust_files("src"), &LIBRARY), [].into());
+    for (folder, order) in [("core/src", CORE), ("src", LIBRARY)] {
+        let files = rust_files(folder);
+        for room in files.iter().map(|file| room_of(&file.0)) {
+            let is_ranked = order.split(' ').chain(["lib", "bin"]).any(|it| it == room);
+            assert!(is_ranked, "{folder}/{room} has no place in the order");
+        }
+        assert_eq!(upward_uses(&files, order), [].into(), "in {folder}");
+    }
 }

@@ -15,7 +15,7 @@ impl Platforms for dyn asm::platform::Platform {
     const ALL: &'static [&'static Self] = &[&Amdgpu, &Plain];
 
     fn of(arch: &Arch) -> &'static Self {
-        // `[code_object]` describes AMD's objects, and only AMD's directives pick a mode or an edition.
+        // `[code_object]` describes AMD's objects. Only AMD's directives pick modes and editions.
         let has_variants = arch.modes().len() > 1 || arch.editions().nth(1).is_some();
         if arch.code_object().is_some() || has_variants { &Amdgpu } else { &Plain }
     }

@@ -63,7 +63,13 @@ impl object::platform::Platform for Amdgpu {
 
     fn arch_in_notes(&self, object: &Object) -> Option<&'static Arch> {
         let key = object.target.format.metadata_schema.as_ref()?.target;
-        Some(Target::parse(object.metadata().ok()??.get(key)?.as_str()?).ok()?.arch())
+        Some(
+            object
+                .target
+                .parse_beside(&[], object.metadata().ok()??.get(key)?.as_str()?)
+                .ok()?
+                .arch(),
+        )
     }
 
     fn explain_file(&self, bytes: &[u8]) -> Option<&'static str> {

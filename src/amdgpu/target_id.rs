@@ -9,22 +9,39 @@ use core::fmt;
 use crate::object::target::{format_of, naming_of, no_definitions};
 use crate::object::{Setting, Target, error};
 use crate::table::Naming;
-use crate::{ARCHITECTURES, Arch, Error, ErrorKind, Result};
+use crate::{Arch, Error, ErrorKind, Registry, Result};
 
 impl Target {
     /// Reads a target id: a processor, which a triple may precede and `:feature+` may follow.
     ///
     /// A triple in the way of an [edition](Arch::edition) gives that edition's encodings.
     pub fn parse(id: &str) -> Result<Self> {
+        Self::parse_in(Registry::default(), id)
+    }
+
+    /// As [`Self::parse`], for the processors of `registry`.
+    pub fn parse_in(registry: Registry, id: &str) -> Result<Self> {
+        Self::parse_among(registry.processors(), id)
+    }
+
+    /// As [`Self::parse`], for the processor of this target and then for `others`.
+    pub(super) fn parse_beside(&self, others: &[&'static Arch], id: &str) -> Result<Self> {
+        let own = self.arch().modes().first().unwrap_or(self.arch());
+        let own = own.editions().next().unwrap_or(own);
+        let others = others.iter().copied().filter(|it| it.name() != own.name());
+        Self::parse_among(&Vec::from_iter([own].into_iter().chain(others)), id)
+    }
+
+    fn parse_among(known: &[&'static Arch], id: &str) -> Result<Self> {
         let mut features = id.split(':');
         let head = features.next().unwrap_or_default();
         // A processor's name may have hyphens of its own.
-        let parts = if Arch::by_name(head).is_some() { 1 } else { 5 };
+        let parts = if by_name(known, head).is_ok() { 1 } else { 5 };
         let head: Vec<_> = head.splitn(parts, '-').collect();
         let target = match head[..] {
-            [name] => Self::new(by_name(name)?)?,
+            [name] => Self::new(by_name(known, name)?)?,
             [machine, _vendor, system, ref rest @ ..] => {
-                let arch = in_triple(machine, rest.get(1).copied().unwrap_or_default(), id)?;
+                let arch = in_triple(known, machine, rest.get(1).copied().unwrap_or_default(), id)?;
                 let system = if system.is_empty() { "unknown" } else { system };
                 Self::on_system(arch, Some(system), naming_of(arch))?
             }
@@ -42,19 +59,25 @@ impl Target {
     }
 }
 
-fn by_name(name: &str) -> Result<&'static Arch> {
-    Arch::by_name(name).ok_or_else(|| no_definitions(name))
+fn by_name(known: &[&'static Arch], name: &str) -> Result<&'static Arch> {
+    let found = known.iter().copied().find(|arch| arch.name().eq_ignore_ascii_case(name));
+    found.ok_or_else(|| no_definitions(known, name))
 }
 
 /// The processor `name`, in the edition whose triples start with `machine`. A triple with a whole
 /// version in it needs no name.
-fn in_triple(machine: &str, name: &str, id: &str) -> Result<&'static Arch> {
+fn in_triple(
+    known: &[&'static Arch],
+    machine: &str,
+    name: &str,
+    id: &str,
+) -> Result<&'static Arch> {
     let own = |arch: &Arch| naming_of(arch).map(|naming| versioned(naming, arch));
     if name.is_empty() {
-        let mut all = ARCHITECTURES.iter().flat_map(|arch| arch.editions());
+        let mut all = known.iter().flat_map(|arch| arch.editions());
         return all.find(|arch| own(arch).as_deref() == Some(machine)).ok_or_else(|| not_an_id(id));
     }
-    let arch = by_name(name)?;
+    let arch = by_name(known, name)?;
     if machine == format_of(arch).triple[0] {
         return Ok(arch);
     }

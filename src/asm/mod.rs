@@ -49,6 +49,7 @@ use core::fmt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use crate::Registry;
 use crate::diagnostics::{Diagnostic, Diagnostics};
 use crate::object::{Object, Target};
 pub(crate) use directives::{DirectiveKind, StatementSummary};
@@ -82,6 +83,7 @@ type Reader = dyn Fn(&str, &str) -> io::Result<(String, Vec<u8>)> + Send + Sync;
 /// Settings for assembling. One can serve many sources, on many threads.
 #[derive(Clone, Default)]
 pub struct Assembler {
+    pub(crate) registry: Registry,
     pub(crate) target: Option<Target>,
     pub(crate) default_target: Option<Target>,
     pub(crate) system: Option<String>,
@@ -98,6 +100,12 @@ impl Assembler {
     /// An assembler that takes its target from the source, and reads no files.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Lets a source name the processors of `registry`, in place of the built-in ones.
+    #[must_use]
+    pub fn registry(self, registry: Registry) -> Self {
+        Self { registry, ..self }
     }
 
     /// Assembles for `target`. A source may settle features that it leaves open, and no more.

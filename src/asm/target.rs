@@ -14,7 +14,7 @@ impl Assembler {
         let none = || {
             Error::new(ErrorKind::UnknownName, Span::default(), "this build has no architecture")
         };
-        let default = || Target::new(Arch::default_arch().ok_or_else(none)?);
+        let default = || Target::new(self.registry.default_arch().ok_or_else(none)?);
         let target = self.target.or(self.default_target).map_or_else(default, Ok)?;
         // The source may yet name a processor that has the edition.
         Ok(self.edition.as_ref().and_then(|it| target.with_edition(it).ok()).unwrap_or(target))

@@ -37,7 +37,7 @@ pub trait Platform: Sync {
         Vec::new()
     }
 
-    /// The processor that the object's notes name, which may be in another edition than the header's.
+    /// The processor as the object's notes name it, which may be in another edition.
     fn arch_in_notes(&self, _: &Object) -> Option<&'static Arch> {
         None
     }

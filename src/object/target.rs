@@ -7,7 +7,7 @@ use core::fmt;
 
 use super::{RelocationKind, error};
 use crate::table::{CodeObject, Naming, ObjectProcessor, RelocationPart, RelocationValue, System};
-use crate::{ARCHITECTURES, Arch, ErrorKind, Result};
+use crate::{Arch, ErrorKind, Registry, Result};
 
 /// Whether code needs a feature of the processor, such as `xnack`, to be on or off.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -90,9 +90,9 @@ impl Target {
     }
 
     /// The target that an ELF header describes.
-    pub(super) fn from_identity(identity: Identity) -> Result<Self> {
+    pub(super) fn from_identity(registry: Registry, identity: Identity) -> Result<Self> {
         let Identity { machine, os_abi, flags, .. } = identity;
-        let formats = ARCHITECTURES.iter().filter_map(|arch| arch.code_object());
+        let formats = registry.iter().filter_map(|arch| arch.code_object());
         let mut formats = formats.filter(|format| format.machine == machine).peekable();
         formats.peek().ok_or_else(|| {
             unknown(format!("this ELF file is for another kind of machine (e_machine {machine})"))
@@ -103,9 +103,11 @@ impl Target {
         });
         let (format, processor) = found.ok_or_else(|| {
             unknown(format!("this object is for an unknown processor (ELF flags {flags:#x})"))
-                .with_help(known_processors())
+                .with_help(known_processors(registry.processors()))
         })?;
-        let arch = Arch::by_name(processor.name).ok_or_else(|| no_definitions(processor.name))?;
+        let arch = registry
+            .by_name(processor.name)
+            .ok_or_else(|| no_definitions(registry.processors(), processor.name))?;
         let system = format.systems.iter().find(|it| it.os_abi == os_abi).ok_or_else(|| {
             unknown(format!("this object is for an unknown operating system (OS ABI {os_abi})"))
         })?;
@@ -317,13 +319,13 @@ pub(crate) fn naming_of(arch: &Arch) -> Option<&'static Naming> {
     format_of(arch).namings.iter().find(|naming| Some(naming.edition) == arch.edition())
 }
 
-pub(crate) fn no_definitions(processor: &str) -> crate::Error {
+pub(crate) fn no_definitions(known: &[&Arch], processor: &str) -> crate::Error {
     unknown(format!("there are no definitions for the processor `{}`", processor.escape_debug()))
-        .with_help(known_processors())
+        .with_help(known_processors(known))
 }
 
-fn known_processors() -> String {
-    let names: Vec<_> = ARCHITECTURES.iter().map(|arch| arch.name()).collect();
+fn known_processors(known: &[&Arch]) -> String {
+    let names: Vec<_> = known.iter().map(|arch| arch.name()).collect();
     format!("this build knows {}", names.join(", "))
 }
 

@@ -28,6 +28,8 @@ mod llvm;
 mod llvm_options;
 #[cfg(feature = "all-architectures")]
 mod llvm_tables;
+#[cfg(feature = "all-architectures")]
+mod loaded_processors;
 mod machine;
 mod metadata;
 #[cfg(feature = "all-architectures")]

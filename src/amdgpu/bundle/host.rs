@@ -10,7 +10,7 @@ use super::Entry;
 use crate::amdgpu::magic::BUNDLE_MAGIC;
 use crate::object::elf::{ENDIAN, malformed, parse_header};
 use crate::object::{Object, error};
-use crate::{ARCHITECTURES, ErrorKind, Result};
+use crate::{ErrorKind, Registry, Result};
 
 /// The section in which a linker lines up the bundle of each source file.
 const FAT_BINARY: &str = ".hip_fatbin";
@@ -25,9 +25,9 @@ pub struct Sections {
 }
 
 /// Whether `file` is ELF for a machine that no definitions describe.
-pub fn is_host(file: &[u8]) -> bool {
+pub fn is_host(registry: Registry, file: &[u8]) -> bool {
     let is_ours = |machine| {
-        ARCHITECTURES.iter().filter_map(|arch| arch.code_object()).any(|it| it.machine == machine)
+        registry.iter().filter_map(|arch| arch.code_object()).any(|it| it.machine == machine)
     };
     Object::is_elf(file) && parse_header(file).is_ok_and(|it| !is_ours(it.e_machine(ENDIAN).0))
 }

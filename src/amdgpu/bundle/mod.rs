@@ -32,7 +32,7 @@ pub use entry::{Entry, id};
 use self::compressed::Compressed;
 use super::magic::{BUNDLE_MAGIC, is_bundle};
 use crate::object::{Object, error};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Registry, Result};
 
 /// What the compressed bundles of any file may expand to, in bytes.
 const MAX_EXPANSION: u64 = 1 << 30;
@@ -53,7 +53,12 @@ enum Bundle<'a> {
 impl<'a> Bundles<'a> {
     /// Whether `bytes` are a bundle, or an ELF file for a host, which may hold some.
     pub fn recognises(bytes: &[u8]) -> bool {
-        is_bundle(bytes) || host::is_host(bytes)
+        Self::recognises_in(Registry::default(), bytes)
+    }
+
+    /// As [`Self::recognises`], where any machine that `registry` lacks is a host.
+    pub fn recognises_in(registry: Registry, bytes: &[u8]) -> bool {
+        is_bundle(bytes) || host::is_host(registry, bytes)
     }
 
     /// Reads one bundle, several in a row, or those of a host's executable, library or object.
@@ -61,16 +66,22 @@ impl<'a> Bundles<'a> {
     /// Compressed ones are checked against their sizes and hashes, and not kept in memory. Together
     /// they may expand to 1 GiB, or to 256 times the size of `file` if that is more.
     pub fn read(file: &'a [u8]) -> Result<Self> {
-        Self::read_within(file, MAX_EXPANSION.max(MAX_RATIO.saturating_mul(file.len() as u64)))
+        Self::read_in(Registry::default(), file, None)
     }
 
     /// As [`Self::read`], where compressed bundles may expand to `limit` bytes in all.
     pub fn read_within(file: &'a [u8], limit: u64) -> Result<Self> {
+        Self::read_in(Registry::default(), file, Some(limit))
+    }
+
+    /// As [`Self::read`] or [`Self::read_within`], where any machine that `registry` lacks is a host.
+    pub fn read_in(registry: Registry, file: &'a [u8], limit: Option<u64>) -> Result<Self> {
+        let limit = limit.unwrap_or(MAX_EXPANSION.max(MAX_RATIO.saturating_mul(file.len() as u64)));
         let mut this = Self { bundles: Vec::new(), entries: Vec::new() };
         let mut budget = Budget { limit, spent: 0 };
         if is_bundle(file) {
             this.add_row(file, 0, &mut budget)?;
-        } else if host::is_host(file) {
+        } else if host::is_host(registry, file) {
             let host::Sections { rows, entries } = host::sections(file)?;
             for row in rows {
                 this.add_row(&file[..row.end], row.start, &mut budget)?;

@@ -14,15 +14,16 @@ pub fn target(program: &mut Program<'_>, input: &mut Input<'_>) -> Result<Option
     let id = scan::text(&mut input.cursor)?;
     let span = input.cursor.span_from(start);
     let current = program.target;
-    let merged = Target::parse(&id).and_then(|named| {
-        check_system(program, named)?;
-        let named = if current.version() == 0 {
-            named
-        } else {
-            named.with_version(current.version().into())?
-        };
-        if program.is_target_fixed { reconcile(program, named) } else { Ok(named) }
-    });
+    let merged =
+        current.parse_beside(program.options.registry.processors(), &id).and_then(|named| {
+            check_system(program, named)?;
+            let named = if current.version() == 0 {
+                named
+            } else {
+                named.with_version(current.version().into())?
+            };
+            if program.is_target_fixed { reconcile(program, named) } else { Ok(named) }
+        });
     // Reading on for the wrong processor would bury this error under others.
     let merged = merged.map_err(|error| error.at(span)).inspect_err(|_| program.abandon())?;
     let named_edition = merged.named_edition();

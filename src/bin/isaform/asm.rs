@@ -10,6 +10,7 @@ use isaform::object::{Linker, Object, Target};
 use isaform::text::{self, Cursor};
 
 use crate::batch::{Batch, Job};
+use crate::defs::registry;
 use crate::io::{self, Failure, Outcome};
 use crate::llvm_options::LlvmOptions;
 use crate::load::refuse;
@@ -22,7 +23,7 @@ pub struct Options {
     batch: Batch,
     /// The processor, with any `:feature+` or `:feature-`; by default what the source names, or
     /// else the default one
-    #[arg(long, value_parser = Target::parse)]
+    #[arg(long, value_parser = |id: &str| Target::parse_in(registry(), id))]
     arch: Option<Target>,
     /// Use 64 lanes a wave, where 32 is usual
     #[arg(long)]
@@ -123,7 +124,8 @@ impl Options {
             if !Object::is_elf(&bytes) {
                 bytes = self.assemble(assembler, &job, &bytes, Format::Relocatable)?;
             }
-            let object = Object::read(&bytes).map_err(|error| Failure::in_file(name, error))?;
+            let object = Object::read_in(registry(), &bytes)
+                .map_err(|error| Failure::in_file(name, error))?;
             linker.add(name.to_string_lossy(), object);
         }
         io::write(batch.output.as_deref(), &linker.link().map_err(refuse)?)

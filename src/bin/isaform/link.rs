@@ -7,6 +7,7 @@ use clap::ValueEnum;
 use isaform::object::bundle::{self, Compression};
 use isaform::object::{Linker, Object};
 
+use crate::defs::registry;
 use crate::io::{self, Failure, Input, Outcome};
 use crate::llvm_options::is_among;
 use crate::load::refuse;
@@ -105,7 +106,8 @@ pub fn run(options: &Options) -> Outcome {
     for file in &options.files {
         let input = Input { file: Some(file.clone()) };
         let (name, bytes) = (input.name(), input.bytes()?);
-        let object = Object::read(&bytes).map_err(|error| Failure::in_file(name, error))?;
+        let object =
+            Object::read_in(registry(), &bytes).map_err(|error| Failure::in_file(name, error))?;
         if options.bundle && object.is_linked() {
             finished.push((object.target, bytes));
         } else {

@@ -221,7 +221,7 @@ impl LlvmOptions {
         if let Some(version) = self.mcode_object_version {
             target = target.with_version(version).map_err(usage)?;
         }
-        let mut assembler = Assembler::new();
+        let mut assembler = Assembler::new().registry(registry());
         if triple.is_some() {
             assembler = assembler.system(target.system());
         }
@@ -277,10 +277,10 @@ impl LlvmOptions {
 
 /// Joins a triple, which may lack parts, and a processor.
 fn parse_target(triple: Option<&str>, processor: &str) -> isaform::Result<Target> {
-    let Some(triple) = triple else { return Target::parse(processor) };
+    let Some(triple) = triple else { return Target::parse_in(registry(), processor) };
     let parse = |triple: &str| {
         let missing = "-".repeat(3usize.saturating_sub(triple.matches('-').count()));
-        Target::parse(&format!("{triple}{missing}-{processor}"))
+        Target::parse_in(registry(), &format!("{triple}{missing}-{processor}"))
     };
     match triple.matches('-').count() {
         // LLVM takes the second of two parts for a system if it knows one by that name.

@@ -11,6 +11,7 @@ use isaform::text;
 
 use crate::asm::{include_from, parse_definition};
 use crate::batch::report;
+use crate::defs::registry;
 use crate::io::{Failure, Input, Outcome};
 use crate::target::{TargetOptions, WAVE64};
 use crate::unbundle::Choice;
@@ -65,18 +66,20 @@ pub fn read_object(
     target: TargetOptions,
     choice: &Choice,
 ) -> Outcome<Object> {
-    if Bundles::recognises(bytes) || choice.entry.is_some() {
+    if Bundles::recognises_in(registry(), bytes) || choice.entry.is_some() {
         let (contents, name) = choice.pick(name, bytes, target.arch)?;
-        let object = Object::read(&contents).map_err(|error| Failure::in_file(&name, error))?;
+        let object = Object::read_in(registry(), &contents)
+            .map_err(|error| Failure::in_file(&name, error))?;
         return with_options(&name, object, target);
     }
-    let object = Object::read(bytes).map_err(|error| match Object::is_elf(bytes) {
-        true => Failure::in_file(name, error),
-        false => Failure::in_file(
-            name,
-            error.with_help("`--raw` reads bare code, and `decode` reads hex"),
-        ),
-    })?;
+    let object =
+        Object::read_in(registry(), bytes).map_err(|error| match Object::is_elf(bytes) {
+            true => Failure::in_file(name, error),
+            false => Failure::in_file(
+                name,
+                error.with_help("`--raw` reads bare code, and `decode` reads hex"),
+            ),
+        })?;
     with_options(name, object, target)
 }
 
@@ -97,7 +100,10 @@ impl Source {
     /// Reads the input. How it starts says what it is, unless its name ends in `.stir`.
     pub fn read(&self) -> Outcome<Content> {
         let (bytes, name) = (self.input.bytes()?, self.input.name());
-        if Object::is_elf(&bytes) || Bundles::recognises(&bytes) || self.choice.entry.is_some() {
+        if Object::is_elf(&bytes)
+            || Bundles::recognises_in(registry(), &bytes)
+            || self.choice.entry.is_some()
+        {
             let object = read_object(name, &bytes, self.target, &self.choice)?;
             let arch = object.target.arch();
             let code = object.sections.iter().filter(|section| section.is_code());
@@ -125,7 +131,7 @@ impl Source {
     }
 
     fn read_assembly(&self, text: &str) -> Outcome<PassContext> {
-        let mut assembler = include_from(Assembler::new(), &self.folders);
+        let mut assembler = include_from(Assembler::new().registry(registry()), &self.folders);
         if let Some(arch) = self.target.arch {
             let target = Target::new(arch).map_err(|error| Failure::Usage(error.to_string()))?;
             assembler = assembler.target(target);

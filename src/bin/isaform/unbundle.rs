@@ -106,10 +106,8 @@ fn listing(name: &Path, message: &str, entries: &[Numbered<'_>]) -> Failure {
 
 impl Choice {
     fn open<'a>(&self, name: &Path, bytes: &'a [u8]) -> Outcome<Bundles<'a>> {
-        let bundles = match self.max_expansion {
-            Some(mebibytes) => Bundles::read_within(bytes, mebibytes.saturating_mul(1 << 20)),
-            None => Bundles::read(bytes),
-        };
+        let limit = self.max_expansion.map(|mebibytes| mebibytes.saturating_mul(1 << 20));
+        let bundles = Bundles::read_in(registry(), bytes, limit);
         bundles.map_err(|error| match error.kind() {
             ErrorKind::LimitExceeded => {
                 Failure::in_file(name, error.with_help("`--max-expansion MIB` raises it"))

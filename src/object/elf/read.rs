@@ -17,7 +17,7 @@ use crate::object::{
     SymbolId, Target, error, recover,
 };
 use crate::table::RelocationValue;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Registry, Result};
 
 type Entry = elf::SectionHeader64<LittleEndian>;
 
@@ -77,16 +77,22 @@ impl Object {
     /// reference that code makes to another section through the program counter is a relocation
     /// again, so that sections may change size before the object is written.
     pub fn read(bytes: &[u8]) -> Result<Self> {
+        Self::read_in(Registry::default(), bytes)
+    }
+
+    /// As [`Self::read`], for the processors of `registry`.
+    pub fn read_in(registry: Registry, bytes: &[u8]) -> Result<Self> {
         if !Self::is_elf(bytes) {
             return Err(not_elf(bytes));
         }
         let header = parse_header(bytes)?;
-        let target = Target::from_identity(Identity {
+        let identity = Identity {
             machine: header.e_machine(ENDIAN).0,
             os_abi: header.e_ident.os_abi.0,
             abi_version: header.e_ident.abi_version,
             flags: header.e_flags(ENDIAN).0,
-        })?;
+        };
+        let target = Target::from_identity(registry, identity)?;
         let table = header.sections(ENDIAN, bytes).map_err(malformed)?;
         if table.is_empty() {
             return Err(malformed("it has no section headers"));

@@ -161,7 +161,14 @@ fn pack_words<const N: usize>(words: impl AsRef<[u16]>) -> [u8; N] {
 
 #[inline(always)]
 fn unpack_words<const N: usize>(bytes: &[u8]) -> [u16; N] {
-    core::array::from_fn(|index| u16::from_le_bytes(bytes.as_chunks().0[index]))
+    // `array::from_fn` is not inlined here, which would make assembling a quarter slower.
+    let mut words = [0; N];
+    let mut index = 0;
+    while index < N {
+        words[index] = u16::from_le_bytes([bytes[2 * index], bytes[2 * index + 1]]);
+        index += 1;
+    }
+    words
 }
 
 impl Isa {

@@ -23,14 +23,16 @@ const BUILDS: &[(&str, &[&str])] = &[
     ("gfx1030", &[]),
     ("gfx1010", &[]),
     ("gfx803", &[]),
-    ("gfx900", &[]),
-    ("gfx906", &[]),
-    ("gfx908", &[]),
+    ("gfx900", NO_REPLAY),
+    ("gfx906", NO_REPLAY),
+    ("gfx908", NO_REPLAY),
     ("gfx90a", &[]),
     ("gfx942", &[]),
     ("gfx950", &[]),
 ];
 const EXPERT: &[&str] = &["-amdgpu-expert-scheduling-mode"];
+/// Nothing checks the padding that splits clauses for replay, and there these would have no other.
+const NO_REPLAY: &[&str] = &["-mattr=-xnack"];
 
 /// The kernels for each of [`BUILDS`] whose processor is built in.
 fn builds() -> &'static [(String, PassContext)] {
@@ -116,6 +118,10 @@ fn stripped_waits_come_back_no_more_than_llvms() {
         // Where LLVM drains the vector unit once, the pass may wait for one result at a time.
         let is_for_memory = |it: &&Inst| is_wait(it) && it.role() != Some("wait_alu");
         let count = |function: &Function| function.instructions().filter(is_for_memory).count();
+        // On gfx8 only the compiler knows which flat operations stay out of local memory.
+        if context.arch().version()[0] == 8 {
+            continue;
+        }
         for (llvm, ours) in functions(context).zip(functions(&restored)) {
             let (name, [llvm, ours]) = (&llvm.name, [llvm, ours].map(count));
             assert!(ours <= llvm, "{build} {name}: {ours} waits, where LLVM has {llvm}");

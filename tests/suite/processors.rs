@@ -146,9 +146,8 @@ fn each_processor_has_the_mnemonics_that_llvm_gives_it() {
         for (name, answer) in names.iter().zip(llvm::encode(arch, &names)) {
             let unknown = ["invalid instruction", "instruction not supported"];
             let is_theirs = !answer.is_err_and(|why| unknown.iter().any(|it| why.starts_with(it)));
-            if is_theirs != arch.mnemonic(name).is_some()
-                && !ONLY_AMDS.iter().any(|it| name.contains(it))
-            {
+            let is_documented = !is_theirs && ONLY_AMDS.split(' ').any(|it| name.contains(it));
+            if is_theirs != arch.mnemonic(name).is_some() && !is_documented {
                 differences.push(format!(
                     "{arch}: {name} is {}",
                     if is_theirs { "missing" } else { "extra" }
@@ -160,20 +159,8 @@ fn each_processor_has_the_mnemonics_that_llvm_gives_it() {
 }
 
 /// Parts of the names that AMD documents and LLVM lacks.
-const ONLY_AMDS: [&str; 12] = [
-    "coexec",
-    "h_pck",
-    "_by2",
-    "_by4",
-    "_pck2",
-    "_pck4",
-    "_lds_u8",
-    "_lds_i",
-    "_lds_u16",
-    "_lds_b32",
-    "_lds_addtid",
-    "_lds_format",
-];
+const ONLY_AMDS: &str = "coexec h_pck _by2 _by4 _pck2 _pck4 flat_atomic_csub \
+                         _lds_u8 _lds_i _lds_u16 _lds_b32 _lds_addtid _lds_format";
 
 /// Descriptors that set each directive in turn, and that reserve registers in each way.
 fn descriptors(arch: &'static Arch) -> Vec<String> {

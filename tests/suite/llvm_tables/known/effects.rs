@@ -84,6 +84,12 @@ pub fn effect(difference: &Difference<'_>) -> Option<&'static str> {
                 fact == "reads m0" && (named("sendmsg_rtn") || inst.counters().contains(&"expcnt")),
             ),
             (
+                "on gfx8, `m0` may bound any use of the local data share",
+                fact == "reads m0"
+                    && named("permute swizzle ds_nop")
+                    && inst.arch().version()[0] == 8,
+            ),
+            (
                 "a copy from scratch memory needs its base",
                 is("reads flat_scratch") && is_copy(inst),
             ),
@@ -99,7 +105,7 @@ pub fn effect(difference: &Difference<'_>) -> Option<&'static str> {
             ("LLVM's DPP forms lack the flag", fact == "is transcendental" && is_dpp(inst)),
             (
                 "these read and write memory in one step",
-                fact == "is atomic" && named("xchg append consume bvh_stack"),
+                fact == "is atomic" && named("xchg append consume bvh_stack _src2_"),
             ),
             (
                 "a return from a trap and a fork are jumps",
@@ -140,10 +146,12 @@ pub fn effect(difference: &Difference<'_>) -> Option<&'static str> {
             ),
             (
                 "their registers say all that they do",
-                fact == "is pinned" && named("saveexec wrexec atc_probe ds_nop v_pk_fmac"),
+                fact == "is pinned"
+                    && (named("saveexec wrexec atc_probe ds_nop v_pk_fmac")
+                        || named("v_mad_f16 v_mad_i16 v_mad_u16 legacy_f16 v_interp_p2_f16")),
             ),
             (
-                "from gfx11 on, no register has the base of scratch memory",
+                "from gfx10 on, no register has the base of scratch memory",
                 is("reads flat_scratch") && inst.arch().version()[0] > 9,
             ),
             (

@@ -105,6 +105,22 @@ fn found_hazard(
             hazard == "part_then_vector" && is_named(earlier, "scalef32_pk_fp8 scalef32_pk_bf8"),
         ),
         (
+            "LLVM does not list `m0` for the global data share",
+            hazard == "memory_then_scalar_write"
+                && earlier.counters().contains(&"expcnt")
+                && shared.is_some_and(|it| it.register.file.name() == "m0"),
+        ),
+        (
+            "LLVM keeps only short interpolations from a write of `m0`",
+            hazard == "m0_then_use" && inst.instruction().format() == "long_interp",
+        ),
+        (
+            "LLVM looks for no other hazard where it looks for one of `m0`",
+            hazard.ends_with("_then_memory")
+                && inst.reads().any(|it| it.file.name() == "m0")
+                && inst.arch().version()[0] == 9,
+        ),
+        (
             "LLVM pads a dot product before all but a matrix product",
             inst.is(Class::Matrix) && is_named(earlier, "v_dot"),
         ),

@@ -104,6 +104,8 @@ impl Shortfall<'_> {
 pub fn shortfall(it: &Shortfall<'_>) -> Option<&'static str> {
     match it.lacking {
         "s_dcache_wb" => Some("to write scalar stores back is part of memory order"),
+        "s_mov" => (it.ours.waits.get("lgkmcnt") == Some(&0))
+            .then_some("a wait for scalar memory ends the hazard, as LLVM's move does"),
         "s_nop" | "v_nop" => lacking_padding(it),
         _ => lacking_wait(it),
     }
@@ -157,7 +159,7 @@ fn lacking_wait(it: &Shortfall<'_>) -> Option<&'static str> {
         ),
         (
             "LLVM waits for loads before a message of geometry shaders, which CDNA lacks",
-            lacking == "vmcnt" && is_named(inst, "s_sendmsg") && arch.version()[0] == 9,
+            lacking == "vmcnt" && is_named(inst, "s_sendmsg") && arch.mnemonic("exp").is_none(),
         ),
         (
             "LLVM does not see the wait that is built into a direct load",

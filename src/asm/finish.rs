@@ -31,12 +31,13 @@ impl Program<'_> {
         self.settle_variables();
         self.finish_records();
         let sizes = self.sizes();
-        for fixup in mem::take(&mut self.fixups) {
+        for (index, fixup) in mem::take(&mut self.fixups).into_iter().enumerate() {
             if self.flow == Flow::Abort || self.is_dropped(fixup.at.section) {
                 continue;
             }
             match self.resolve(&fixup) {
-                Ok(reference) => references.extend(reference),
+                Ok(Some(reference)) => references.push(reference),
+                Ok(None) => self.check_distance(index, &fixup),
                 Err(error) if self.debug.is_given && self.sections[fixup.at.section].is_debug() => {
                     self.drop_debug(fixup.site, &error);
                 }

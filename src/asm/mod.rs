@@ -1,7 +1,8 @@
 //! Whole programs: from a source with labels, macros and directives to a code object.
 //!
 //! The source is read once, from top to bottom. What a line cannot know yet is left as a fix-up,
-//! which never changes the size of anything, so every label has its final offset at once.
+//! which never changes the size of anything, so every label has its final offset at once. Only a
+//! branch that turns out to need padding has the source read again.
 //!
 //! ```
 //! use isaform::asm::{Assembler, Format};
@@ -18,6 +19,7 @@
 //! ```
 
 mod arguments;
+mod branch_padding;
 mod debug_sections;
 pub(crate) mod directives;
 mod finish;

@@ -4,7 +4,9 @@ use alloc::boxed::Box;
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
+use core::mem;
 
+use super::branch_padding::BranchPadding;
 use super::directives::{Conditions, DebugInfo, Macros, PendingRecord};
 use super::fixups::{Fixup, Slot};
 use super::functions::Builtin;
@@ -53,6 +55,7 @@ pub struct Program<'s> {
     pub symbols: Symbols,
     pub terms: Terms,
     pub fixups: Vec<Fixup>,
+    pub padding: BranchPadding,
     pub records: Vec<PendingRecord>,
     pub debug: DebugInfo,
     pub usage: Usage,
@@ -80,6 +83,23 @@ impl<'s> Program<'s> {
         format: Format,
         listener: Option<&mut dyn Listener>,
     ) -> Result<Assembled<Object>, Diagnostics> {
+        let (mut padding, is_heard) = (BranchPadding::default(), listener.is_some());
+        let mut result = Self::round(options, name, text, format, listener, &mut padding);
+        // A listener takes each line once, and its labels stay labels.
+        while !is_heard && result.is_ok() && padding.grow() {
+            result = Self::round(options, name, text, format, None, &mut padding);
+        }
+        result
+    }
+
+    fn round(
+        options: &'s Assembler,
+        name: &str,
+        text: &'s str,
+        format: Format,
+        listener: Option<&mut dyn Listener>,
+        padding: &mut BranchPadding,
+    ) -> Result<Assembled<Object>, Diagnostics> {
         let whole_file = |error: Error| {
             let cause = report::not_a_source(text).unwrap_or_else(|| Diagnostic::from(&error));
             report::about_file(name, cause)
@@ -87,6 +107,7 @@ impl<'s> Program<'s> {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
         let mut program = Program::new(options, format).map_err(whole_file)?;
         program.listener = listener.map(|listener| listener as _);
+        program.padding = mem::take(padding);
         let file = program.sources.add(SourceFile::new(name, text), Span::default());
         let file = file.map_err(whole_file)?;
         // Few files have a carriage return, and `memchr` is the quickest way to see that.
@@ -101,6 +122,7 @@ impl<'s> Program<'s> {
         program.run(file.input());
         program.check_mode().map_err(whole_file)?;
         let object = program.finish();
+        *padding = mem::take(&mut program.padding);
         if let Some(listener) = &mut program.listener {
             listener.finish(program.sources.copies());
         }
@@ -127,6 +149,7 @@ impl<'s> Program<'s> {
             symbols: Symbols::default(),
             terms: Terms::default(),
             fixups: Vec::new(),
+            padding: BranchPadding::default(),
             records: Vec::new(),
             debug: DebugInfo::new(options.debug_directory.is_some()),
             usage: Usage::default(),
@@ -318,6 +341,9 @@ impl<'s> Program<'s> {
             self.notify(input, input.statement(), Event::Instruction { symbol });
         }
         instruction.append_to(&mut self.sections.current_mut().data);
+        if fixup.is_some() {
+            self.pad_branch();
+        }
         Ok(())
     }
 

@@ -5,7 +5,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use crate::Instruction;
-use crate::table::{Form, Kind, OperandSlot, Shape};
+use crate::table::{Form, HEAD_SIZE, Kind, OperandSlot, Shape};
 
 /// The most bits that one run spans, and one line of a diagram shows.
 pub(super) const WORD: u32 = 32;
@@ -59,7 +59,7 @@ pub(super) fn runs(form: &Form, shape: &Shape, instruction: Option<&Instruction>
         owners.iter().find(|(mask, _)| mask >> bit & 1 != 0).map_or("unused", |it| &it.1)
     };
     let mut runs = Vec::new();
-    for start in (0..size).step_by(WORD as usize) {
+    for start in (0..size.min(u128::BITS)).step_by(WORD as usize) {
         let word: Vec<_> = (start..size.min(start + WORD)).rev().collect();
         runs.extend(word.chunk_by(|&a, &b| owner(a) == owner(b)).map(|run| {
             let (low, width) = (run[run.len() - 1], run.len() as u32);
@@ -69,5 +69,21 @@ pub(super) fn runs(form: &Form, shape: &Shape, instruction: Option<&Instruction>
             BitRun { name: owner(low).into(), low, width, value }
         }));
     }
+    runs.extend(tail_runs(shape, instruction));
     runs
+}
+
+/// Each byte after those that fields can reach, from the highest down.
+fn tail_runs(shape: &Shape, instruction: Option<&Instruction>) -> impl Iterator<Item = BitRun> {
+    (HEAD_SIZE..shape.size.into()).rev().map(move |at| {
+        let is_owner = |slot: &&OperandSlot| matches!(slot.kind, Kind::InTail { byte, .. } if HEAD_SIZE + usize::from(byte) == at);
+        let owner = shape.slots.iter().flat_map(|slot| slot.cases()).find(is_owner);
+        let value = instruction.map(|it| it.to_bytes()[at].into());
+        BitRun {
+            name: owner.map_or("fixed", |slot| slot.name).into(),
+            low: 8 * at as u32,
+            width: u8::BITS,
+            value: value.or(owner.is_none().then_some(0)),
+        }
+    })
 }

@@ -4,7 +4,7 @@ use core::fmt;
 
 use fastrand::Rng;
 
-use crate::table::{Kind, ModifierSlot, ModifierStyle, OperandSlot, Presence};
+use crate::table::{Kind, ModifierSlot, ModifierStyle, OperandSlot, Presence, Tail};
 use crate::{Arch, Instruction};
 
 /// How often to draw again when fields clash, before giving a form up.
@@ -65,15 +65,22 @@ impl Form {
     pub fn sample(self, spare: Spare, seed: u64) -> Option<Instruction> {
         let mut random = Rng::with_seed(seed);
         (0..ATTEMPTS).find_map(|_| {
-            let instruction = self
-                .arch
-                .decode(&self.draw(&mut random).to_le_bytes())
-                .ok()
-                .filter(|it| Self::of(it) == self)?;
+            let (bits, tail) = (self.draw(&mut random), self.draw_tail(&mut random));
+            let decode = |bits: u128| self.arch.decode(&[&bits.to_le_bytes()[..], &tail].concat());
+            let instruction = decode(bits).ok().filter(|it| Self::of(it) == self)?;
             let flipped = if spare == Spare::Usual { instruction.spare_bits() } else { 0 };
-            let bytes = (u128::from_le_bytes(padded(&instruction)) ^ flipped).to_le_bytes();
-            self.arch.decode(&bytes).ok()
+            decode(instruction.bits() ^ flipped).ok()
         })
+    }
+
+    fn draw_tail(self, random: &mut Rng) -> Tail {
+        let mut tail = Tail::default();
+        for slot in self.arch.form(self.index).1.slots.iter().flat_map(|slot| slot.cases()) {
+            if let Kind::InTail { byte, .. } = slot.kind {
+                tail[usize::from(byte)] = random.u8(..);
+            }
+        }
+        tail
     }
 
     fn draw(self, random: &mut Rng) -> u128 {
@@ -95,12 +102,6 @@ impl Form {
         }
         bits & !shape.fixed | form.bits & shape.fixed
     }
-}
-
-fn padded(instruction: &Instruction) -> [u8; Instruction::MAX_LEN] {
-    let mut bytes = [0; Instruction::MAX_LEN];
-    bytes[..instruction.len()].copy_from_slice(&instruction.to_bytes());
-    bytes
 }
 
 fn draw_operand(slot: &OperandSlot, bits: u128, random: &mut Rng) -> u128 {

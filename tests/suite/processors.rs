@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 
 use isaform::asm::listing::Options;
-use isaform::asm::{Assembler, Format};
+use isaform::asm::{Assembled, Assembler, Format};
 use isaform::object::{Object, Target};
 use isaform::text::{Hex, Line};
 use isaform::{ARCHITECTURES, Arch};
 
 use crate::listings::whole;
 use crate::llvm;
+use crate::pipeline::{findings, read};
 use crate::support::{refusal, try_tool};
 
 fn arch(name: &str) -> &'static Arch {
@@ -93,6 +94,82 @@ fn what_only_amd_documents_is_not_portable() {
         );
         assert!(!instruction.print(&mut Line::new(), None).portable, "{text}");
     }
+}
+
+#[test]
+fn an_address_can_fill_five_words() {
+    let text = "image_bvh64_intersect_ray v[4:7], [v9, v1, v2, v3, v4, v5, v6, v7, v8, v20, v30, v40], s[4:7]";
+    let instruction = arch("gfx1030").parse(text).unwrap();
+    let mut bytes = instruction.to_bytes().to_vec();
+    assert_eq!(Hex(&bytes).to_string(), "079f9cf1090401000102030405060708141e2800");
+    assert_eq!(instruction.arch().decode(&bytes).unwrap().to_string(), text);
+    let patched = instruction.with_operand(11, isaform::gfx1030::VGPR.at(77)).unwrap();
+    assert_eq!(patched.to_string(), text.replace("v30", "v77"));
+    assert_ne!(patched, instruction);
+    assert!(instruction.arch().decode(&bytes[..16]).is_err());
+    // No operand has the last byte.
+    bytes[19] = 1;
+    let lines = Vec::from_iter(instruction.arch().decoder(&bytes).map(|it| it.instruction));
+    assert_eq!(lines, [None]);
+}
+
+#[test]
+fn rdna_1_pads_a_branch_over_63_words() {
+    let assemble = |name, source: &str| {
+        let assembler = Assembler::new().target(Target::new(arch(name)).unwrap());
+        assembler.assemble("branches", source).unwrap()
+    };
+    let code = |object: &Object| object[object.find_section(".text").unwrap()].data.clone();
+    // The padding of the second branch gives the first that distance too.
+    let source = "s_branch near\ns_branch far\n.fill 61, 4\nnear: .fill 2, 4\nfar: s_endpgm";
+    let start = |name| Hex(&code(&assemble(name, source).output)[..16]).to_string();
+    assert_eq!(start("gfx1010"), "400082bf000080bf400082bf000080bf");
+    assert_eq!(start("gfx1030"), "3e0082bf3f0082bf0000000000000000");
+
+    let aligned = ".fill 64, 4\ns_branch far\n.fill 60, 4\n.p2align 6\nfar: s_endpgm";
+    let Assembled { output, warnings, .. } = assemble("gfx1010", aligned);
+    assert!(warnings.iter().any(|it| it.message.contains("padding does not change it")));
+    let listing = whole(&output, Options::default()).0;
+    assert!(listing.contains("s_branch 63"), "{listing}");
+    assert_eq!(code(&assemble("gfx1010", &listing).output), code(&output));
+}
+
+#[test]
+fn some_hazards_need_a_third_instruction_between() {
+    for (name, [first, between, last], other) in [
+        (
+            "gfx1010",
+            ["ds_write_b32 v0, v1", "s_branch next\nnext:", "global_store_dword v0, v1, s[0:1]"],
+            "s_nop 0",
+        ),
+        (
+            "gfx908",
+            ["v_mov_b32 v1, 0", "v_accvgpr_read_b32 v9, a0", "ds_write_b32 v0, v1"],
+            "v_nop",
+        ),
+        (
+            "gfx90a",
+            [
+                "v_mov_b32 v1, 0",
+                "v_mfma_f64_4x4x4f64 a[0:1], v[4:5], v[6:7], 0",
+                "ds_write_b32 v0, v1",
+            ],
+            "v_nop",
+        ),
+    ] {
+        let count = |between| {
+            findings(&read(arch(name), &format!("{first}\n{between}\n{last}\ns_endpgm")), false)
+                .len()
+        };
+        assert_eq!([between, other].map(count), [1, 0], "{name}");
+    }
+}
+
+#[test]
+fn a_flat_load_of_gfx8_reaches_local_memory_only_for_the_strict() {
+    let source = "flat_load_dword v2, v[0:1]\ns_waitcnt vmcnt(0)\nv_mov_b32 v3, v2\ns_endpgm";
+    let count = |name, is_strict| findings(&read(arch(name), source), is_strict).len();
+    assert_eq!([count("gfx803", false), count("gfx803", true), count("gfx900", false)], [0, 1, 1]);
 }
 
 /// A word for each opcode of each format, with a few choices of the other bits.

@@ -3,15 +3,15 @@
 use std::collections::HashMap;
 
 use indexmap::{IndexMap, IndexSet};
-use isaform_core::table::{CAPACITY, Condition, Field};
+use isaform_core::table::{CAPACITY, Condition, Field, HEAD_SIZE, Tail};
 
 use super::schema::{self, Assignments, Schema};
 use super::values::{BitList, Values, parse_integer};
 use crate::keep::{Keep, KeepAll};
 use crate::report::{Name, Report, suggestion};
 
-/// The most bits that an instruction has, with its literal.
-pub const MAX_BITS: u32 = 128;
+/// The most bits that fields and a literal can reach. Only the tail of a list goes further.
+pub const MAX_BITS: u32 = 8 * HEAD_SIZE as u32;
 
 /// Values for some of an encoding's bits.
 #[derive(Debug, Clone, Copy, Default)]
@@ -110,10 +110,15 @@ fn combine(
         ..Format::default()
     };
     format.add(own, 0);
-    if format.bits == 0 || format.bits > MAX_BITS || !format.bits.is_multiple_of(8) {
+    let tail = format.operands.values().filter_map(|it| it.tail).max().unwrap_or(0);
+    let most = MAX_BITS + if tail == 0 { 0 } else { 8 * size_of::<Tail>() as u32 };
+    if format.bits == 0 || format.bits > most || !format.bits.is_multiple_of(8) {
         let span = written.bits.as_ref().map_or(name.span(), crate::report::Spanned::span);
-        return report
-            .fail(span, format!("a format has whole bytes, and at most {MAX_BITS} `bits`"));
+        return report.fail(span, format!("a format has whole bytes, and at most {most} `bits`"));
+    }
+    if tail != 0 && format.bits < MAX_BITS + 8 * u32::from(tail) {
+        let message = format!("a `tail` of {tail} bytes from bit {MAX_BITS} on does not fit");
+        return report.fail(name.span(), message);
     }
     let (fixed, fill) =
         (format.setting(&written.fixed, report), format.setting(&written.fill, report));
@@ -150,6 +155,7 @@ impl Format {
                 implied: new.implied.or(old.implied),
                 folds_sign: new.folds_sign.or(old.folds_sign),
                 more: old.more.drain(..).chain(more).take(CAPACITY).collect(),
+                tail: new.tail.or(old.tail),
                 fewest: new.fewest.or(old.fewest),
                 singles: new.singles.or(old.singles),
                 padded: new.padded.or(old.padded.take()),

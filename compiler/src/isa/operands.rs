@@ -353,10 +353,11 @@ impl schema::Number {
             scale: self.scale.unwrap_or(1).max(1),
             max: self.max,
             decimal: if is_unsigned { (0, decimal.1) } else { decimal },
-            branch: self
-                .branch
-                .as_ref()
-                .map(|it| Branch { from: it.from, unit: it.unit.unwrap_or(1).max(1) }),
+            branch: self.branch.as_ref().map(|it| Branch {
+                from: it.from,
+                unit: it.unit.unwrap_or(1).max(1),
+                avoid: it.avoid,
+            }),
         })
     }
 }

@@ -101,7 +101,7 @@ impl Draft {
             Kind::Number { number } if number.max.is_some() => {
                 self.flags |= Precheck::MAY_BE_RESERVED
             }
-            Kind::Number { .. } | Kind::Layout { .. } => {}
+            Kind::Number { .. } | Kind::Layout { .. } | Kind::InTail { .. } => {}
             Kind::Selected { .. } => self.flags |= IN_DOUBT,
         }
     }

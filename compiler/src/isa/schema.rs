@@ -74,7 +74,7 @@ tables! {
         branch: Option<Branch>,
     }
 
-    struct Branch { from: i64, unit: Option<i64> }
+    struct Branch { from: i64, unit: Option<i64>, avoid: Option<i64> }
 
     struct Selection { by: Vec<Name>, cases: Assignments<Name> }
 
@@ -110,6 +110,7 @@ tables! {
         implied: Option<bool>,
         folds_sign: Option<bool>,
         more: Vec<Field>,
+        tail: Option<u8>,
         fewest: Option<usize>,
         singles: Option<bool>,
         padded: Option<OneOrMore<Padding>>,

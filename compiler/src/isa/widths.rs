@@ -30,6 +30,9 @@ type Sum = (Access, Vec<Term>);
 /// The access and the number of registers of one item.
 type Item = (Access, u8);
 
+/// An item's field, or a field as wide and its byte in the tail.
+type Place = (Field, Option<u8>);
+
 fn split_access(text: &str, otherwise: Access) -> (Access, &str) {
     match text.trim().split_once(' ') {
         Some(("out", rest)) => (Access::Write, rest.trim()),
@@ -60,7 +63,7 @@ impl Operands<'_> {
     pub fn list_lengths(&self, format: &Format, signature: &Signature, call: &Name) -> Vec<usize> {
         let operands = signature.operands.iter().flatten().filter(|it| it.get_ref().contains('['));
         let place = { operands }.find_map(|it| format.operands.get(&*self.counted(it, call)?.name));
-        place.map_or(vec![1], |it| (it.fewest.unwrap_or(1)..=it.more.len() + 1).collect())
+        place.map_or(vec![1], |it| (it.fewest.unwrap_or(1)..=places(it).len()).collect())
     }
 
     /// One operand for each item. A list that never has `length` items gives `None`, and no error.
@@ -72,7 +75,7 @@ impl Operands<'_> {
         length: usize,
     ) -> Option<Vec<Operand>> {
         let place = format.find_operand(&written.with(&counted.name), self.cx.report)?;
-        let fields: Vec<_> = place.at.iter().chain(&place.more).collect();
+        let fields = places(place);
         let (length, room) = if counted.is_list { (length, fields.len()) } else { (1, 1) };
         let (selector, sums) = self.sums(format, counted, written)?;
         let mut cases = IndexMap::<Vec<Item>, Vec<(u64, u64)>>::new();
@@ -88,7 +91,7 @@ impl Operands<'_> {
                 }
             }
         }
-        let operand = |(index, field): (usize, &&Field)| {
+        let operand = |(index, &(field, byte)): (usize, &Place)| {
             let (&(access, usual), is_last) = (&cases.first()?.0[index], index + 1 == length);
             let separator = match (counted.is_list, index == 0, is_last) {
                 (true, true, true) => Separator::ListOfOne,
@@ -96,7 +99,7 @@ impl Operands<'_> {
                 (true, false, true) => Separator::ListEnd,
                 _ => Separator::Comma,
             };
-            let bare = plain_slot(&counted.name, **field, access, separator);
+            let bare = plain_slot(&counted.name, field, access, separator);
             // The last item also says for which values the list has this length.
             let is_selected = is_last && selector.width() != 0;
             let slack = if is_last { self.slack(counted) } else { 0 };
@@ -105,7 +108,7 @@ impl Operands<'_> {
                     let mut slots = Vec::new();
                     for (items, values) in &cases {
                         for registers in sizes(items[index].1, slack, place) {
-                            let slot = self.of_width(&bare, registers, place, written)?;
+                            let slot = self.of_width(&bare, byte, registers, place, written)?;
                             let when =
                                 Condition { field: selector, values: values.clone().keep_all() };
                             slots.push((when, shared(slot)));
@@ -117,7 +120,7 @@ impl Operands<'_> {
                         ..bare
                     }
                 } else {
-                    self.of_width(&bare, usual, place, written)?
+                    self.of_width(&bare, byte, usual, place, written)?
                 };
             let (slot, written) = (shared(slot), written.clone());
             Some(Operand { slot, alias: None, is_half: false, written })
@@ -177,6 +180,7 @@ impl Operands<'_> {
     fn of_width(
         &mut self,
         bare: &OperandSlot,
+        byte: Option<u8>,
         registers: u8,
         place: &schema::Slot,
         written: &Name,
@@ -184,8 +188,20 @@ impl Operands<'_> {
         let ty = schema::Type { registers: Some(registers), ..schema::Type::default() };
         let mut slot = *bare;
         self.fill_coded(&mut slot, ("", &ty), place, &Options::default(), 0, written)?;
-        self.check_fit(&slot, written).map(|()| slot)
+        self.check_fit(&slot, written)?;
+        let (Some(byte), Some(codes)) = (byte, slot.codes()) else { return Some(slot) };
+        if codes.plain.len() != codes.choices.len() {
+            return self.cx.report.fail(written.span(), "a `tail` holds only plain registers");
+        }
+        Some(OperandSlot { field: Field::EMPTY, kind: Kind::InTail { codes, byte }, ..slot })
     }
+}
+
+/// Where each item of a list goes.
+fn places(place: &schema::Slot) -> Vec<Place> {
+    let fields = place.at.iter().chain(&place.more).map(|&field| (field, None));
+    let tail = (0..place.tail.unwrap_or(0)).map(|byte| (Field::new(0, u8::BITS), Some(byte)));
+    fields.chain(tail).collect()
 }
 
 /// The items that `bits` call for. The last of the `room` fields takes all that remain.

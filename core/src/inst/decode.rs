@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use core::fmt;
 use core::iter::FusedIterator;
 
-use crate::table::{Kind, Meaning, Shape};
+use crate::table::{HEAD_SIZE, Kind, Meaning, Shape, Tail};
 use crate::text::Hex;
 use crate::{Arch, Error, ErrorKind, Instruction, Result, Span};
 
@@ -102,11 +102,15 @@ impl Arch {
             let (literal_size, is_valid) =
                 verdict.literal_size.map_or_else(|| shape.scan(bits), |size| (size, true));
             let length = shape.size + literal_size;
-            if is_valid && usize::from(length) <= bytes.len() {
+            if is_valid
+                && usize::from(length) <= bytes.len()
+                && let Some(tail) = shape.tail(bytes)
+            {
                 let (bits, row, is_known_legal) = (cut(bits, length), form.row, verdict.is_legal);
                 let arch = self;
                 return Ok(Instruction {
                     bits,
+                    tail,
                     arch,
                     shape,
                     form: index,
@@ -132,7 +136,7 @@ impl Arch {
     }
 }
 
-/// As many of `bytes` as an instruction can have, with zeros past their end.
+/// As many of `bytes` as fields can reach, with zeros past their end.
 #[inline(always)]
 pub(super) fn first_bits(bytes: &[u8]) -> u128 {
     match bytes.first_chunk() {
@@ -158,6 +162,29 @@ pub(super) fn cut(bits: u128, length: u8) -> u128 {
 }
 
 impl Shape {
+    /// The tail of the instruction in `bytes`. Those of its bytes that no operand has must be 0.
+    #[inline(always)]
+    pub(super) fn tail(&self, bytes: &[u8]) -> Option<Tail> {
+        if usize::from(self.size) <= HEAD_SIZE {
+            Some(Tail::default())
+        } else {
+            self.own_tail(bytes)
+        }
+    }
+
+    #[cold]
+    fn own_tail(&self, bytes: &[u8]) -> Option<Tail> {
+        let (given, mut tail) = (bytes.get(HEAD_SIZE..self.size.into())?, Tail::default());
+        for slot in self.slots.iter().flat_map(|slot| slot.cases()) {
+            if let Kind::InTail { codes, byte } = slot.kind {
+                let byte = usize::from(byte);
+                tail[byte] = given[byte];
+                codes.choice(given[byte].into())?;
+            }
+        }
+        tail.starts_with(given).then_some(tail)
+    }
+
     /// Whether the text of `bits` leaves out the optional operands.
     #[inline]
     pub(super) fn omits_optional(&self, bits: u128) -> bool {

@@ -34,7 +34,17 @@ impl DecodeCache {
         let (length, is_known_legal) = (self.length & !KNOWN_LEGAL, self.length & KNOWN_LEGAL != 0);
         let instruction = (index != NO_FORM).then(|| {
             let ((form, shape), bits) = (arch.form(index), cut(first_bits(rest), length));
-            Instruction { bits, arch, shape, form: index, row: form.row, length, is_known_legal }
+            let tail = shape.tail(rest).unwrap_or_default();
+            Instruction {
+                bits,
+                tail,
+                arch,
+                shape,
+                form: index,
+                row: form.row,
+                length,
+                is_known_legal,
+            }
         });
         Decoded { offset, bytes: &rest[..length.into()], instruction }
     }

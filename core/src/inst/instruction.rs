@@ -6,7 +6,7 @@ use core::hash::{Hash, Hasher};
 use core::ops::Deref;
 
 use crate::syntax::{Bits, Source};
-use crate::table::{Branch, Form, Kind, Meaning, Number, OperandSlot, Shape};
+use crate::table::{Branch, Form, HEAD_SIZE, Kind, Meaning, Number, OperandSlot, Shape, Tail};
 use crate::{Access, Arch, Error, ErrorKind, Mnemonic, Modifier, Opcode, Operand, Result, Span};
 
 /// One machine instruction: which form it is, and every bit of its encoding.
@@ -22,12 +22,14 @@ use crate::{Access, Arch, Error, ErrorKind, Mnemonic, Modifier, Opcode, Operand,
 /// # Ok::<(), isaform::Error>(())
 /// ```
 #[derive(Clone, Copy)]
-#[repr(Rust, packed(8))]
+#[repr(Rust, packed(4))]
 pub struct Instruction {
     /// With the literal, if there is one, in its place after the rest.
     pub(super) bits: u128,
     pub(super) arch: &'static Arch,
     pub(super) shape: &'static Shape,
+    /// Zeros, unless it is longer than `bits`.
+    pub(super) tail: Tail,
     pub(super) form: u16,
     pub(super) row: u16,
     pub(super) length: u8,
@@ -90,7 +92,7 @@ impl Arch {
 
 impl Instruction {
     /// The most bytes that an instruction can have.
-    pub const MAX_LEN: usize = 16;
+    pub const MAX_LEN: usize = HEAD_SIZE + size_of::<Tail>();
 
     /// Joins what the encoder has written for `form`.
     #[inline(always)]
@@ -100,7 +102,7 @@ impl Instruction {
         if bits.literal_size != 0 {
             value |= u128::from(bits.literal).unbounded_shl(8 * u32::from(shape.size));
         }
-        Self { bits: value, arch, shape, form, row, length, is_known_legal: false }
+        Self { bits: value, tail: bits.tail, arch, shape, form, row, length, is_known_legal: false }
     }
 
     #[inline(always)]
@@ -117,7 +119,7 @@ impl Instruction {
     #[inline(always)]
     #[doc(hidden)]
     pub fn source(&self, shape: &Shape) -> Source {
-        Source { bits: self.bits, size: shape.size }
+        Source { bits: self.bits, tail: self.tail, size: shape.size }
     }
 
     /// The slots of the operands that its text has.
@@ -168,7 +170,10 @@ impl Instruction {
     /// Its bytes, in memory order.
     #[inline]
     pub fn to_bytes(&self) -> Encoding {
-        Encoding { bytes: self.bits.to_le_bytes(), length: self.length }
+        let mut bytes = [0; Self::MAX_LEN];
+        bytes[..HEAD_SIZE].copy_from_slice(&self.bits.to_le_bytes());
+        bytes[HEAD_SIZE..].copy_from_slice(&self.tail);
+        Encoding { bytes, length: self.length }
     }
 
     /// Writes its bytes at the start of `buffer`, and returns how many there are.
@@ -190,7 +195,7 @@ impl Instruction {
     pub fn append_to(&self, code: &mut Vec<u8>) {
         // A copy of constant size needs no call.
         let end = code.len() + self.len();
-        code.extend_from_slice(&self.bits.to_le_bytes());
+        code.extend_from_slice(&self.to_bytes().bytes);
         code.truncate(end);
     }
 
@@ -283,6 +288,14 @@ impl Instruction {
         Some(branch.from + branch.unit * number.decode_signed(slot.field, self.bits))
     }
 
+    /// Whether it is a branch over the one distance that its processor gets wrong.
+    #[doc(hidden)]
+    pub fn has_faulty_distance(&self) -> bool {
+        self.branch().is_some_and(|(slot, number, branch)| {
+            branch.avoid == Some(number.decode_signed(slot.field, self.bits))
+        })
+    }
+
     /// The same branch with another target, in bytes from its own first byte.
     pub fn with_branch_offset(self, offset: i64) -> Result<Self> {
         let error = |kind, message| Error::new(kind, Span::default(), message);
@@ -337,6 +350,7 @@ impl Instruction {
             self.bits & !cleared & !u128::MAX.unbounded_shl(8 * u32::from(shape.size)),
             kept,
         );
+        bits.tail = self.tail;
         let uses_literal = |slot: &OperandSlot| {
             slot.choice(self.bits)
                 .is_some_and(|(_, choice)| matches!(choice.meaning, Meaning::Literal { .. }))
@@ -360,8 +374,8 @@ impl Instruction {
 
 impl PartialEq for Instruction {
     fn eq(&self, other: &Self) -> bool {
-        (self.bits, self.length, self.form, self.arch)
-            == (other.bits, other.length, other.form, other.arch)
+        (self.bits, self.tail, self.length, self.form, self.arch)
+            == (other.bits, other.tail, other.length, other.form, other.arch)
     }
 }
 

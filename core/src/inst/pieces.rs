@@ -27,7 +27,7 @@ impl Instruction {
         line.as_str().into()
     }
 
-    /// Every bit of its encoding.
+    /// Every bit of its encoding that a field can reach.
     #[doc(hidden)]
     pub fn bits(&self) -> u128 {
         self.bits

@@ -1,7 +1,7 @@
 //! An encoding while it is written, and while it is read.
 
 use crate::expr::Deferred;
-use crate::table::Field;
+use crate::table::{Field, Tail};
 
 /// Why a value does not go into a slot. It is cheap, since the encoder meets many on its way.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -40,6 +40,7 @@ pub(crate) struct Bits {
     /// In two words, as a field nearly always touches only one.
     value: [u64; 2],
     written: [u64; 2],
+    pub tail: Tail,
     pub literal: u64,
     /// Zero if there is no literal.
     pub literal_size: u8,
@@ -52,7 +53,15 @@ impl Bits {
     #[inline]
     pub fn new(value: u128, written: u128) -> Self {
         let (value, written) = (words(value), words(written));
-        Self { value, written, literal: 0, literal_size: 0, pending: None, names_halves: None }
+        Self {
+            value,
+            written,
+            tail: Tail::default(),
+            literal: 0,
+            literal_size: 0,
+            pending: None,
+            names_halves: None,
+        }
     }
 
     #[inline(always)]
@@ -119,6 +128,7 @@ fn words(bits: u128) -> [u64; 2] {
 #[derive(Debug, Clone, Copy)]
 pub struct Source {
     pub bits: u128,
+    pub tail: Tail,
     /// In bytes, without the literal.
     pub size: u8,
 }

@@ -91,6 +91,10 @@ impl OperandSlot {
             _ if !operand.is_bare() => {
                 return Err(Misfit::Decoration);
             }
+            Kind::InTail { codes, byte } => {
+                bits.tail[usize::from(byte)] = codes.encode(self, operand, false, bits)? as u8;
+                return Ok(());
+            }
             Kind::Number { number } => self.encode_number(number, operand.value, bits)?,
             Kind::Layout { .. } => self.encode_number(&Number::RAW, operand.value, bits)?,
         };
@@ -160,6 +164,7 @@ impl OperandSlot {
             }
             Kind::Number { number } => number.decode(self.field, source.bits).into(),
             Kind::Layout { .. } => code.cast_signed().into(),
+            Kind::InTail { .. } => self.register(source)?.into(),
             Kind::Selected { .. } => return None,
         })
     }
@@ -173,6 +178,9 @@ impl OperandSlot {
     /// The register it names, if any. `self` is already selected.
     #[inline(always)]
     pub(crate) fn register(&self, source: &Source) -> Option<Register> {
+        if let Kind::InTail { codes, byte } = self.kind {
+            return codes.plain_register(source.tail[usize::from(byte)].into());
+        }
         let (codes, choice) = self.choice(source.bits)?;
         codes.register(self, choice, self.field.get(source.bits), source.bits)
     }
@@ -201,6 +209,10 @@ impl OperandSlot {
                 None => number.print(number.decode(self.field, bits), out),
             },
             Kind::Layout { layout } => layout.print_asm(code, out),
+            Kind::InTail { codes, byte } => {
+                let code = printing.source.tail[usize::from(byte)].into();
+                self.print_coded(codes, code, printing, speller, out)
+            }
             Kind::Selected { .. } => {
                 let slot = self.selected(bits).ok_or(fmt::Error)?;
                 printing.owned |= slot.mask() & !slot.half.mask();
@@ -254,7 +266,7 @@ impl OperandSlot {
     #[doc(hidden)]
     pub fn accepts(&self) -> Vec<String> {
         match self.kind {
-            Kind::Coded { codes } => {
+            Kind::Coded { codes } | Kind::InTail { codes, .. } => {
                 let mut phrases: Vec<_> =
                     codes.choices.iter().map(|choice| describe(codes, choice)).collect();
                 phrases.dedup();

@@ -44,6 +44,11 @@ pub enum Kind {
     Layout {
         layout: &'static Layout,
     },
+    /// A plain register, whose code is this byte of the instruction's tail. The slot has no field.
+    InTail {
+        codes: &'static Codes,
+        byte: u8,
+    },
     /// The first case whose condition on another field holds.
     Selected {
         cases: &'static [(Condition, &'static OperandSlot)],
@@ -192,6 +197,8 @@ pub enum Sign {
 pub struct Branch {
     pub from: i64,
     pub unit: i64,
+    /// A number with which the processor goes astray.
+    pub avoid: Option<i64>,
 }
 
 impl OperandSlot {

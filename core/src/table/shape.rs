@@ -8,6 +8,12 @@ use super::{Field, ModifierSlot, OperandSlot, Precheck, Register};
 /// The most operands, and the most modifiers, that an instruction can have.
 pub const CAPACITY: usize = 16;
 
+/// The bytes of an instruction that fields can reach.
+pub const HEAD_SIZE: usize = size_of::<u128>();
+
+/// The bytes after those, which can only hold the last registers of a list.
+pub type Tail = [u8; 4];
+
 /// A family of encodings with one length and one place for the opcode.
 #[derive(Debug, Store!)]
 pub struct Format {

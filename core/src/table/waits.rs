@@ -190,6 +190,8 @@ pub struct Hazard {
     pub at_start: bool,
     pub before: Selector,
     pub ended_by: Selector,
+    /// What must lie between the two, if anything must.
+    pub across: Option<Selector>,
     /// The registers that the two must share. With none, they need share nothing.
     pub through: &'static [Link],
     pub files: &'static [&'static str],

@@ -72,6 +72,8 @@ impl SectionPrinter<'_, '_> {
         if let Some(instruction) = &decoded.instruction {
             let target = instruction
                 .branch_offset()
+                // With a label, it would be padded.
+                .filter(|_| !instruction.has_faulty_distance())
                 .and_then(|it| find_labels::target(self.annotations.data, offset, it));
             let target =
                 target.filter(|_| !self.annotations.anchors.contains_key(&offset)).map(|target| {

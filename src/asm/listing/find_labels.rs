@@ -19,8 +19,14 @@ pub fn in_code(
         annotations.decoded.push(decoded.to_cache());
         let Some(instruction) = &decoded.instruction else { continue };
         let offset = range.start + decoded.offset;
-        if let Some(distance) = instruction.branch_offset() {
-            branch(offset, distance, annotations, warnings);
+        match instruction.branch_offset() {
+            Some(_) if instruction.has_faulty_distance() => {
+                let message =
+                    format_args!("the processor gets this distance wrong, so it stays a number");
+                annotations.warn(warnings, offset, message);
+            }
+            Some(distance) => branch(offset, distance, annotations, warnings),
+            None => {}
         }
         tracker.step(offset, instruction, &mut |finding| record(finding, annotations, warnings));
     }

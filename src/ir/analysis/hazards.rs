@@ -38,6 +38,7 @@ struct Involvement {
     disorders: bool,
     primes: bool,
     is_straddled: bool,
+    is_crossed: bool,
 }
 
 impl Involvement {
@@ -52,6 +53,7 @@ impl Involvement {
             disorders: row.out_of_order.picks(groups),
             primes: row.primed.as_ref().is_some_and(|it| it.by.picks(groups)),
             is_straddled: row.straddles.as_ref().is_some_and(|it| it.over.picks(groups)),
+            is_crossed: row.across.as_ref().is_some_and(|it| it.picks(groups)),
         };
         pipeline.hazards.iter().map(involvement).collect()
     }
@@ -92,6 +94,7 @@ impl<'a> HazardAnalysis<'a> {
                 && (row.at_start || any(|it| it.gap != 0))
                 && (row.until_wait || any(|it| it.is_later))
                 && (row.straddles.is_none() || any(|it| it.is_straddled))
+                && (row.across.is_none() || any(|it| it.is_crossed))
         };
         Self {
             code,
@@ -311,6 +314,7 @@ impl<'a> HazardAnalysis<'a> {
             })
         };
         let used = match (hazard.through.get(window.link), window.stage) {
+            (_, Stage::Uncrossed) => return None,
             (None, _) => None,
             (Some(link), Stage::Open) => Some(find(&link.later, window.units)?),
             (Some(link), Stage::Second(second)) => {
@@ -331,6 +335,9 @@ impl<'a> HazardAnalysis<'a> {
         window.behind = (!involvement.disorders).then_some(0);
         if let Some(straddle) = &hazard.straddles {
             (window.stage, window.left) = (Stage::First, straddle.within);
+        }
+        if hazard.across.is_some() {
+            window.stage = Stage::Uncrossed;
         }
         if hazard.through.is_empty() {
             windows.add(window);
@@ -357,7 +364,7 @@ impl<'a> HazardAnalysis<'a> {
         })
     }
 
-    /// Advances the hazards that involve two results, and returns those that `site` completes.
+    /// Advances the hazards of more than two instructions, and returns those that `site` completes.
     fn straddle(&self, windows: &mut Windows, site: &Site<'_>) -> Vec<Window> {
         let mut seconds = Vec::new();
         windows.open.retain_mut(|window| {
@@ -372,6 +379,8 @@ impl<'a> HazardAnalysis<'a> {
                 new.any(|new| new.start <= old.start && old.end <= new.end)
             };
             match window.stage {
+                Stage::Uncrossed if involvement.is_crossed => window.stage = Stage::Open,
+                Stage::Uncrossed => {}
                 _ if is_written(window.units) => return false,
                 Stage::Second(second) => return !is_written(second),
                 Stage::First if involvement.is_straddled => window.stage = Stage::Straddling,

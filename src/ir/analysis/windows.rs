@@ -25,11 +25,13 @@ pub struct Window {
     pub wait_for: u8,
 }
 
-/// How far a hazard of two results has come.
+/// How far a hazard of more than two instructions has come.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
     /// The later instruction can breach it. Other hazards are always at this stage.
     Open,
+    /// What must lie between the two has not run yet.
+    Uncrossed,
     /// The first result is written.
     First,
     /// What the two must straddle has run.

@@ -31,6 +31,7 @@ pub struct HazardDef {
     at_start: bool,
     before: Name,
     ended_by: Option<Name>,
+    across: Option<Name>,
     #[serde(default)]
     through: Vec<Name>,
     #[serde(default)]
@@ -159,6 +160,7 @@ impl HazardDef {
                 .keep_all(),
             at_start: self.at_start,
             ended_by: groups.optional(self.ended_by.as_ref()),
+            across: self.across.as_ref().map(|it| groups.selector(it)),
             before: groups.selector(&self.before),
             through: self.through.iter().flat_map(|text| links(text, groups)).keep_all(),
             files: groups.files(&self.files),

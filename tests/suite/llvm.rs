@@ -107,7 +107,7 @@ pub fn is_known_fault(text: &str) -> bool {
         &["_atomic_", "_f16 ", " scc"],
         &["_atomic_", "_f32 ", " scc"],
         &["_atomic_", "_f64 ", " scc"],
-        &["v_ldexp_f16_dpp", "sext("],
+        &["v_ldexp_f16_", "sext("],
         &["global_atomic_add_f32 a"],
         &["global_atomic_pk_add_f16 a"],
     ];

@@ -55,7 +55,7 @@ __kernel void doubles(__global double *d, __global unsigned long *u) {
   u[ID] = u[ID] * 0x123456789abcdefUL + (unsigned long)d[3] + 0xffffffffUL;
 }
 
-#if defined(__gfx1250__)
+#if defined(__gfx1250__) || defined(__gfx1251__)
 __kernel void matrix(__global half16 *a, __global float8 *c) {
   c[ID] = __builtin_amdgcn_wmma_f32_16x16x32_f16(0, a[ID], 0, a[ID + 32], 0, c[ID], false, true);
 }

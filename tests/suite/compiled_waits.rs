@@ -26,12 +26,12 @@ const BUILDS: &[(&str, &[&str])] = &[
     ("gfx900", NO_REPLAY),
     ("gfx906", NO_REPLAY),
     ("gfx908", NO_REPLAY),
-    ("gfx90a", &[]),
+    ("gfx90a", NO_REPLAY),
     ("gfx942", &[]),
     ("gfx950", &[]),
 ];
 const EXPERT: &[&str] = &["-amdgpu-expert-scheduling-mode"];
-/// Nothing checks the padding that splits clauses for replay, and there these would have no other.
+/// Nothing checks the padding that splits clauses for replay, which is most of what these have.
 const NO_REPLAY: &[&str] = &["-mattr=-xnack"];
 
 /// The kernels for each of [`BUILDS`] whose processor is built in.

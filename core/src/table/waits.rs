@@ -248,6 +248,8 @@ pub enum Side {
     Writes,
     /// Those that no operand names.
     Implicit,
+    /// Written, and named by an operand.
+    Results,
     Operand {
         name: &'static str,
     },

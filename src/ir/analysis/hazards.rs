@@ -438,6 +438,7 @@ fn on_side<'a>(inst: &'a Inst, side: &Side, rules: Rules) -> impl Iterator<Item 
         Side::Reads => used.is_read() && !writes_half(used),
         Side::Writes => used.is_write(),
         Side::Implicit => used.operand.is_none(),
+        Side::Results => used.is_write() && used.operand.is_some(),
         Side::Operand { name } => used.operand == Some(name),
     })
 }

@@ -205,6 +205,7 @@ fn sides(words: &str, text: &Name, groups: &mut Groups<'_>) -> &'static [Side] {
         "reads" => Some(Side::Reads),
         "writes" => Some(Side::Writes),
         "implicit" if !groups.has_field(word) => Some(Side::Implicit),
+        "results" if !groups.has_field(word) => Some(Side::Results),
         _ if groups.has_field(word) => Some(Side::Operand { name: word.keep() }),
         _ => groups.fail(text, format!("no format has an operand `{word}`")),
     });

@@ -83,6 +83,7 @@ pub fn effect(difference: &Difference<'_>) -> Option<&'static str> {
                 "messages and the global data share may read `m0`",
                 fact == "reads m0" && (named("sendmsg_rtn") || inst.counters().contains(&"expcnt")),
             ),
+            ("every interpolation reads `m0`", fact == "reads m0" && named("v_interp_p2_f16")),
             (
                 "on gfx8, `m0` may bound any use of the local data share",
                 fact == "reads m0"

@@ -105,6 +105,10 @@ fn found_hazard(
             hazard == "part_then_vector" && is_named(earlier, "scalef32_pk_fp8 scalef32_pk_bf8"),
         ),
         (
+            "LLVM 24: a copy is no vector instruction",
+            hazard == "memory_then_scalar_write" && code.iter().any(|it| is_copy(it)),
+        ),
+        (
             "LLVM does not list `m0` for the global data share",
             hazard == "memory_then_scalar_write"
                 && earlier.counters().contains(&"expcnt")

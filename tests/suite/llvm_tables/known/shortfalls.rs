@@ -190,6 +190,16 @@ fn lacking_wait(it: &Shortfall<'_>) -> Option<&'static str> {
                 && it.any(|it| singles(it.writes()).contains("m0") && !it.counters().is_empty()),
         ),
         (
+            "from gfx9 on, `m0` does not bound local memory",
+            lacking == "vm_vsrc"
+                && singles(inst.writes()).contains("m0")
+                && it.any(|it| is_named(it, "ds_") && !singles(it.reads()).contains("m0")),
+        ),
+        (
+            "LLVM 24: a copy is no local operation",
+            lacking == "lgkmcnt" && inst.is(Class::Barrier) && it.any(is_copy),
+        ),
+        (
             "LLVM remembers the kind of a load that has been waited for",
             lacking == "vmcnt"
                 && has_waited

@@ -54,8 +54,12 @@ fn a_diagram_has_each_bit_once() {
             let instruction = form.sample(Spare::Random, 1).unwrap();
             let explanation = Explanation::of_instruction(instruction);
             let runs = &explanation.encodings[0].bits;
-            let bits: u128 = runs.iter().map(|it| u128::from(it.value.unwrap()) << it.low).sum();
-            assert_eq!(bits.to_le_bytes()[..instruction.len()], *instruction.to_bytes());
+            let mut words = [0; isaform::Instruction::MAX_LEN / 4];
+            for run in runs {
+                words[run.low as usize / 32] += run.value.unwrap() << (run.low % 32);
+            }
+            let bytes = words.map(u32::to_le_bytes);
+            assert_eq!(bytes.as_flattened()[..instruction.len()], *instruction.to_bytes());
             assert_eq!(
                 runs.iter().map(|it| it.width as usize).sum::<usize>(),
                 8 * instruction.len()

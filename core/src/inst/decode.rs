@@ -106,7 +106,7 @@ impl Arch {
                 && usize::from(length) <= bytes.len()
                 && let Some(tail) = shape.tail(bytes)
             {
-                let (bits, row, is_known_legal) = (cut(bits, length), form.row, verdict.is_legal);
+                let (bits, is_known_legal) = (cut(bits, length), verdict.is_legal);
                 let arch = self;
                 return Ok(Instruction {
                     bits,
@@ -114,7 +114,6 @@ impl Arch {
                     arch,
                     shape,
                     form: index,
-                    row,
                     length,
                     is_known_legal,
                 });

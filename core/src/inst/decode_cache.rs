@@ -33,18 +33,9 @@ impl DecodeCache {
         let (index, rest) = (u16::from_le_bytes(self.form), &code[offset..]);
         let (length, is_known_legal) = (self.length & !KNOWN_LEGAL, self.length & KNOWN_LEGAL != 0);
         let instruction = (index != NO_FORM).then(|| {
-            let ((form, shape), bits) = (arch.form(index), cut(first_bits(rest), length));
+            let ((_, shape), bits) = (arch.form(index), cut(first_bits(rest), length));
             let tail = shape.tail(rest).unwrap_or_default();
-            Instruction {
-                bits,
-                tail,
-                arch,
-                shape,
-                form: index,
-                row: form.row,
-                length,
-                is_known_legal,
-            }
+            Instruction { bits, tail, arch, shape, form: index, length, is_known_legal }
         });
         Decoded { offset, bytes: &rest[..length.into()], instruction }
     }

@@ -22,7 +22,7 @@ use crate::{Access, Arch, Error, ErrorKind, Mnemonic, Modifier, Opcode, Operand,
 /// # Ok::<(), isaform::Error>(())
 /// ```
 #[derive(Clone, Copy)]
-#[repr(Rust, packed(4))]
+#[repr(Rust, packed(8))]
 pub struct Instruction {
     /// With the literal, if there is one, in its place after the rest.
     pub(super) bits: u128,
@@ -31,7 +31,6 @@ pub struct Instruction {
     /// Zeros, unless it is longer than `bits`.
     pub(super) tail: Tail,
     pub(super) form: u16,
-    pub(super) row: u16,
     pub(super) length: u8,
     /// Whether its shape's precheck has found it legal. If not, the rules must be asked.
     pub(super) is_known_legal: bool,
@@ -97,12 +96,12 @@ impl Instruction {
     /// Joins what the encoder has written for `form`.
     #[inline(always)]
     pub(super) fn from_bits(arch: &'static Arch, form: u16, bits: &Bits) -> Self {
-        let (Form { row, .. }, shape) = arch.form(form);
+        let (_, shape) = arch.form(form);
         let (mut value, length) = (bits.value(), shape.size + bits.literal_size);
         if bits.literal_size != 0 {
             value |= u128::from(bits.literal).unbounded_shl(8 * u32::from(shape.size));
         }
-        Self { bits: value, tail: bits.tail, arch, shape, form, row, length, is_known_legal: false }
+        Self { bits: value, tail: bits.tail, arch, shape, form, length, is_known_legal: false }
     }
 
     #[inline(always)]
@@ -141,7 +140,7 @@ impl Instruction {
     /// Which instruction it is; of a pair, the first.
     #[inline]
     pub fn opcode(&self) -> Opcode {
-        Opcode::from_row(self.arch, self.row)
+        Opcode::from_row(self.arch, self.arch.bare_form(self.form).row)
     }
 
     /// The second of two instructions that are encoded together.

@@ -106,7 +106,8 @@ fn found_hazard(
         ),
         (
             "LLVM 24: a copy is no vector instruction",
-            hazard == "memory_then_scalar_write" && code.iter().any(|it| is_copy(it)),
+            hazard == "memory_then_scalar_write" && code.iter().any(|it| is_copy(it))
+                || hazard == "exec_read_then_vector_write" && is_copy(earlier),
         ),
         (
             "LLVM does not list `m0` for the global data share",

@@ -197,7 +197,7 @@ fn lacking_wait(it: &Shortfall<'_>) -> Option<&'static str> {
         ),
         (
             "LLVM 24: a copy is no local operation",
-            lacking == "lgkmcnt" && inst.is(Class::Barrier) && it.any(is_copy),
+            lacking == "lgkmcnt" && (is_weaker || inst.is(Class::Barrier)) && it.any(is_copy),
         ),
         (
             "LLVM remembers the kind of a load that has been waited for",

@@ -5,11 +5,13 @@
 use isaform::asm::Assembler;
 use isaform::asm::listing::{self, Options};
 use isaform::data_layout::{DataLayout, Type};
+use isaform::definitions::Definitions;
 use isaform::ir::check::Checker;
 use isaform::ir::{Converter, Emitter, Module, PassContext, PassManager, Timeline, passes};
 use isaform::layout::Record;
 use isaform::object::bundle::{self, Bundles, Compression};
 use isaform::object::{Linker, Object, Target};
+use isaform::testing::{Form, Spare};
 use isaform::{ARCHITECTURES, Arch, testing, text};
 
 /// Objects with more in them are left unlisted, which keeps each run short.
@@ -170,5 +172,24 @@ pub fn data_layout(input: &[u8]) {
     assert!(layout.to_dlti().to_string().starts_with("#dlti") && !layout.to_table().is_empty());
     for ty in [Type::Integer(24), Type::Float(80), Type::Pointer { space: 7 }] {
         assert!(layout.size(ty) >= layout.store_size(ty) || layout.size(ty).is_none());
+    }
+}
+
+/// Definitions get errors that can be shown, or else they obey the laws.
+pub fn definitions(input: &[u8]) {
+    match Definitions::parse("fuzzed", &String::from_utf8_lossy(input)) {
+        Err(faults) => assert!(!faults.to_string().is_empty()),
+        Ok(definitions) => {
+            definitions.layouts().iter().for_each(|it| _ = testing::try_layout(it).unwrap());
+            definitions.records().iter().for_each(|it| _ = testing::try_record(it).unwrap());
+            let forms =
+                testing::in_each_edition(definitions.registry().processors()).flat_map(Form::all);
+            let samples = forms
+                .take(64)
+                .flat_map(|form| (0..8).filter_map(move |seed| form.sample(Spare::Random, seed)));
+            for instruction in samples {
+                assert_eq!(instruction.arch().parse(&instruction.to_string()), Ok(instruction));
+            }
+        }
     }
 }

@@ -15,7 +15,25 @@ use crate::report::{Name, Report, Spanned};
 /// A target keeps its settings in an array of this length.
 const MAX_FEATURES: usize = 4;
 
+/// serde would name only the first of these that is missing.
+const REQUIRED: [&str; 13] = [
+    "machine",
+    "triple",
+    "processor_flags",
+    "page_size",
+    "padding",
+    "metadata",
+    "version_symbols",
+    "usage_symbols",
+    "register_counts",
+    "kernels",
+    "systems",
+    "relocations",
+    "processors",
+];
+
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct CodeObjectDef {
     machine: u16,
@@ -41,6 +59,7 @@ struct CodeObjectDef {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct NamingDef {
     architecture: String,
@@ -52,6 +71,7 @@ struct NamingDef {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct RegisterCountsDef {
     extra: u8,
@@ -60,6 +80,7 @@ struct RegisterCountsDef {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct NoteDef {
     owner: String,
@@ -67,6 +88,7 @@ struct NoteDef {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct KernelsDef {
     descriptor: String,
@@ -79,6 +101,7 @@ struct KernelsDef {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct PrologueDef {
     instructions: Vec<String>,
@@ -86,6 +109,7 @@ struct PrologueDef {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct ModeDef {
     field: String,
@@ -93,6 +117,7 @@ struct ModeDef {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct SystemDef {
     os_abi: u8,
@@ -103,6 +128,7 @@ struct SystemDef {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct SettingsDef {
     any: u8,
@@ -111,6 +137,7 @@ struct SettingsDef {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct RelocationDef {
     number: u32,
@@ -122,6 +149,7 @@ struct RelocationDef {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct ProcessorDef {
     number: u32,
@@ -136,6 +164,7 @@ pub fn resolve(
     editions: &[&Name],
     report: &Report,
 ) -> Option<&'static CodeObject> {
+    folder.require("code_object", &REQUIRED, report)?;
     let def: CodeObjectDef = folder.value("code_object", report)?;
     for size in [&def.page_size, &def.kernels.align] {
         if !size.get_ref().is_power_of_two() {

@@ -13,6 +13,7 @@ use crate::keep::{Keep, KeepAll, shared};
 use crate::report::{Name, Report};
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct TableDef {
     defaults: String,
@@ -22,6 +23,7 @@ struct TableDef {
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 struct ParameterDef {
     label: Option<String>,
@@ -34,6 +36,7 @@ struct ParameterDef {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(untagged, expecting = "a default is a number or the name of an earlier parameter")]
 enum DefaultDef {
     Number(u32),
@@ -41,6 +44,7 @@ enum DefaultDef {
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 struct TokenDef {
     prefix: String,
@@ -58,12 +62,14 @@ struct TokenDef {
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 struct NamedDef {
     reserved: Vec<String>,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct PinnedDef {
     key: u32,
@@ -72,6 +78,7 @@ struct PinnedDef {
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 struct DltiDef {
     key: String,

@@ -10,6 +10,7 @@ use crate::report::{Name, Report};
 const SLOTS: usize = isaform_core::high_bits::HighBits::SLOTS;
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct HighBitsDef {
     registers: Name,
@@ -21,6 +22,7 @@ struct HighBitsDef {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct SetterDef {
     at: [Field; SLOTS],

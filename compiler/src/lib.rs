@@ -10,6 +10,8 @@ mod folder;
 mod hashes;
 mod high_bits;
 mod isa;
+#[cfg(feature = "schemars")]
+mod json_schema;
 mod keep;
 mod layout;
 mod object_contents;
@@ -26,6 +28,8 @@ use isaform_core::Arch;
 use isaform_core::table::{DataLayoutTable, PtxTable};
 
 use self::folder::Folder;
+#[cfg(feature = "schemars")]
+pub use self::json_schema::json_schema;
 use self::keep::KeepAll;
 pub use self::layout::{Documented, Layouts, type_name};
 pub use self::report::{Fault, Faults, Place};

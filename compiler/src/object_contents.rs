@@ -13,6 +13,7 @@ use crate::keep::{Keep, KeepAll};
 use crate::report::{Name, Report};
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct MetadataSchemaDef {
     kernels: String,
@@ -22,6 +23,7 @@ pub struct MetadataSchemaDef {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct KeyDef {
     holds: Name,
@@ -38,6 +40,7 @@ struct KeyDef {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(untagged, expecting = "a length, or `true` for any")]
 enum Length {
     Any(bool),
@@ -79,6 +82,7 @@ impl MetadataSchemaDef {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct FunctionInfoDef {
     section: String,
@@ -88,6 +92,7 @@ pub struct FunctionInfoDef {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct InfoEntryDef {
     tag: u8,
@@ -108,6 +113,7 @@ impl FunctionInfoDef {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct DwarfDef {
     code_unit: NonZero<u8>,
@@ -117,6 +123,7 @@ pub struct DwarfDef {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct DwarfRegistersDef {
     file: String,

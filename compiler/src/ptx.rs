@@ -10,6 +10,7 @@ use crate::layout::{Layouts, value_names};
 use crate::report::{Name, Report, Spanned};
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct PtxDef {
     aligned_since: u8,
@@ -19,6 +20,7 @@ struct PtxDef {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct StatementDef {
     modifiers: Vec<Name>,
@@ -30,6 +32,7 @@ struct StatementDef {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 enum OperandDef {
     Value,

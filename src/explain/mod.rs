@@ -12,6 +12,7 @@
 //! ```
 
 mod diagram;
+mod forms;
 mod text;
 
 use alloc::format;
@@ -19,11 +20,12 @@ use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 
 pub use diagram::BitRun;
+pub use forms::{FormEntry, forms};
 
 use crate::layout::Layout;
 use crate::table::{Kind, ModifierStyle, OperandSlot};
 use crate::text::parse_hex;
-use crate::{ARCHITECTURES, Access, Arch, Instruction, Mnemonic, Opcode, Register, Result, Timing};
+use crate::{Access, Arch, Instruction, Mnemonic, Opcode, Register, Result, Timing};
 
 /// What there is to say about a mnemonic or an instruction. `Display` lays it out as text.
 #[derive(Debug, Clone)]
@@ -43,7 +45,7 @@ pub struct Explanation {
     pub counters: Vec<&'static str>,
     /// Its cycles.
     pub timing: Timing,
-    /// The built-in processors that have an instruction of this name.
+    /// The processors that were defined with its own and have an instruction of this name.
     pub architectures: Vec<&'static Arch>,
 }
 
@@ -128,7 +130,7 @@ impl Explanation {
             writes: opcode.implicit_writes().into(),
             counters: distinct(behaviour.counters.iter().chain(cases).copied()),
             timing: opcode.timing(),
-            architectures: ARCHITECTURES.iter().copied().filter(has_it).collect(),
+            architectures: arch.relatives().peers.iter().copied().filter(has_it).collect(),
         }
     }
 

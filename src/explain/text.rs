@@ -49,6 +49,10 @@ impl Explanation {
             ("cycles".into(), texts([format!("issue {issue}, latency {latency} (from {source})")])),
             ("processors".into(), texts(&self.architectures)),
             ("defined at".into(), texts([format!("{file}:{line} (for {})", opcode.arch())])),
+            (
+                "changed at".into(),
+                texts(opcode.overridden_at().map(|(file, line)| format!("{file}:{line}"))),
+            ),
         ];
         for (name, items) in rows.iter().filter(|(_, items): &&(String, _)| !items.is_empty()) {
             wrapped(&format!("  {name:13}"), items, out)?;

@@ -1,21 +1,14 @@
-//! The laws, as checks of one input and as seeded property tests.
+//! The laws, as checks of one input.
 
 use alloc::format;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 
-use proptest::collection::vec;
-use proptest::prelude::{Strategy, any};
-use proptest::test_runner::{Config, RngSeed, TestCaseError, TestRunner};
-
-use super::{Form, Spare};
 use crate::asm::listing::{self, Options};
 use crate::asm::{Assembler, Format};
+use crate::layout::{Layout, Record, Style};
 use crate::object::Target;
 use crate::{Arch, Instruction};
-
-const SAMPLES_PER_FORM: u32 = 3;
-const STREAMS: u32 = 200;
 
 /// Checks that `instruction` comes back through its bytes, its text and its values.
 pub fn check_instruction(instruction: &Instruction) -> Result<(), String> {
@@ -52,63 +45,24 @@ pub fn check_bytes(arch: &'static Arch, bytes: &[u8]) -> Result<(), String> {
     }
 }
 
-/// Runs [`check_instruction`] on samples of every form of `arch`.
-///
-/// # Panics
-///
-/// If a law fails, or if some form cannot be decoded from any bits.
-pub fn check_every_form(arch: &'static Arch) {
-    for form in Form::all(arch) {
-        run(SAMPLES_PER_FORM, form.index() as u64, any::<(u64, bool)>(), |(seed, is_usual)| {
-            let spare = if is_usual { Spare::Usual } else { Spare::Random };
-            check_instruction(
-                &form.sample(spare, seed).ok_or_else(|| format!("no bits decode as {form:?}"))?,
-            )
-        });
-    }
-}
-
-/// Runs [`check_bytes`] on streams of instructions, damaged instructions and noise.
-///
-/// # Panics
-///
-/// If a law fails.
-pub fn check_any_bytes(arch: &'static Arch) {
-    let forms: Vec<_> = Form::all(arch).collect();
-    let piece = (
-        0..forms.len(),
-        any::<u64>(),
-        0..4 * 8 * Instruction::MAX_LEN,
-        vec(any::<u8>(), 0..=Instruction::MAX_LEN),
-        0..8,
-    );
-    let piece = piece.prop_map(move |(form, seed, flip, noise, dice)| {
-        let sample = forms[form].sample(Spare::Random, seed).filter(|_| dice != 0);
-        let mut bytes = sample.map_or(noise, |instruction| instruction.to_bytes().to_vec());
-        if let Some(byte) = bytes.get_mut(flip / 8) {
-            *byte ^= 1 << (flip % 8);
+/// Checks that `value` comes back through its text in each style.
+pub fn check_immediate(layout: &Layout, value: u64) -> Result<(), String> {
+    Style::ALL.iter().try_for_each(|&style| {
+        let text = layout.display(value, style).to_string();
+        match layout.parse(&text) {
+            Ok(back) if back == value => Ok(()),
+            back => Err(format!(
+                "{value} of `{}` is `{text}` and comes back as {back:?}",
+                layout.name()
+            )),
         }
-        bytes
-    });
-    run(STREAMS, 0, vec(piece, 0..24), |pieces| check_bytes(arch, &pieces.concat()));
+    })
 }
 
-/// The same cases on every run, so that a failure is never a fluke.
-fn run<S: Strategy>(
-    cases: u32,
-    seed: u64,
-    strategy: S,
-    check: impl Fn(S::Value) -> Result<(), String>,
-) {
-    let config = Config {
-        cases,
-        rng_seed: RngSeed::Fixed(seed),
-        failure_persistence: None,
-        ..Config::default()
-    };
-    if let Err(failure) =
-        TestRunner::new(config).run(&strategy, |value| check(value).map_err(TestCaseError::fail))
-    {
-        panic!("{failure}");
+/// Checks that `record` comes back through its text.
+pub fn check_record(record: &Record) -> Result<(), String> {
+    match record.layout().builder([0; 3], &[]).parse(&record.to_string()) {
+        Ok(back) if back == *record => Ok(()),
+        back => Err(format!("{record:?} comes back as {back:?}")),
     }
 }

@@ -4,11 +4,16 @@
 
 mod laws;
 mod sample;
+mod trials;
 
 use crate::Arch;
 
-pub use laws::{check_any_bytes, check_bytes, check_every_form, check_instruction};
+pub use laws::{check_bytes, check_immediate, check_instruction, check_record};
 pub use sample::{Form, Spare};
+pub use trials::{
+    Trial, check_any_bytes, check_every_form, check_layouts, try_any_bytes, try_every_form,
+    try_layout, try_record,
+};
 
 /// Defines tests of the round-trip laws for a slice of architectures, such as the `ARCHITECTURES`
 /// that [`define!`](crate::define) writes. Needs the feature `testing`.
@@ -16,9 +21,18 @@ pub use sample::{Form, Spare};
 /// ```
 /// isaform::round_trip_tests!(isaform::ARCHITECTURES);
 /// ```
+///
+/// Their layouts and records are tested too. Those of a folder with no processor must be named:
+/// `round_trip_tests!(ARCHITECTURES, layouts = folder::LAYOUTS, records = folder::RECORDS)`.
 #[macro_export]
 macro_rules! round_trip_tests {
-    ($architectures:expr) => {
+    ($architectures:expr $(, layouts = $layouts:expr)* $(, records = $records:expr)?) => {
+        #[test]
+        fn every_layout_and_record_comes_back_through_text() {
+            let layouts = [&[][..] $(, $layouts)*].concat();
+            $crate::testing::check_layouts($architectures, &layouts, &[&[][..] $(, $records)?].concat());
+        }
+
         #[test]
         fn every_form_comes_back_through_text_values_and_bytes() {
             $crate::testing::in_each_edition($architectures)

@@ -4,7 +4,7 @@ use core::fmt;
 
 use fastrand::Rng;
 
-use crate::table::{Kind, ModifierSlot, ModifierStyle, OperandSlot, Presence, Tail};
+use crate::table::{Field, Kind, ModifierSlot, ModifierStyle, OperandSlot, Presence, Tail};
 use crate::{Arch, Instruction};
 
 /// How often to draw again when fields clash, before giving a form up.
@@ -83,6 +83,34 @@ impl Form {
         tail
     }
 
+    /// The instruction of this form whose fields are all zero, if there is one.
+    pub fn zero(self) -> Option<Instruction> {
+        let (form, shape) = self.arch.form(self.index);
+        self.decode(form.bits & (shape.fixed | !shape.owned))
+    }
+
+    /// `sample` with each field in turn at each of its bounds, where that is an instruction.
+    pub fn bounds(self, sample: Instruction) -> impl Iterator<Item = Instruction> {
+        let (shape, bits) = (sample.shape(), sample.bits());
+        let operands =
+            shape.slots.iter().filter_map(move |slot| slot.selected(bits)).flat_map(|slot| {
+                let choices = slot.codes().into_iter().flat_map(|codes| {
+                    codes.choices.first().into_iter().chain(codes.choices.last())
+                });
+                let codes = choices.flat_map(|choice| [choice.first, choice.last].map(u64::from));
+                edges(slot.field).into_iter().chain(codes).map(|value| (slot.field, value))
+            });
+        let modifiers = shape.modifiers.iter().filter_map(|slot| slot.field());
+        let modifiers = modifiers.flat_map(|field| edges(field).map(|value| (field, value)));
+        operands
+            .chain(modifiers)
+            .filter_map(move |(field, value)| self.decode(field.set(bits, value)))
+    }
+
+    fn decode(self, bits: u128) -> Option<Instruction> {
+        self.arch.decode(&Instruction::padded(bits)).ok().filter(|it| Self::of(it) == self)
+    }
+
     fn draw(self, random: &mut Rng) -> u128 {
         let (form, shape) = self.arch.form(self.index);
         let mut bits = random.u128(..);
@@ -102,6 +130,11 @@ impl Form {
         }
         bits & !shape.fixed | form.bits & shape.fixed
     }
+}
+
+/// The least and the greatest value of `field`, with a sign and without.
+fn edges(field: Field) -> [u64; 4] {
+    [0, field.max() >> 1, (field.max() >> 1) + 1, field.max()]
 }
 
 fn draw_operand(slot: &OperandSlot, bits: u128, random: &mut Rng) -> u128 {

@@ -10,6 +10,7 @@ const ELLIPSIS: &str = "…";
 
 fn pages() -> Vec<(PathBuf, String)> {
     let manual = fs::read_dir(format!("{ROOT}/docs")).unwrap().map(|entry| entry.unwrap().path());
+    let manual = manual.filter(|path| path.extension().is_some_and(|it| it == "md"));
     let paths = manual.chain([Path::new(ROOT).join("README.md")]);
     paths.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
 }

@@ -20,4 +20,4 @@ macro_rules! replay {
     )*};
 }
 
-replay!(assembly, machine_code, code_object, bundle, ir, ptx, record, data_layout);
+replay!(assembly, machine_code, code_object, bundle, ir, ptx, record, data_layout, definitions);

@@ -1,5 +1,6 @@
 //! The integration tests, in one binary so that they link once.
 
+mod allocation;
 mod assembler;
 mod bundles;
 mod compiled_waits;
@@ -30,6 +31,8 @@ mod llvm_options;
 mod llvm_tables;
 #[cfg(feature = "all-architectures")]
 mod loaded_processors;
+#[cfg(feature = "all-architectures")]
+mod loading;
 mod machine;
 mod metadata;
 #[cfg(feature = "all-architectures")]

@@ -15,6 +15,14 @@ use crate::report::{Name, Report, Span, suggestion};
 type Tree = DeTable<'static>;
 type Node = Spanned<DeValue<'static>>;
 
+/// What a key of the definitions can hold.
+#[cfg(feature = "schemars")]
+pub trait Written: DeserializeOwned + schemars::JsonSchema {}
+#[cfg(feature = "schemars")]
+impl<T: DeserializeOwned + schemars::JsonSchema> Written for T {}
+#[cfg(not(feature = "schemars"))]
+pub use serde::de::DeserializeOwned as Written;
+
 /// The entries of a top-level table, in the order written.
 pub type Section<T> = IndexMap<Name, T>;
 
@@ -35,7 +43,10 @@ impl Folder {
         self.tree.contains_key(key)
     }
 
-    fn take(&mut self, key: &'static str) -> Option<Node> {
+    #[cfg_attr(not(feature = "schemars"), expect(clippy::extra_unused_type_parameters))]
+    fn take<T: Written>(&mut self, key: &'static str) -> Option<Node> {
+        #[cfg(feature = "schemars")]
+        crate::json_schema::note::<T>(key);
         self.known.push(key);
         self.tree.remove(key)
     }
@@ -45,28 +56,39 @@ impl Folder {
         self.overrides.get(&name.span().start).map_or(&[], Vec::as_slice)
     }
 
+    /// Drops the top-level table `key` if it lacks several of `required`, and names them all.
+    pub fn require(&mut self, key: &'static str, required: &[&str], report: &Report) -> Option<()> {
+        let table = self.tree.get(key).and_then(|node| node.get_ref().as_table());
+        let is_missing = |name: &&str| table.is_some_and(|table| !table.contains_key(*name));
+        let missing: Vec<_> = required.iter().copied().filter(is_missing).collect();
+        // One alone may be misspelt, which serde's message shows better.
+        if missing.len() < 2 {
+            return Some(());
+        }
+        report.fail(
+            self.tree.remove(key)?.span(),
+            format!("missing fields `{}`", missing.join("`, `")),
+        )
+    }
+
     /// Takes the top-level value `key`.
-    pub fn value<T: DeserializeOwned>(&mut self, key: &'static str, report: &Report) -> Option<T> {
-        deserialize(self.take(key)?, report)
+    pub fn value<T: Written>(&mut self, key: &'static str, report: &Report) -> Option<T> {
+        deserialize(self.take::<T>(key)?, report)
     }
 
     /// Takes the top-level table `key`. Entries are read one by one, so that each can fail.
-    pub fn section<T: DeserializeOwned>(
-        &mut self,
-        key: &'static str,
-        report: &Report,
-    ) -> Section<T> {
-        let table = self.take(key);
+    pub fn section<T: Written>(&mut self, key: &'static str, report: &Report) -> Section<T> {
+        let table = self.take::<Section<T>>(key);
         table.map(|table| section(table, report)).unwrap_or_default()
     }
 
     /// Takes the top-level table `key`, whose entries are sections in turn.
-    pub fn sections<T: DeserializeOwned>(
+    pub fn sections<T: Written>(
         &mut self,
         key: &'static str,
         report: &Report,
     ) -> Section<Section<T>> {
-        let tables = self.take(key).map(|table| entries(table, report));
+        let tables = self.take::<Section<Section<T>>>(key).map(|table| entries(table, report));
         let tables = tables.into_iter().flatten();
         tables.map(|(name, table)| (name, section(table, report))).collect()
     }

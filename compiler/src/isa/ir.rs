@@ -10,6 +10,7 @@ use crate::keep::{Keep, KeepAll, shared};
 use crate::report::{Name, Report};
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct IrDef {
     registers: Section<String>,
@@ -20,6 +21,7 @@ pub struct IrDef {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct UnsaidDef {
     file: Name,
@@ -28,6 +30,7 @@ struct UnsaidDef {
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 struct AttributeDef {
     of: Vec<Name>,

@@ -36,6 +36,8 @@ pub struct Kinds {
     classes: IndexSet<String>,
     /// Each way to write a word, and the way it is printed.
     pub words: IndexMap<String, String>,
+    /// Where each word is first written.
+    pub word_spans: IndexMap<String, Span>,
     /// The register that a word's value comes from, by its printed spelling.
     pub reads: IndexMap<String, Register>,
 }
@@ -174,6 +176,9 @@ impl Kinds {
                     .collect(),
                 false => choice.word.iter().chain(&choice.words).cloned().collect(),
             };
+            for word in &words {
+                self.word_spans.entry(word.clone()).or_insert(span.clone());
+            }
             let aliases = choice.aliases.iter().map(|alias| (alias.clone(), word.clone()));
             self.words.extend(words.iter().map(|word| (word.clone(), word.clone())).chain(aliases));
             if let Some(register) = choice.reads.as_ref().and_then(|it| registers.find(it, report))

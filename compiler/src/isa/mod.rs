@@ -14,7 +14,9 @@ mod operands;
 mod pipeline;
 mod prechecks;
 mod processors;
+mod proof;
 mod registers;
+mod rivals;
 mod rows;
 mod schema;
 mod shapes;
@@ -83,7 +85,12 @@ pub fn resolve(folder: &mut Folder, layouts: &Layouts, report: &Report) -> Optio
     let pipeline = pipeline.resolve(cx, &rows).map(|it| shared(Lazy::ready(it)));
     let ir = ir.map(|it| shared(Lazy::ready(it)));
     let isa = Isa { high_bits, pipeline, ir, ..cx.tables(&rows, folder)? };
-    Some(processors::resolve(cx, isa, code_object, &forms, &rows.shapes))
+    let processors = processors::resolve(cx, isa, code_object, &forms, &rows.shapes);
+    // The codec trusts its tables, so it cannot be run on faulty ones.
+    if report.is_clean() {
+        proof::prove(cx, &rows, &processors);
+    }
+    Some(processors)
 }
 
 impl Context<'_> {

@@ -116,7 +116,10 @@ impl<'a> Operands<'a> {
         };
         let schema = self.cx.schema;
         let selection = spec.words.first().and_then(|word| schema.selections.get(word));
-        let key = (format.name, text.clone(), mode);
+        let ty = spec.words.first().and_then(|word| schema.types.get(word));
+        // Modes share an operand that is the same in all, and so most of their shapes.
+        let key =
+            (format.name, text.clone(), ty.filter(|it| !it.in_mode.is_empty()).map_or(0, |_| mode));
         if let Some(operand) = self.known.get(&key).filter(|_| selection.is_none()) {
             return Some(Operand { written: written.clone(), ..operand.clone() });
         }
@@ -140,7 +143,6 @@ impl<'a> Operands<'a> {
                 );
             }
         }
-        let ty = schema.types.get(first);
         if let Some(selection) = selection {
             slot.kind = self.selection(format, selection, spec.access, call, mode)?;
             slot.field = Field::EMPTY;

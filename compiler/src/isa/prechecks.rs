@@ -2,8 +2,8 @@
 //! illegal. `Precheck` says how the result is read.
 
 use std::collections::HashMap;
+use std::ptr;
 
-use indexmap::IndexMap;
 use isaform_core::table::{
     Access, Choice, Codes, Condition, Field, Kind, Meaning, ModifierSlot, ModifierStyle,
     OperandSlot, Precheck, Probe, Rule, Spelling, Test, Usage,
@@ -19,18 +19,16 @@ const MAX_WIDTH: u32 = 9;
 /// Runs of values with the flags that they add.
 type Ranges = Vec<(u64, u64, u8)>;
 
-/// Remembers the tables that it has filled in.
-#[derive(Default)]
-pub struct Prechecks {
-    tables: HashMap<(u32, Ranges), &'static [u8]>,
+/// What one operand, modifier or rule adds to a precheck: a table, or flags that always hold.
+#[derive(Clone, Copy)]
+enum Share {
+    Probe(Probe),
+    Always(u8),
 }
 
-/// One shape's precheck in the making.
+/// Remembers the share of each operand and modifier, by its address and the classes that count.
 #[derive(Default)]
-struct Draft {
-    fields: IndexMap<Field, Ranges>,
-    flags: u8,
-}
+pub struct Prechecks(HashMap<(*const (), u32), Share>);
 
 impl Prechecks {
     pub fn precheck(
@@ -39,7 +37,7 @@ impl Prechecks {
         modifiers: &[&'static ModifierSlot],
         rules: &[&'static Rule],
     ) -> Precheck {
-        let mut draft = Draft::default();
+        let mut shares = Vec::new();
         let (mut counted, mut free_reads) = (0, u8::MAX);
         for rule in rules {
             match &rule.test {
@@ -49,83 +47,83 @@ impl Prechecks {
                 }
                 // All its conditions must hold, so one is enough to look at.
                 Test::Never { conditions } if !conditions.is_empty() => {
-                    let Condition { field, values } = &conditions[0];
+                    let Condition { field, values } = conditions[0];
                     let ranges =
                         values.iter().map(|&(first, last)| (first, last, Precheck::MAY_BE_ILLEGAL));
-                    draft.add(field, ranges.collect());
+                    shares.push(share(field, ranges.collect()));
                 }
-                _ => draft.flags |= Precheck::MAY_BE_ILLEGAL,
+                _ => shares.push(Share::Always(Precheck::MAY_BE_ILLEGAL)),
             }
         }
-        slots.iter().for_each(|slot| draft.operand(slot, counted));
-        modifiers.iter().for_each(|slot| draft.modifier(slot));
-        let probes = draft.fields.into_iter().map(|(field, ranges)| {
-            let table = self.tables.entry((field.width(), ranges));
-            Probe { field, flags: table.or_insert_with_key(|(width, it)| fill(*width, it)) }
-        });
-        Precheck { probes: probes.keep_all(), flags: draft.flags, free_reads }
+        for &slot in slots {
+            let known = self.0.entry((ptr::from_ref(slot).cast(), counted));
+            shares.push(*known.or_insert_with(|| of_operand(slot, counted)));
+        }
+        for &slot in modifiers {
+            shares.push(
+                *self.0.entry((ptr::from_ref(slot).cast(), 0)).or_insert_with(|| of_modifier(slot)),
+            );
+        }
+        let (mut probes, mut flags) = (Vec::new(), 0);
+        for share in shares {
+            match share {
+                Share::Probe(probe) => probes.push(probe),
+                Share::Always(always) => flags |= always,
+            }
+        }
+        Precheck { probes: probes.keep_all(), flags, free_reads }
     }
 }
 
-impl Draft {
-    fn add(&mut self, field: &Field, mut ranges: Ranges) {
-        ranges.retain(|&(.., flags)| flags != 0);
-        if ranges.is_empty() {
-            return;
-        }
-        if field.width() > MAX_WIDTH {
-            self.flags |= IN_DOUBT;
-            return;
-        }
-        let known = self.fields.entry(*field).or_default();
-        // Two operands in one field would be counted once.
-        if [&*known, &ranges]
-            .iter()
-            .all(|ranges| ranges.iter().any(|range| range.2 & Precheck::COUNTED != 0))
-        {
-            self.flags |= Precheck::MAY_BE_ILLEGAL;
-        }
-        known.extend(ranges);
+fn share(field: Field, ranges: Ranges) -> Share {
+    if ranges.iter().all(|&(.., flags)| flags == 0) {
+        return Share::Always(0);
     }
-
-    fn operand(&mut self, slot: &OperandSlot, counted: u32) {
-        match &slot.kind {
-            Kind::Coded { codes } => {
-                let counted = if slot.access == Access::Write { 0 } else { counted };
-                let known = codes.choices.iter().map(|it| (it.first.into(), it.last.into()));
-                let mut ranges = reserved(&slot.field, known.collect());
-                ranges
-                    .extend(codes.choices.iter().flat_map(|it| choice_ranges(codes, it, counted)));
-                self.add(&slot.field, ranges);
-            }
-            Kind::Number { number } if number.max.is_some() => {
-                self.flags |= Precheck::MAY_BE_RESERVED
-            }
-            Kind::Number { .. } | Kind::Layout { .. } | Kind::InTail { .. } => {}
-            Kind::Selected { .. } => self.flags |= IN_DOUBT,
-        }
+    if field.width() > MAX_WIDTH {
+        return Share::Always(IN_DOUBT);
     }
+    let mut table = vec![0; 1 << field.width()];
+    for (first, last, flags) in ranges.into_iter().filter(|&(.., flags)| flags != 0) {
+        let values = table.iter_mut().take((last as usize).saturating_add(1)).skip(first as usize);
+        values.for_each(|value| *value |= flags);
+    }
+    Share::Probe(Probe { field, flags: table.leak() })
+}
 
-    fn modifier(&mut self, slot: &ModifierSlot) {
-        match &slot.style {
-            ModifierStyle::Number { number, .. } if number.max.is_some() => {
-                self.flags |= Precheck::MAY_BE_RESERVED;
-            }
-            ModifierStyle::Spelt { field, spellings } => {
-                let sure = |it: &Spelling| it.when.is_none().then_some((it.first, it.last));
-                let default = (slot.usage == Usage::Optional).then(|| field.get(slot.default));
-                let known = spellings.iter().filter_map(sure).chain(default.map(|it| (it, it)));
-                self.add(field, reserved(field, known.collect()));
-            }
-            ModifierStyle::Number { .. }
-            | ModifierStyle::Layout { .. }
-            | ModifierStyle::Bits { .. } => {}
+fn of_operand(slot: &OperandSlot, counted: u32) -> Share {
+    match slot.kind {
+        Kind::Coded { codes } => {
+            let counted = if slot.access == Access::Write { 0 } else { counted };
+            let known = codes.choices.iter().map(|it| (it.first.into(), it.last.into()));
+            let mut ranges = reserved(slot.field, known.collect());
+            ranges.extend(codes.choices.iter().flat_map(|it| choice_ranges(codes, it, counted)));
+            share(slot.field, ranges)
         }
+        Kind::Number { number } if number.max.is_some() => Share::Always(Precheck::MAY_BE_RESERVED),
+        Kind::Number { .. } | Kind::Layout { .. } | Kind::InTail { .. } => Share::Always(0),
+        Kind::Selected { .. } => Share::Always(IN_DOUBT),
+    }
+}
+
+fn of_modifier(slot: &ModifierSlot) -> Share {
+    match slot.style {
+        ModifierStyle::Number { number, .. } if number.max.is_some() => {
+            Share::Always(Precheck::MAY_BE_RESERVED)
+        }
+        ModifierStyle::Spelt { field, spellings } => {
+            let sure = |it: &Spelling| it.when.is_none().then_some((it.first, it.last));
+            let default = (slot.usage == Usage::Optional).then(|| field.get(slot.default));
+            let known = spellings.iter().filter_map(sure).chain(default.map(|it| (it, it)));
+            share(field, reserved(field, known.collect()))
+        }
+        ModifierStyle::Number { .. }
+        | ModifierStyle::Layout { .. }
+        | ModifierStyle::Bits { .. } => Share::Always(0),
     }
 }
 
 /// The values of `field` that lie in none of the `known` ranges.
-fn reserved(field: &Field, mut known: Vec<(u64, u64)>) -> Ranges {
+fn reserved(field: Field, mut known: Vec<(u64, u64)>) -> Ranges {
     known.sort_unstable();
     let (mut ranges, mut next) = (Ranges::new(), 0);
     let end = u128::from(field.max()) + 1;
@@ -159,13 +157,4 @@ fn choice_ranges(codes: &Codes, choice: &Choice, counted: u32) -> Ranges {
         _ => {}
     }
     ranges
-}
-
-fn fill(width: u32, ranges: &Ranges) -> &'static [u8] {
-    let mut table = vec![0; 1 << width];
-    for &(first, last, flags) in ranges {
-        let values = table.iter_mut().take((last as usize).saturating_add(1)).skip(first as usize);
-        values.for_each(|value| *value |= flags);
-    }
-    table.keep_all()
 }

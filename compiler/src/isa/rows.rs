@@ -9,6 +9,7 @@ use isaform_core::table::{Form, Register, Shape};
 use super::Context;
 use super::effects::Behaviours;
 use super::formats::Format;
+use super::rivals::Rivalry;
 use super::schema::{Encoding, Instruction, Signature};
 use super::shapes::{ModalShape, Placement, Shapes};
 use super::signatures::Drafter;
@@ -50,6 +51,7 @@ pub struct Rows<'a> {
     pub behaviours: Behaviours<'a>,
     pub drafter: Drafter<'a>,
     pub shaper: Shapes<'a>,
+    rivalry: Rivalry,
     placements: Vec<Placement<'a>>,
     placement_indices: HashMap<PlacementKey, Option<usize>>,
     shape_indices: HashMap<(usize, Option<usize>), Option<usize>>,
@@ -66,9 +68,10 @@ struct Encodings<'a> {
 
 impl<'a> Rows<'a> {
     pub fn resolve(cx: Context<'a>) -> Self {
-        let encodings = cx.schema.families.entries.values().flat_map(|family| &family.encodings);
+        let mut encodings =
+            cx.schema.families.entries.values().flat_map(|family| &family.encodings);
         let suffixes: IndexSet<_> =
-            encodings.filter_map(|it| it.get_ref().suffix.as_deref()).collect();
+            encodings.clone().filter_map(|it| it.get_ref().suffix.as_deref()).collect();
         let mut all = Self {
             cx,
             rows: Vec::new(),
@@ -77,12 +80,22 @@ impl<'a> Rows<'a> {
             behaviours: Behaviours::new(cx),
             drafter: Drafter::new(cx),
             shaper: Shapes::new(cx),
+            rivalry: Rivalry::default(),
             placements: Vec::new(),
             placement_indices: HashMap::new(),
             shape_indices: HashMap::new(),
             form_count: 0,
         };
         all.suffixes.sort_by_key(|suffix| Reverse(suffix.len()));
+        if let Some(extra) = encodings.find(|it| {
+            it.get_ref()
+                .suffix
+                .as_deref()
+                .is_some_and(|it| all.suffixes.get(usize::from(Form::NO_SUFFIX)) == Some(&it))
+        }) {
+            cx.report
+                .error(extra.span(), format!("there are at most {} suffixes", Form::NO_SUFFIX));
+        }
         for (family, instructions) in &cx.schema.instructions {
             let Some(encodings) = all.encodings(family) else { continue };
             for (name, written) in instructions {
@@ -199,10 +212,15 @@ impl<'a> Rows<'a> {
             call.get_ref().split_whitespace().next().unwrap_or_default().into(),
         );
         let signature = signatures::flatten(&head, self.cx.schema, self.cx.report)?;
-        let others: Vec<_> = signature
-            .or
-            .iter()
-            .filter_map(|name| signatures::flatten(name, self.cx.schema, self.cx.report))
+        let others = signature.or.iter();
+        let (names, others): (Vec<_>, Vec<_>) = others
+            .filter_map(|name| {
+                Some((name, signatures::flatten(name, self.cx.schema, self.cx.report)?))
+            })
+            .unzip();
+        let names = [&head].into_iter().chain(names);
+        let names: Vec<_> = names
+            .filter_map(|name| self.cx.schema.signatures.entries.get_key_value(name))
             .collect();
         let variants: Vec<_> = [&signature].into_iter().chain(&others).collect();
         self.check_names(&variants, written, encodings);
@@ -264,7 +282,11 @@ impl<'a> Rows<'a> {
                         self.placement(encoding, format, (signature, length), call, is_bare, reads);
                     self.placement_indices
                         .insert(key.clone(), new.as_ref().and(Some(self.placements.len())));
-                    self.placements.extend(new.map(|it| Placement { needs, ..it }));
+                    self.placements.extend(new.map(|it| Placement {
+                        needs,
+                        signature: names[variant].0.get_ref(),
+                        ..it
+                    }));
                 }
                 let placement = self.placement_indices[&key];
                 placements.extend(placement.map(|placement| (placement, encoding.op, *format)));
@@ -345,6 +367,7 @@ impl<'a> Rows<'a> {
             suffix: suffix.map(|index| index as u8),
             is_bare,
             needs: 0,
+            signature: "",
         })
     }
 
@@ -388,12 +411,13 @@ impl<'a> Rows<'a> {
                     Some(self.shapes.len() - 1)
                 });
                 let Some(index) = shape else { continue };
-                let ModalShape { bits, by_mode } = &self.shapes[index];
+                let ModalShape { bits, by_mode, .. } = &self.shapes[index];
                 let bits = bits | opcode | partner.map_or(0, |(_, _, opcode)| opcode);
                 let partner = partner.map(|(row, ..)| row as u16);
                 forms.push(Form::new(bits, index as u16, row as u16, partner, by_mode[0].suffix));
             }
         }
+        self.rivalry.note(&mut forms, &self.shapes);
         Some(forms)
     }
 

@@ -12,6 +12,7 @@ use crate::report::{Name, Report, Spanned};
 macro_rules! tables {
     ($($(#[$meta:meta])* struct $name:ident { $($(#[$field_meta:meta])* $field:ident: $ty:ty),* $(,)? })*) => {$(
         #[derive(Debug, Clone, Default, Deserialize)]
+        #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
         #[serde(default, deny_unknown_fields)]
         $(#[$meta])*
         pub struct $name { $($(#[$field_meta])* pub $field: $ty),* }
@@ -199,6 +200,7 @@ tables! {
 
 /// A table, or a list of them.
 #[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(untagged, expecting = "a table, or a list of tables")]
 pub enum OneOrMore<T> {
     One(T),
@@ -215,6 +217,7 @@ impl<T> OneOrMore<T> {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Decoration {
     Neg,
@@ -224,6 +227,7 @@ pub enum Decoration {
 
 /// Which integer stands for an inline float, where it is not that float's own bits.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum InlineBits {
     F32,
@@ -231,6 +235,7 @@ pub enum InlineBits {
 }
 
 #[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(untagged, deny_unknown_fields, expecting = "a code, or a table with `code` and `when`")]
 pub enum Spelling {
     Code(u64),
@@ -238,6 +243,7 @@ pub enum Spelling {
 }
 
 #[derive(Debug, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Pair {
     pub first: Name,
@@ -248,6 +254,7 @@ pub struct Pair {
 }
 
 #[derive(Debug, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Timing {
     pub issue: u16,
@@ -256,6 +263,7 @@ pub struct Timing {
 }
 
 #[derive(Debug, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Instruction {
     pub op: Spanned<u64>,

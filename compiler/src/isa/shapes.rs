@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use indexmap::{IndexMap, IndexSet};
 use isaform_core::table;
 use isaform_core::table::{
-    Condition, Kind, OperandSlot, Presence, Register, Rule, Separator, Shape, Test, Usage,
+    Condition, Kind, OperandSlot, Register, Rule, Separator, Shape, Test, Usage,
 };
 
 use super::Context;
@@ -13,10 +13,11 @@ use super::formats::Format;
 use super::kinds::StandsFor;
 use super::operands::Operand;
 use super::prechecks::Prechecks;
+use super::rivals::Syntaxes;
 use super::schema;
 use super::signatures::Draft;
 use crate::keep::{Keep, KeepAll, shared};
-use crate::report::Name;
+use crate::report::{Name, Span};
 
 /// Marks, in a rule, an operand of the second half of a pair.
 const SECOND: &str = "second.";
@@ -28,6 +29,8 @@ pub struct Placement<'a> {
     /// One for each mode.
     pub drafts: Vec<Draft>,
     pub call: Name,
+    /// The signature's name, which differs from that in `call` if it is one of those under `or`.
+    pub signature: &'a str,
     pub reads: &'static [Register],
     pub suffix: Option<u8>,
     pub is_bare: bool,
@@ -39,6 +42,8 @@ pub struct Placement<'a> {
 pub struct ModalShape {
     pub by_mode: Vec<&'static Shape>,
     pub bits: u128,
+    /// Where its operands and then its modifiers are written.
+    pub spans: Vec<Span>,
 }
 
 /// Makes shapes, which share the tables of their formats and prechecks.
@@ -46,11 +51,17 @@ pub struct Shapes<'a> {
     cx: Context<'a>,
     format_tables: IndexMap<&'static str, &'static table::Format>,
     prechecks: Prechecks,
+    syntaxes: Syntaxes,
 }
 
 impl<'a> Shapes<'a> {
     pub fn new(cx: Context<'a>) -> Self {
-        Self { cx, format_tables: IndexMap::new(), prechecks: Prechecks::default() }
+        Self {
+            cx,
+            format_tables: IndexMap::new(),
+            prechecks: Prechecks::default(),
+            syntaxes: Syntaxes::default(),
+        }
     }
 
     /// The formats that shapes have, the most specific first.
@@ -68,7 +79,13 @@ impl<'a> Shapes<'a> {
     ) -> Option<ModalShape> {
         let first = placements[0];
         let opcode = placements.iter().fold(0, |all, it| all | it.format.op.mask());
-        let mut shapes = ModalShape { by_mode: Vec::new(), bits: 0 };
+        let mut shapes = ModalShape { by_mode: Vec::new(), bits: 0, spans: Vec::new() };
+        let signature = placements.iter().map(|it| it.signature).collect::<Vec<_>>().join(".");
+        let form_names = [
+            first.format.name,
+            signature.keep(),
+            format!("{}.{signature}", first.format.name).leak(),
+        ];
         for (mode, own) in first.drafts.iter().enumerate() {
             let mut draft = own.clone();
             if let Some(second) = placements.get(1) {
@@ -82,6 +99,17 @@ impl<'a> Shapes<'a> {
             }
             let modifiers = draft.modifiers.iter().map(|(slot, _)| *slot).keep_all();
             let slots = draft.operands.iter().map(|operand| operand.slot).keep_all();
+            let is_modal = |name| {
+                self.cx.schema.rules.entries.get(name).is_some_and(|it| it.in_mode.is_some())
+            };
+            let is_usual =
+                |usual: &&&Shape| usual.slots.iter().zip(slots).all(|(a, b)| std::ptr::eq(*a, *b));
+            if let Some(usual) = shapes.by_mode.first().filter(is_usual)
+                && !draft.rules.iter().any(is_modal)
+            {
+                shapes.by_mode.push(usual);
+                continue;
+            }
             let modifier_bits = modifiers.iter().fold(0, |all, slot| all | slot.mask);
             let fixed = draft.fixed.mask | opcode;
             let owned =
@@ -104,6 +132,11 @@ impl<'a> Shapes<'a> {
             // A flag such as `a16` would be taken for one more operand.
             let mut keys = modifiers.iter().flat_map(|slot| slot.keys);
             let has_ambiguous_key = keys.any(|key| self.looks_like_register(key));
+            let fewest = slots.iter().filter(|slot| slot.is_required()).count();
+            let ambiguous = if has_ambiguous_key { (2 << slots.len()) - (1 << fewest) } else { 0 };
+            let spans = draft.operands.iter().map(|operand| operand.written.span());
+            shapes.spans =
+                spans.chain(draft.modifiers.iter().map(|(_, span)| span.clone())).collect();
             let cases = || slots.iter().flat_map(|slot| slot.cases());
             shapes.by_mode.push(shared(Shape {
                 format: self.format_table(first.format),
@@ -113,13 +146,11 @@ impl<'a> Shapes<'a> {
                 owned,
                 modifier_bits,
                 sign_bits: cases().fold(0, |all, slot| all | slot.sign_bits()),
-                fewest_operands: slots
-                    .iter()
-                    .filter(|slot| slot.presence == Presence::Required)
-                    .count() as u8,
+                fewest_operands: fewest as u8,
                 own_operands: own_operands.len() as u8,
-                special_operands: special_operands(slots)
-                    | u32::from(has_ambiguous_key) << slots.len(),
+                special_operands: special_operands(slots) | ambiguous,
+                syntax: self.syntaxes.number(slots, ambiguous),
+                names: form_names,
                 is_branch: slots.last().is_some_and(|slot| slot.is_branch()),
                 required_modifiers: bit_set(modifiers, |slot| slot.usage == Usage::Required),
                 always_has_modifier: modifiers.iter().any(|slot| {
@@ -324,11 +355,13 @@ fn bit_set<T>(items: &[T], test: impl Fn(&T) -> bool) -> u32 {
     items.iter().rev().fold(0, |all, item| all << 1 | u32::from(test(item)))
 }
 
-/// Structured text, an operand in brackets, and the one before that, which may be left out.
+/// Structured text, a branch target, an operand in brackets, and the one before that, which may be left out.
 fn special_operands(slots: &[&'static OperandSlot]) -> u32 {
     let bracketed =
         bit_set(slots, |slot| !matches!(slot.separator, Separator::Comma | Separator::Space));
-    bracketed | bracketed >> 1 | bit_set(slots, |slot| matches!(slot.kind, Kind::Layout { .. }))
+    bracketed
+        | bracketed >> 1
+        | bit_set(slots, |slot| slot.is_branch() || matches!(slot.kind, Kind::Layout { .. }))
 }
 
 /// The bits that an operand's cases are chosen by. The case that is printed tells their value.

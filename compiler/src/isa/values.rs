@@ -1,12 +1,12 @@
 //! Small notations inside TOML strings: `"0..63, 127"` and `"11, 12, _"`.
 
-use std::fmt;
-
 use isaform_core::table::Field;
-use serde::de::{self, Deserialize, Deserializer, Visitor};
+use serde::Deserialize;
 
 /// Inclusive ranges, each as written: a range may run downwards.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[serde(try_from = "WrittenValues")]
 pub struct Values(pub Vec<(i64, i64)>);
 
 pub fn parse_integer(text: &str) -> Option<i64> {
@@ -44,32 +44,28 @@ impl Values {
     }
 }
 
-impl<'de> Deserialize<'de> for Values {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct ValuesVisitor;
+#[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[serde(untagged, expecting = "expected a number, or a range such as \"0..63\"")]
+enum WrittenValues {
+    One(i64),
+    Ranges(String),
+}
 
-        impl Visitor<'_> for ValuesVisitor {
-            type Value = Values;
+impl TryFrom<WrittenValues> for Values {
+    type Error = String;
 
-            fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-                formatter.write_str("a number, or a range such as \"0..63\"")
-            }
-
-            fn visit_i64<E: de::Error>(self, value: i64) -> Result<Values, E> {
-                Ok(Values(vec![(value, value)]))
-            }
-
-            fn visit_str<E: de::Error>(self, text: &str) -> Result<Values, E> {
-                Values::parse(text).map_err(E::custom)
-            }
+    fn try_from(written: WrittenValues) -> Result<Self, String> {
+        match written {
+            WrittenValues::One(value) => Ok(Self(vec![(value, value)])),
+            WrittenValues::Ranges(text) => Self::parse(&text),
         }
-
-        deserializer.deserialize_any(ValuesVisitor)
     }
 }
 
 /// The bit of each item of a list. `_` is an item with no bit, and so an empty field.
 #[derive(Debug, Clone, serde::Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(try_from = "String")]
 pub struct BitList(pub Vec<Field>);
 

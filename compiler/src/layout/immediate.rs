@@ -9,9 +9,10 @@ use super::template::Context;
 use super::value_names::NameSets;
 use crate::hashes::name_map;
 use crate::keep::{Keep, KeepAll};
-use crate::report::{Name, Report, Spanned};
+use crate::report::{Name, Report, Span, Spanned};
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct LayoutDef {
     pub doc: Option<String>,
@@ -31,6 +32,7 @@ pub struct LayoutDef {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct FieldDef {
     pub at: Spanned<Field>,
@@ -48,6 +50,7 @@ pub struct FieldDef {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(untagged, expecting = "a default is a number or \"max\"")]
 pub enum DefaultDef {
     Number(u64),
@@ -55,6 +58,7 @@ pub enum DefaultDef {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Max {
     Max,
@@ -87,6 +91,11 @@ impl FieldDef {
 }
 
 impl LayoutDef {
+    /// Where its notation for `style` is written.
+    pub fn place_of(&self, style: Style) -> Option<Span> {
+        self.styles.get(&style).map(Spanned::span)
+    }
+
     pub fn resolve(&self, name: &Name, sets: &NameSets, report: &Report) -> Option<LayoutTable> {
         let bits = *self.bits.get_ref();
         if !(1..=32).contains(&bits) {

@@ -2,6 +2,7 @@
 
 mod immediate;
 mod notation;
+pub mod proof;
 mod record;
 mod record_field;
 mod rust_names;
@@ -42,17 +43,30 @@ pub fn resolve(folder: &mut Folder, report: &Report) -> Layouts {
     let immediates = folder.section::<LayoutDef>("layouts", report);
     let records = folder.section::<RecordDef>("records", report);
     rust_names::check_type_names(immediates.keys().chain(records.keys()), report);
+    // The codec trusts its tables, so only those with no fault can be proved.
     let immediates = immediates.iter().filter_map(|(name, definition)| {
+        let faults = report.count();
         let Some(table) = definition.resolve(name, &sets, report) else {
             report.mark_broken(name);
             return None;
         };
         let layout = shared(Layout(Lazy::ready(shared(table))));
+        if report.count() == faults
+            && let Some((style, message)) = proof::immediate(layout)
+        {
+            report.error(definition.place_of(style).unwrap_or(name.span()), message);
+        }
         Some(Documented { layout, doc: definition.doc.clone() })
     });
     let records = records.iter().filter_map(|(name, definition)| {
+        let faults = report.count();
         let table = definition.resolve(name, &sets, report)?;
         let layout = shared(RecordLayout(Lazy::ready(shared(table))));
+        if report.count() == faults
+            && let Some(message) = proof::record(layout)
+        {
+            report.error(name.span(), message);
+        }
         Some(Documented { layout, doc: definition.doc.clone() })
     });
     Layouts { immediates: immediates.collect(), records: records.collect() }

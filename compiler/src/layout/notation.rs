@@ -12,6 +12,7 @@ use crate::keep::KeepAll;
 use crate::report::{Name, Report, Span, Spanned};
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct NotationDef {
     defaults: IndexMap<Name, Spanned<DefaultDef>>,
@@ -31,6 +32,7 @@ pub struct NotationDef {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(untagged, expecting = "a form is \"text\", or [\"text\", its other bits]")]
 enum FormDef {
     Text(String),
@@ -38,6 +40,7 @@ enum FormDef {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct UnionDef {
     base: Name,

@@ -15,6 +15,7 @@ use crate::report::{Name, Report, Spanned};
 const MAX_SIZE: u32 = 4096;
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 struct SyntaxDef {
     begin: String,
@@ -41,6 +42,7 @@ impl Default for SyntaxDef {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct RecordDef {
     pub doc: Option<String>,

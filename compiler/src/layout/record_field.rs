@@ -9,6 +9,7 @@ use crate::keep::{Keep, KeepAll};
 use crate::report::{Name, Report, Spanned};
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct FieldDef {
     pub byte: Option<u16>,
@@ -34,6 +35,7 @@ pub struct FieldDef {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(untagged, expecting = "a default is a number, \"major\", \"minor\" or \"stepping\"")]
 enum DefaultDef {
     Number(i64),
@@ -41,6 +43,7 @@ enum DefaultDef {
 }
 
 #[derive(Clone, Copy, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 enum VersionPart {
     Major,
@@ -49,6 +52,7 @@ enum VersionPart {
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 struct GranuleDef {
     sizes: Vec<u16>,
@@ -62,6 +66,7 @@ struct GranuleDef {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct FloorDef {
     field: Name,
@@ -69,6 +74,7 @@ struct FloorDef {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct WithinDef {
     field: Name,

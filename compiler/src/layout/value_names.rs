@@ -23,6 +23,7 @@ pub fn value_names<'a>(
 }
 
 #[derive(serde::Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(untagged, deny_unknown_fields, expecting = "a number, or a table with `alias_of`")]
 enum Value {
     Printed(u64),

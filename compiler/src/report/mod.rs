@@ -119,8 +119,13 @@ impl Report {
         }
     }
 
+    /// How many errors there are so far.
+    pub fn count(&self) -> usize {
+        self.errors.borrow().len() + self.unplaced.borrow().len()
+    }
+
     pub fn is_clean(&self) -> bool {
-        self.errors.borrow().is_empty() && self.unplaced.borrow().is_empty()
+        self.count() == 0
     }
 
     /// Adds what the report of one folder has.

@@ -84,6 +84,20 @@ impl Scope for NoSymbols {
     }
 }
 
+/// The scope in which every name is a symbol whose value comes later.
+#[doc(hidden)]
+pub struct AllDeferred;
+
+impl Scope for AllDeferred {
+    fn constant(&self, _: &str) -> Option<i64> {
+        None
+    }
+
+    fn symbol(&mut self, _: &str, _: Span) -> Result<Term> {
+        Ok(Term::Deferred(Deferred(0)))
+    }
+}
+
 #[doc(hidden)]
 pub fn not_constant(span: Span) -> Error {
     Error::new(ErrorKind::UndefinedSymbol, span, "this must be a constant that is known here")

@@ -47,6 +47,19 @@ impl Statement {
 
     /// Encodes it, leaving zeros for a value that is not known yet.
     pub fn encode_deferred(&self) -> Result<(Instruction, Option<Fixup>)> {
+        let encoded = self.fit_first(|instruction, pending| {
+            let instruction = self.finish(instruction)?;
+            Ok((instruction, pending.map(|pending| self.fixup(pending, &instruction))))
+        });
+        encoded.unwrap_or_else(|| Err(self.explain_mismatch()))
+    }
+
+    /// Encodes it in the first form that takes it, and hands that to `then`.
+    #[inline(always)]
+    pub(super) fn fit_first<T>(
+        &self,
+        then: impl FnOnce(Instruction, Option<Pending>) -> T,
+    ) -> Option<T> {
         let opcode = self.mnemonic.opcode;
         let (partner, suffix) = (self.partner_row(), self.mnemonic.suffix);
         for index in opcode.forms() {
@@ -55,15 +68,19 @@ impl Statement {
             }
             let (form, shape) = opcode.arch.form(index);
             let mut bits = Bits::new(form.bits, shape.fixed);
-            if opcode.arch.has(shape) && self.fit(shape, &mut bits).is_ok() {
-                let instruction = self.finish(Instruction::from_bits(opcode.arch, index, &bits))?;
-                return Ok((
-                    instruction,
-                    bits.pending.map(|pending| self.fixup(pending, &instruction)),
-                ));
+            if self.admits(shape) && self.fit(shape, &mut bits).is_ok() {
+                return Some(then(Instruction::from_bits(opcode.arch, index, &bits), bits.pending));
             }
         }
-        Err(self.explain_mismatch())
+        None
+    }
+
+    /// Whether its processor has forms of this shape, and it does not ask for others.
+    #[inline(always)]
+    pub(super) fn admits(&self, shape: &Shape) -> bool {
+        self.mnemonic.opcode.arch.has(shape)
+            && self.syntax.is_none_or(|syntax| syntax == shape.syntax)
+            && self.form.is_none_or(|name| shape.names.contains(&name))
     }
 
     /// A partner from another instruction set has a row that no form has.

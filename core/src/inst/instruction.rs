@@ -93,6 +93,14 @@ impl Instruction {
     /// The most bytes that an instruction can have.
     pub const MAX_LEN: usize = HEAD_SIZE + size_of::<Tail>();
 
+    /// Bytes that start with `bits`, and are enough for any instruction.
+    #[doc(hidden)]
+    pub fn padded(bits: u128) -> [u8; Self::MAX_LEN] {
+        let mut bytes = [0; Self::MAX_LEN];
+        bytes[..HEAD_SIZE].copy_from_slice(&bits.to_le_bytes());
+        bytes
+    }
+
     /// Joins what the encoder has written for `form`.
     #[inline(always)]
     pub(super) fn from_bits(arch: &'static Arch, form: u16, bits: &Bits) -> Self {
@@ -260,9 +268,9 @@ impl Instruction {
     }
 
     /// The bits that its text accounts for, with all those past its format's end.
-    pub(super) fn owned_bits(&self, shape: &Shape) -> u128 {
+    pub(super) fn owned_bits(&self, shape: &'static Shape) -> u128 {
         let source = self.source(shape);
-        let slots = shape.slots.iter().filter_map(|slot| slot.selected(self.bits));
+        let slots = self.slots(shape).filter_map(|slot| slot.selected(self.bits));
         slots.fold(shape.owned, |owned, slot| {
             let has_half = slot.register(&source).is_some_and(|register| register.half.is_some());
             owned | slot.mask() & !if has_half { 0 } else { slot.half.mask() }

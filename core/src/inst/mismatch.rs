@@ -38,7 +38,7 @@ impl Statement {
     fn candidates(&self) -> impl Iterator<Item = (Form, &'static Shape)> {
         let opcode = self.mnemonic.opcode;
         let forms = opcode.forms().map(move |index| opcode.arch.form(index));
-        let forms = forms.filter(move |(_, shape)| opcode.arch.has(shape));
+        let forms = forms.filter(move |(_, shape)| self.admits(shape));
         forms.filter(|(form, _)| form.is_for(self.partner_row(), self.mnemonic.suffix))
     }
 
@@ -99,6 +99,9 @@ impl Statement {
             Some((partner, _)) => format!("`{opcode}` cannot be paired with `{partner}`"),
             None if !opcode.is_present() => {
                 return opcode.arch.unknown_mnemonic(opcode.name(), self.span);
+            }
+            None if let Some(name) = self.form => {
+                format!("`{}` has no form `{name}` that is written so", self.mnemonic)
             }
             None if opcode.shapes().all(|shape| shape.partner_format.is_some()) => {
                 format!("`{opcode}` is half of a pair")

@@ -12,8 +12,15 @@ impl Instruction {
     #[doc(hidden)]
     pub fn operand_text(&self, slot: &OperandSlot, symbol: Option<&str>) -> String {
         let source = self.source(self.shape);
-        let mut printing =
-            Printing { source, symbol, owned: 0, is_portable: true, has_signs: true, note: None };
+        let mut printing = Printing {
+            source,
+            symbol,
+            is_branch: self.shape.is_branch,
+            owned: 0,
+            is_portable: true,
+            has_signs: true,
+            note: None,
+        };
         let mut line = Line::new();
         _ = slot.print(&mut printing, Usual, &mut line);
         line.as_str().into()

@@ -3,7 +3,7 @@
 use alloc::format;
 use alloc::vec::Vec;
 
-use super::text::parse_spare;
+use super::trailer::parse_spare;
 use crate::expr::Scope;
 use crate::text::Cursor;
 use crate::{Error, ErrorKind, Mnemonic, Modifier, Operand, Result, Span, Statement, Value};

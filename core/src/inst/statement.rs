@@ -4,6 +4,7 @@ use alloc::vec::Vec;
 use core::fmt;
 
 use super::few::Few;
+use super::trailer::Trailer;
 use crate::{Instruction, Mnemonic, Modifier, Opcode, Operand, Span};
 
 /// An instruction as typed values: what text parses to, and what the encoder takes.
@@ -31,6 +32,9 @@ pub struct Statement {
     pub(super) modifiers: Few<(Modifier, Span)>,
     /// The second half of a pair, and how many operands come before it.
     pub(super) partner: Option<(Opcode, u8)>,
+    /// The only forms that may take it: those with this name, and those with this syntax.
+    pub(super) form: Option<&'static str>,
+    pub(super) syntax: Option<u16>,
     pub(super) spare: Option<(u128, Span)>,
     #[doc(hidden)]
     pub is_unchecked: bool,
@@ -51,6 +55,8 @@ impl Statement {
             operands: Few::new((0.into(), Span::default())),
             modifiers: Few::new((Modifier::flag(""), Span::default())),
             partner: None,
+            form: None,
+            syntax: None,
             spare: None,
             is_unchecked: false,
             has_overflowed: false,
@@ -64,6 +70,7 @@ impl Statement {
     pub fn reset(&mut self, mnemonic: Mnemonic) {
         self.operands.clear();
         self.modifiers.clear();
+        (self.form, self.syntax) = (None, None);
         (self.mnemonic, self.partner, self.spare, self.is_unchecked) =
             (mnemonic, None, None, false);
     }
@@ -105,10 +112,17 @@ impl Statement {
         self
     }
 
-    /// Leaves the choice of encoding to the encoder, whatever suffix it had.
+    /// Leaves the choice of encoding to the encoder, whatever suffix or `form:` it had.
     #[must_use]
     pub fn in_any_encoding(mut self) -> Self {
-        self.mnemonic.suffix = None;
+        (self.mnemonic.suffix, self.form, self.syntax) = (None, None, None);
+        self
+    }
+
+    /// Asks for the form whose format or signature has this name, or both as `format.signature`.
+    #[must_use]
+    pub fn in_form(mut self, name: &'static str) -> Self {
+        self.form = Some(name);
         self
     }
 
@@ -149,11 +163,16 @@ impl Instruction {
     #[inline]
     #[doc(hidden)]
     pub fn is_in_usual_encoding(&self) -> bool {
-        self.to_statement().in_any_encoding().encode().ok() == Some(*self)
+        self.values().in_any_encoding().chooses(self)
     }
 
     /// The values that encode to this very instruction.
     pub fn to_statement(&self) -> Statement {
+        Statement { form: self.form_for_values(), ..self.values() }
+    }
+
+    /// As [`Self::to_statement`], but a form that the encoder prefers may take them.
+    pub(super) fn values(&self) -> Statement {
         let shape = self.shape();
         let mut statement = Statement::new(self.mnemonic()).spare(self.spare_bits());
         self.operands().for_each(|it| _ = statement.operands.push((it.operand, Span::default())));
@@ -184,6 +203,7 @@ impl fmt::Display for Statement {
             list(f, partners)?;
         }
         self.modifiers().try_for_each(|modifier| write!(f, " {modifier}"))?;
-        super::text::print_trailer(self.spare.map_or(0, |(bits, _)| bits), self.is_unchecked, f)
+        let spare = self.spare.map_or(0, |(bits, _)| bits);
+        Trailer { spare, is_unchecked: self.is_unchecked, form: self.form }.print(f)
     }
 }

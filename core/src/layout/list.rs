@@ -46,6 +46,10 @@ impl ItemList {
                 let start = { reader.cursor }.start();
                 let mut items = self.items.iter().chain(self.other_items);
                 let (item, bits) = items.find_map(|item| Some((item, reader.template(item)?)))?;
+                if reader.cursor.position() <= start && given != 0 {
+                    // An item with no text would be read for ever.
+                    return None;
+                }
                 if given & item.owns != 0 && !self.last_wins {
                     repeated = repeated.or(Some(reader.cursor.span_from(start)));
                 }
@@ -81,6 +85,13 @@ impl ItemList {
             return true;
         }
         // With no mark between items, one must follow unless what does is not the list's.
-        self.joins.iter().any(|join| join.trim().is_empty()) && reader.at_word()
+        self.joins.iter().any(|join| join.trim().is_empty())
+            && (reader.at_word() || self.at_item(reader))
+    }
+
+    fn at_item(&self, reader: &mut Reader<'_, '_>) -> bool {
+        let mut items = self.items.iter().chain(self.other_items);
+        !{ reader.cursor }.at_end()
+            && items.any(|item| Reader::new(reader.cursor, reader.scope).template(item).is_some())
     }
 }

@@ -36,6 +36,8 @@ impl Number {
     pub(crate) fn encode(&self, field: Field, value: i64) -> Result<u64, Misfit> {
         let scale = i64::from(self.scale);
         match scale {
+            // Expressions have 64 bits, so one of 2 to the 63rd or more comes as a negative number.
+            1 if field.max() == u64::MAX && self.max.is_none() => Ok(value.cast_unsigned()),
             _ if !self.range(field).contains(&value) => Err(Misfit::Range),
             1 => Ok(value.cast_unsigned()),
             _ if value % scale == 0 => Ok((value / scale).cast_unsigned()),
@@ -65,8 +67,19 @@ impl Number {
 
     #[inline]
     pub(crate) fn print(&self, value: i64, out: &mut impl Out) -> fmt::Result {
-        if (self.decimal.0..=self.decimal.1).contains(&value) {
+        let is_signed =
+            self.sign == Sign::Signed || self.sign == Sign::Either && self.decimal.0 < 0;
+        if (self.decimal.0..=self.decimal.1).contains(&value) && (is_signed || value >= 0) {
             return out.decimal(value);
+        }
+        // Only a field of 64 bits gives such a value.
+        if value < 0 && self.sign != Sign::Signed {
+            let is_decimal = self.decimal.1 == i64::MAX;
+            return if is_decimal {
+                write!(out, "{}", value.cast_unsigned())
+            } else {
+                out.hex(value.cast_unsigned())
+            };
         }
         if value < 0 {
             out.ascii(b"-")?;

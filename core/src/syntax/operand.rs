@@ -220,13 +220,18 @@ fn parse_number(cursor: &mut Cursor<'_>, scope: &mut dyn Scope, in_bars: bool) -
         *cursor = ahead;
         return Ok(Value::Float(if is_negative { -value } else { value }));
     }
-    Ok(
-        match if in_bars { expr::parse_primary(cursor, scope) } else { expr::parse(cursor, scope) }?
-        {
-            Term::Constant(value) => Value::Integer(value),
-            Term::Deferred(term) => Value::Deferred(term),
-        },
-    )
+    if in_bars { expr::parse_primary(cursor, scope) } else { expr::parse(cursor, scope) }
+        .map(Value::from)
+}
+
+impl From<Term> for Value {
+    #[inline]
+    fn from(term: Term) -> Self {
+        match term {
+            Term::Constant(value) => Self::Integer(value),
+            Term::Deferred(term) => Self::Deferred(term),
+        }
+    }
 }
 
 /// Writes a value that no slot gives a notation to.

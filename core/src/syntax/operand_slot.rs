@@ -12,8 +12,9 @@ use crate::text::Out;
 /// What printing an instruction's operands needs and finds out.
 pub(crate) struct Printing<'a> {
     pub source: Source,
-    /// Stands in for a branch distance or a literal.
+    /// Stands in for the branch distance, or for the literal of what is no branch.
     pub symbol: Option<&'a str>,
+    pub is_branch: bool,
     /// The bits that the text has accounted for.
     pub owned: u128,
     /// Whether LLVM would read the text as the same bits.
@@ -44,14 +45,14 @@ impl OperandSlot {
     }
 
     #[inline]
-    pub(crate) fn is_optional(&self) -> bool {
+    pub fn is_optional(&self) -> bool {
         matches!(self.presence, Presence::Optional { .. })
     }
 
     /// Optional operands are left out all together, so one that is not at its default shows all.
     #[inline]
     pub(crate) fn must_be_written(&self, bits: u128) -> bool {
-        matches!(self.presence, Presence::Optional { code } if self.field.get(bits) != code)
+        matches!(self.presence, Presence::Optional { code } if self.field.get(bits) != code || bits & self.sign_bits() != 0)
     }
 
     /// The codes and the choice that its field picks, if it is a field of codes.
@@ -237,7 +238,7 @@ impl OperandSlot {
         }
         if let Meaning::Literal { size } = choice.meaning {
             let is_short = codes.literals().next_back().is_some_and(|(_, longest)| size < longest);
-            if let Some(symbol) = printing.symbol {
+            if let Some(symbol) = printing.symbol.filter(|_| !printing.is_branch) {
                 operand.literal = is_short.then_some(super::LiteralSize::Short);
                 return operand.print_around(out, |out| out.write_str(symbol));
             }

@@ -61,7 +61,7 @@ impl Field {
                 return None;
             }
             packed |=
-                (u64::from(width << 8 | low) | INVERTED * u64::from(is_inverted)) << (16 * index);
+                (u64::from(width << 8 | low) | (INVERTED * u64::from(is_inverted))) << (16 * index);
             packed |= if index > 0 || is_inverted { SCATTERED } else { Self::new(low, width).0 };
         }
         Some(Self(packed, ones(total)))

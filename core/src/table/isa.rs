@@ -84,46 +84,78 @@ pub struct Form {
     /// The row of the second half of a pair.
     partner: u16,
     /// That of its shape again, which spares the encoder a look at each shape.
-    suffix: u16,
+    suffix: u8,
+    pub rivals: Rivals,
+}
+
+/// How the other forms of a mnemonic bear on the text of one.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Rivals(u8);
+
+impl Rivals {
+    const MIXED: u8 = 0x40;
+    const SHADOWED: u8 = 0x80;
+
+    pub fn new(fewest_operands: u8, have_other_syntax: bool, may_take_its_text: bool) -> Self {
+        let flags = (Self::MIXED * u8::from(have_other_syntax))
+            | (Self::SHADOWED * u8::from(may_take_its_text));
+        Self(fewest_operands | flags)
+    }
+
+    /// The fewest operands that any of them is written with.
+    #[inline]
+    pub fn fewest_operands(self) -> usize {
+        (self.0 % Self::MIXED).into()
+    }
+
+    /// Whether they differ in `Shape::syntax`, so that the parser must try each.
+    #[inline]
+    pub fn have_other_syntax(self) -> bool {
+        self.0 & Self::MIXED != 0
+    }
+
+    /// Whether its text may be read as another form, so that the printer must find out.
+    #[inline]
+    pub fn may_take_its_text(self) -> bool {
+        self.0 & Self::SHADOWED != 0
+    }
 }
 
 impl Form {
-    /// Stands for no partner and for no suffix.
-    const NONE: u16 = u16::MAX;
+    const NO_PARTNER: u16 = u16::MAX;
+    pub const NO_SUFFIX: u8 = u8::MAX;
 
     pub fn new(bits: u128, shape: u16, row: u16, partner: Option<u16>, suffix: Option<u8>) -> Self {
-        let [partner, suffix] = [partner, suffix.map(u16::from)].map(|it| it.unwrap_or(Self::NONE));
-        Self { bits, shape, row, partner, suffix }
+        let (partner, suffix) =
+            (partner.unwrap_or(Self::NO_PARTNER), suffix.unwrap_or(Self::NO_SUFFIX));
+        Self { bits, shape, row, partner, suffix, rivals: Rivals::default() }
     }
 
     pub fn pack(self) -> [u8; 24] {
         let mut bytes = [0; 24];
         bytes[..16].copy_from_slice(&self.bits.to_le_bytes());
-        bytes[16..].copy_from_slice(&pack_words::<8>([
-            self.shape,
-            self.row,
-            self.partner,
-            self.suffix,
-        ]));
+        bytes[16..22].copy_from_slice(&pack_words::<6>([self.shape, self.row, self.partner]));
+        bytes[22..].copy_from_slice(&[self.suffix, self.rivals.0]);
         bytes
     }
 
     #[inline(always)]
     pub fn unpack(bytes: &[u8; 24]) -> Self {
-        let [shape, row, partner, suffix] = unpack_words(&bytes[16..]);
-        Self { bits: u128::from_le_bytes(bytes.as_chunks().0[0]), shape, row, partner, suffix }
+        let bits = u128::from_le_bytes(bytes.as_chunks().0[0]);
+        let [shape, row, partner] = unpack_words(&bytes[16..22]);
+        Self { bits, shape, row, partner, suffix: bytes[22], rivals: Rivals(bytes[23]) }
     }
 
     #[inline(always)]
     pub fn partner(self) -> Option<u16> {
-        Some(self.partner).filter(|&row| row != Self::NONE)
+        Some(self.partner).filter(|&row| row != Self::NO_PARTNER)
     }
 
     /// Whether it has this partner, and this suffix if one is asked for.
     #[inline(always)]
     pub fn is_for(self, partner: Option<u16>, suffix: Option<u8>) -> bool {
-        self.partner == partner.unwrap_or(Self::NONE)
-            && suffix.is_none_or(|it| self.suffix == it.into())
+        self.partner == partner.unwrap_or(Self::NO_PARTNER)
+            && suffix.is_none_or(|it| self.suffix == it)
     }
 }
 

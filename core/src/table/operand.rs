@@ -56,7 +56,7 @@ pub enum Kind {
 }
 
 /// What sets an operand off from the one before it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Store!)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Store!)]
 pub enum Separator {
     Comma,
     Space,
@@ -216,6 +216,10 @@ impl OperandSlot {
             Kind::Coded { codes } => Some(codes),
             _ => None,
         }
+    }
+
+    pub fn is_required(&self) -> bool {
+        self.presence == Presence::Required
     }
 
     pub fn is_branch(&self) -> bool {

@@ -15,7 +15,7 @@ pub struct Precheck {
     pub free_reads: u8,
 }
 
-#[derive(Debug, Store!)]
+#[derive(Debug, Clone, Copy, Store!)]
 pub struct Probe {
     pub field: Field,
     /// For each value. One past the end is in doubt.

@@ -51,6 +51,11 @@ pub struct Shape {
     pub own_operands: u8,
     /// A bit for each operand that only its slot knows how to read.
     pub special_operands: u32,
+    /// Shapes with the same number have the same punctuation, and structured text in the same places.
+    /// Of several that could read a text, the lowest number does.
+    pub syntax: u16,
+    /// What `form:` can call it: by its format, by its signature, or by both.
+    pub names: [&'static str; 3],
     /// Whether the last operand is a branch target.
     pub is_branch: bool,
     pub modifiers: &'static [&'static ModifierSlot],

@@ -9,10 +9,10 @@ use std::io;
 use super::annotations::Annotation;
 use super::find_labels;
 use super::printer::{Plus, SectionPrinter};
-use crate::expr::{Deferred, Scope, Term};
+use crate::expr::AllDeferred;
 use crate::table::{RelocationPart, RelocationValue};
 use crate::text::{Cursor, Line, Out};
-use crate::{Arch, Decoded, Instruction, Result, Span, Statement};
+use crate::{Arch, Decoded, Instruction, Statement};
 
 /// The column after which addresses and bytes go.
 const COMMENT_COLUMN: usize = 64;
@@ -162,25 +162,13 @@ impl SectionPrinter<'_, '_> {
 /// Whether the instruction assembles to the same encoding with a symbol for its literal.
 fn takes_symbol(instruction: &Instruction, must_be_portable: bool) -> bool {
     const SYMBOL: &str = ".Lsymbol";
-    struct Later;
-
-    impl Scope for Later {
-        fn constant(&self, _: &str) -> Option<i64> {
-            None
-        }
-
-        fn symbol(&mut self, _: &str, _: Span) -> Result<Term> {
-            Ok(Term::Deferred(Deferred(0)))
-        }
-    }
-
     let mut line = Line::new();
     instruction.print(&mut line, Some(SYMBOL));
     // LLVM takes only constants in `lit()` and its kin.
     let is_wrapped =
         line.as_str().split_once(SYMBOL).is_none_or(|(before, _)| !before.ends_with(' '));
     let statement =
-        Statement::parse(instruction.arch(), &mut Cursor::new(line.as_str()), &mut Later);
+        Statement::parse(instruction.arch(), &mut Cursor::new(line.as_str()), &mut AllDeferred);
     let Ok((again, _)) = statement.and_then(|statement| statement.encode_deferred()) else {
         return false;
     };

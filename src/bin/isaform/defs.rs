@@ -6,8 +6,10 @@ use std::sync::OnceLock;
 
 use isaform::Registry;
 use isaform::definitions::Definitions;
+use isaform::layout::{Layout, RecordLayout};
 
 use crate::io::{self, Failure, Outcome};
+use crate::target::TargetOptions;
 
 const OPTION: &str = "--defs";
 
@@ -38,6 +40,28 @@ pub fn load(arguments: &[OsString]) -> Outcome {
 /// What `--defs` has read.
 pub fn loaded() -> Option<&'static Definitions> {
     LOADED.get()
+}
+
+/// The layouts and the records of the chosen processor, or else those of a folder that has none.
+pub struct Layouts {
+    /// What a message calls their owner.
+    pub owner: &'static str,
+    pub immediates: &'static [&'static Layout],
+    pub records: &'static [&'static RecordLayout],
+}
+
+impl Layouts {
+    pub fn of(target: TargetOptions) -> Outcome<Self> {
+        Ok(match loaded().filter(|it| it.arch().is_none()) {
+            Some(it) => {
+                Self { owner: "the folder", immediates: it.layouts(), records: it.records() }
+            }
+            None => {
+                let arch = target.resolve()?;
+                Self { owner: arch.name(), immediates: arch.layouts(), records: arch.records() }
+            }
+        })
+    }
 }
 
 /// The processors that names stand for.

@@ -57,6 +57,10 @@ pub fn texts(items: impl IntoIterator<Item: ToString>) -> Value {
     items.into_iter().map(|item| item.to_string()).collect()
 }
 
+pub fn places(all: impl Iterator<Item = (&'static str, u32)>) -> Value {
+    all.map(|(file, line)| json!({ "file": file, "line": line })).collect()
+}
+
 fn to_json(explanation: &Explanation) -> Value {
     let Explanation { opcode, instruction, timing, .. } = explanation;
     let (file, line) = opcode.defined_at();
@@ -73,6 +77,7 @@ fn to_json(explanation: &Explanation) -> Value {
         "cycles": { "issue": timing.issue, "latency": timing.latency, "source": timing.source },
         "architectures": texts(&explanation.architectures),
         "defined_at": { "file": file, "line": line },
+        "overridden_at": places(opcode.overridden_at()),
         "encodings": Value::from_iter(explanation.encodings.iter().map(encoding)),
     })
 }

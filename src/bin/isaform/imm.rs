@@ -2,9 +2,10 @@
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use isaform::layout::{Layout, Style};
+use isaform::ptx;
 use isaform::text::Cursor;
-use isaform::{Arch, ptx};
 
+use crate::defs::Layouts;
 use crate::io::{self, Failure, Input, Outcome};
 use crate::target::TargetOptions;
 
@@ -35,7 +36,8 @@ fn style_parser() -> impl TypedValueParser<Value = Style> {
 
 pub fn run(options: &Options) -> Outcome {
     let (layout, style) = (options.find_layout()?, options.to);
-    if style != Style::Number && (style == Style::Ptx) != options.layout.starts_with(PTX) {
+    let is_usual = (style == Style::Ptx) == options.layout.starts_with(PTX);
+    if !is_usual && !layout.styles().any(|own| own == style) {
         return Err(Failure::Usage(format!("`{}` has no `{style}` style", options.layout)));
     }
     let convert = |text: &str| match layout.parse(text) {
@@ -57,17 +59,18 @@ pub fn run(options: &Options) -> Outcome {
     }
 }
 
-pub fn layout_names(arch: &Arch) -> impl Iterator<Item = String> {
-    let own = arch.layouts().iter().map(|layout| layout.name().to_owned());
+pub fn layout_names(own: &Layouts) -> impl Iterator<Item = String> {
+    let own = own.immediates.iter().map(|layout| layout.name().to_owned());
     own.chain(ptx::LAYOUTS.iter().map(|layout| format!("{PTX}{}", layout.name())))
 }
 
 impl Options {
     fn find_layout(&self) -> Outcome<&'static Layout> {
-        let (arch, name) = (self.target.resolve()?, &self.layout);
-        name.strip_prefix(PTX).map_or_else(|| arch.layout(name), ptx::layout).ok_or_else(|| {
-            let known = layout_names(arch).collect::<Vec<_>>().join(", ");
-            Failure::Usage(format!("{arch} has no layout `{name}`; there are {known}"))
+        let (all, name) = (Layouts::of(self.target)?, &self.layout);
+        let own = || all.immediates.iter().copied().find(|layout| layout.is_named(name));
+        name.strip_prefix(PTX).map_or_else(own, ptx::layout).ok_or_else(|| {
+            let known = layout_names(&all).collect::<Vec<_>>().join(", ");
+            Failure::Usage(format!("{} has no layout `{name}`; there are {known}", all.owner))
         })
     }
 }

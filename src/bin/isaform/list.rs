@@ -1,9 +1,11 @@
 //! `isaform list`: the names that other commands take.
 
 use clap::ValueEnum;
+use isaform::explain::{FormEntry, forms};
+use serde_json::{Value, json};
 
-use crate::defs::registry;
-use crate::explain::texts;
+use crate::defs::{Layouts, registry};
+use crate::explain::{places, texts};
 use crate::imm::layout_names;
 use crate::io::{self, Outcome};
 use crate::target::TargetOptions;
@@ -32,17 +34,40 @@ enum Topic {
     /// The instructions, without their aliases
     #[value(alias = "instructions")]
     Mnemonics,
+    /// Each encoding of each instruction, by format and opcode, with the lines that define it
+    Forms,
 }
 
 pub fn run(options: &Options) -> Outcome {
-    let arch = options.target.resolve()?;
+    let (own, arch) = (Layouts::of(options.target)?, || options.target.resolve());
     let mut names: Vec<String> = match options.what {
         Topic::Architectures => registry().iter().map(|it| it.name().into()).collect(),
-        Topic::Layouts => layout_names(arch).collect(),
-        Topic::Records => arch.records().iter().map(|it| it.name().into()).collect(),
-        Topic::Mnemonics => arch.opcodes().map(|it| it.name().into()).collect(),
+        Topic::Layouts => layout_names(&own).collect(),
+        Topic::Records => own.records.iter().map(|it| it.name().into()).collect(),
+        Topic::Mnemonics => arch()?.opcodes().map(|it| it.name().into()).collect(),
+        Topic::Forms => return write_forms(&forms(arch()?), options.json),
     };
     names.sort();
     let text = if options.json { texts(names).to_string() } else { names.join("\n") };
     io::write(None, (text + "\n").as_bytes())
+}
+
+fn write_forms(forms: &[FormEntry], as_json: bool) -> Outcome {
+    let as_value = |it: &FormEntry| {
+        json!({
+            "format": it.format,
+            "opcode": it.number,
+            "mnemonic": it.opcode.name(),
+            "suffix": it.suffix,
+            "signature": it.signature,
+            "operands": it.operands,
+            "modifiers": it.modifiers,
+            "defined_at": places(it.places()),
+        })
+    };
+    let text = match as_json {
+        true => format!("{}\n", Value::from_iter(forms.iter().map(as_value))),
+        false => forms.iter().map(|form| format!("{form}\n")).collect(),
+    };
+    io::write(None, text.as_bytes())
 }

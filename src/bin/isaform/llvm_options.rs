@@ -303,7 +303,7 @@ fn is_condition(feature: &str) -> bool {
 fn with_feature(target: Target, name: &str, setting: Setting) -> Outcome<Target> {
     // Builds turn a feature off for all their processors, whether each has it or not.
     let has_it = |target: &Target| target.feature(name) != Setting::Unsupported;
-    let mut all = registry().iter().flat_map(|arch| Target::new(arch));
+    let mut all = registry().iter().flat_map(Target::new);
     if setting == Setting::Off && !has_it(&target) && all.any(|it| has_it(&it)) {
         return Ok(target);
     }

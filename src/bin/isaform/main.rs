@@ -13,6 +13,7 @@ mod imm;
 mod interrupt;
 mod io;
 mod ir;
+mod laws;
 mod link;
 mod list;
 mod llvm_options;
@@ -85,9 +86,12 @@ enum Command {
     /// Shows the bits, operands, effects and timing of a mnemonic, an instruction or hex bytes
     #[command(after_help = "Example:\n  isaform explain 'v_fma_f32 v0, -v1, 2.0, s4 clamp'")]
     Explain(explain::Options),
-    /// Lists the processors, or the layouts, records or mnemonics of one
+    /// Lists the processors, or the layouts, records, mnemonics or forms of one
     #[command(after_help = "Example:\n  isaform list mnemonics --arch gfx1250")]
     List(list::Options),
+    /// Tries the round-trip laws on every form, layout and record of the definitions
+    #[command(after_help = "Example:\n  isaform laws --defs my_architecture")]
+    Laws(laws::Options),
     /// Writes the script with which a shell completes this command
     #[command(after_help = "Example:\n  source <(isaform completions bash)")]
     Completions {
@@ -98,9 +102,11 @@ enum Command {
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();
-    io::exit_code(defs::load(&arguments).and_then(|()| {
-        run(Arguments::parse_from(link::respell(llvm_options::respell(arguments.into_iter()))))
-    }))
+    io::exit_code(
+        defs::load(&arguments).and_then(|()| {
+            run(Arguments::parse_from(link::respell(llvm_options::respell(arguments))))
+        }),
+    )
 }
 
 fn run(arguments: Arguments) -> io::Outcome {
@@ -119,6 +125,7 @@ fn run(arguments: Arguments) -> io::Outcome {
         Command::Check(options) => check::run(&options),
         Command::Explain(options) => explain::run(&options),
         Command::List(options) => list::run(&options),
+        Command::Laws(options) => laws::run(&options),
         Command::Completions { shell } => {
             // The generator panics if it cannot write, as when a pipe is closed.
             let mut script = Vec::new();

@@ -8,6 +8,7 @@ use super::items::Items;
 use super::value::{AttributeValue, Entry, Placed, Scalar};
 use super::{COMMENT, ISSUE, LATENCY, MODIFIERS, vocabulary};
 use crate::expr::{self, Scope};
+use crate::inst::{FORM, SPARE, UNCHECKED};
 use crate::ir::Inst;
 use crate::layout::Style;
 use crate::table::{Attribute, AttributeKey, KeyMeaning, ModifierSlot, ModifierStyle, Usage};
@@ -19,8 +20,6 @@ use crate::{
 /// The attribute whose keys are the words of assembly, for the modifiers that no other has a key for.
 pub const ASSEMBLY: &str = "mod.asm";
 /// The words of assembly that are no modifiers of any one instruction.
-const SPARE: &str = "spare";
-const UNCHECKED: &str = "unchecked";
 
 /// A modifier, or a word of the trailer, on its way into a statement.
 pub enum Setting<'a> {
@@ -31,6 +30,7 @@ pub enum Setting<'a> {
     Listed(&'static str, &'a [Scalar]),
     Spare(&'a str),
     Unchecked,
+    Form(&'a str),
 }
 
 /// What the attributes of an op say.
@@ -185,6 +185,9 @@ impl<'a> Meaning<'a> {
         let setting = match (word, &from.value) {
             (_, AttributeValue::Table(_)) => return Err(from.needs("a value or a list")),
             (SPARE, AttributeValue::Scalar(bits)) => Setting::Spare(bits.text()),
+            (FORM, AttributeValue::Scalar(name)) if !takes(opcode, FORM) => {
+                Setting::Form(name.text())
+            }
             (UNCHECKED, _) if number == Some(1) => Setting::Unchecked,
             (UNCHECKED, _) => return Err(from.needs("`true` or `false`")),
             (_, value) => {
@@ -217,6 +220,7 @@ impl Setting<'_> {
             Self::Known(Modifier { key, .. }) | Self::Written(key, _) | Self::Listed(key, _) => key,
             Self::Spare(_) => SPARE,
             Self::Unchecked => UNCHECKED,
+            Self::Form(_) => FORM,
         }
     }
 
@@ -234,6 +238,9 @@ impl Setting<'_> {
                 statement.push_modifier(Modifier::new(key, list), span);
             }
             Self::Spare(text) => statement.parse_spare(text, span)?,
+            Self::Form(name) => statement
+                .parse_form(&mut crate::text::Cursor::new(name))
+                .map_err(|it| it.at(span))?,
             Self::Unchecked => statement.is_unchecked = true,
         }
         Ok(())
@@ -349,6 +356,9 @@ impl Attributes {
         }
         if inst.needs_unchecked() {
             self.table(ASSEMBLY.into()).push(Entry::new(UNCHECKED, AttributeValue::of(true)));
+        }
+        if let Some(name) = instruction.form_for_text(inst.symbol()) {
+            self.table(ASSEMBLY.into()).push(Entry::new(FORM, AttributeValue::of(name)));
         }
         if !inst.tokens().is_empty() {
             self.set(&KeyMeaning::Tokens, AttributeValue::list(inst.tokens()));

@@ -10,6 +10,7 @@ use crate::keep::KeepAll;
 use crate::report::Name;
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct DelaysDef {
     role: Name,
@@ -24,6 +25,7 @@ pub struct DelaysDef {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct UnitDef {
     of: Name,

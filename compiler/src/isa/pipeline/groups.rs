@@ -17,6 +17,7 @@ use crate::report::Name;
 const STRICT: &str = "strict";
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct GroupDef {
     is: Option<Name>,

@@ -14,6 +14,7 @@ use crate::keep::{Keep, KeepAll};
 use crate::report::Name;
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct FillerDef {
     counts: Name,
@@ -24,6 +25,7 @@ pub struct FillerDef {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct HazardDef {
     after: Cases,
@@ -58,9 +60,20 @@ pub struct HazardDef {
 }
 
 /// The selectors of `after`, each with its gap. A list or a table of them can be written.
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema), schemars(with = "ListOrTable"))]
 struct Cases(Vec<(Name, u8)>);
 
+#[cfg(feature = "schemars")]
+#[derive(schemars::JsonSchema)]
+#[serde(untagged)]
+#[expect(dead_code, reason = "it is there for its schema")]
+enum ListOrTable {
+    List(Vec<Case>),
+    Table(Section<u8>),
+}
+
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct Case {
     of: Name,
@@ -97,6 +110,7 @@ impl<'de> Visitor<'de> for Cases {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct PrimingDef {
     by: Name,
@@ -107,6 +121,7 @@ struct PrimingDef {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct StraddleDef {
     over: Name,

@@ -14,6 +14,7 @@ use crate::report::Name;
 const SET_BITS: usize = u32::BITS as usize;
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct WaitsDef {
     counters: Section<CounterDef>,
@@ -31,6 +32,7 @@ pub struct WaitsDef {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct CounterDef {
     bits: u32,
@@ -39,6 +41,7 @@ struct CounterDef {
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 struct InstructionDef {
     counts: Section<Field>,
@@ -48,6 +51,7 @@ struct InstructionDef {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct QueueDef {
     counter: Name,
@@ -77,6 +81,7 @@ struct QueueDef {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 enum GuardsDef {
     #[default]
@@ -87,6 +92,7 @@ enum GuardsDef {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct ModeDef {
     on: Name,
@@ -94,6 +100,7 @@ struct ModeDef {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct ClauseDef {
     role: Name,

@@ -101,7 +101,8 @@ pub fn decode(arch: &Arch, codes: &[Vec<u8>]) -> Vec<Option<String>> {
 pub fn is_known_fault(text: &str) -> bool {
     const KINDS: &[&[&str]] = &[
         &["load_b96 ttmp["],
-        &["v_wmma_", "0.15915494309189532"],
+        &["v_wmma_", "0.15915494"],
+        &["v_ldexp_f16_e64_dpp", "0.15915494"],
         &["v_dual_mov_b32 ", "neg("],
         &["_atomic_", "_f64 a[", "sc1"],
         &["_atomic_", "_f16 ", " scc"],

@@ -29,8 +29,8 @@ impl Program<'_> {
         self.arch = asked.unwrap_or(target.arch());
         self.target = target.with_arch(self.arch);
 
-        let named = self.arch.layouts().iter().flat_map(|layout| layout.constants());
-        let named = named.map(|(name, value)| (name, value.cast_signed()));
+        let named =
+            self.arch.isa.constants.iter().map(|&(name, value)| (name, value.cast_signed()));
         for (name, value) in target.predefined_symbols().chain(named) {
             self.symbols.preset(name, value, true);
         }

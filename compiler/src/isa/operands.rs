@@ -270,6 +270,9 @@ impl<'a> Operands<'a> {
             (Kind::Layout { layout }, ..) if layout.bits < width => {
                 format!("the layout `{}` has fewer than the {width} bits of `{name}`", layout.name)
             }
+            _ if [slot.neg, slot.abs, slot.sext].iter().any(|sign| sign.place(0) != 0) => {
+                format!("a bit for a sign of `{name}` cannot be inverted")
+            }
             (.., Presence::Optional { code }) if !slot.field.holds(code) => {
                 format!("the default {code} does not fit in the {width} bits of `{name}`")
             }

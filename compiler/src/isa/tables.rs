@@ -29,14 +29,20 @@ impl Context<'_> {
             tree: Packed(tree.nodes.into_iter().map(Node::pack).keep_all()),
             candidates: Packed(tree.candidates.into_iter().map(u16::to_le_bytes).keep_all()),
             formats: Lazy::ready(shared(formats)),
-            behaviours: rows.behaviours.all(),
+            behaviours: rows.behaviours.all().iter().map(|it| Lazy::ready(*it)).keep_all(),
             register_files: self.registers.files.values().copied().keep_all(),
             prefixes: self.registers.prefixes.clone().keep_all(),
             words: name_table(words.keys().copied()),
-            meanings: words.into_values().keep_all(),
+            meanings: Lazy::ready(shared(words.into_values().keep_all())),
             joiner: self.schema.pairs.entries.values().next().map(|pair| pair.joiner.keep()),
             warnings: self.warnings(rows),
             layouts: self.layouts.immediates.iter().map(|it| it.layout).keep_all(),
+            constants: self
+                .layouts
+                .immediates
+                .iter()
+                .flat_map(|it| it.layout.constants())
+                .keep_all(),
             records: self.layouts.records.iter().map(|it| it.layout).keep_all(),
             high_bits: None,
             pipeline: None,

@@ -1,13 +1,13 @@
 //! `[warnings]`: instructions that assemble, but that the hardware may not run as they read.
 
-use isaform_core::table::{Condition, FormWarning, Warnings};
+use isaform_core::table::{Condition, FormWarning, Lazy, Warnings};
 
 use super::Context;
 use super::formats::Format;
 use super::rows::Rows;
 use super::schema::{self, Assignments};
 use super::values::Values;
-use crate::keep::{Keep, KeepAll};
+use crate::keep::{Keep, KeepAll, shared};
 use crate::report::Name;
 
 /// After an operand's name, it stands for the bit that picks the operand's half.
@@ -36,7 +36,7 @@ impl Context<'_> {
         }
         Warnings {
             forms: forms.keep_all(),
-            of_forms: of_forms.keep_all(),
+            of_forms: Lazy::ready(shared(of_forms.keep_all())),
             of_words: of_words.keep_all(),
         }
     }

@@ -117,7 +117,7 @@ impl NotationDef {
 impl UnionDef {
     fn resolve(&self, context: &Context<'_>, report: &Report) -> Option<Union> {
         let base = at(self.base.span(), context.slot(self.base.get_ref()), report)?;
-        if base.bits.mask() != base.max.into() || base.digits.is_none() {
+        if base.bits.mask() != u128::from(base.max) || base.digits.is_none() {
             let message = "the base must start at bit 0, count from 0 and take numbers";
             return report.fail(self.base.span(), message);
         }

@@ -159,7 +159,7 @@ pub fn record(layout: &'static RecordLayout) -> Option<String> {
     };
     let fields = layout.rows.iter().filter(has_rules).map(|row| row.low..row.low + row.width);
     let ranges =
-        [0..0].into_iter().chain(fields).flat_map(|bits| [(bits.clone(), false), (bits, true)]);
+        std::iter::once(0..0).chain(fields).flat_map(|bits| [(bits.clone(), false), (bits, true)]);
     { ranges }.find_map(|(bits, others)| {
         let bit = |index: usize| u8::from(bits.contains(&(index as u32)) != others) << (index % 8);
         let bytes: Vec<u8> =

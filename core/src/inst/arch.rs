@@ -89,7 +89,12 @@ impl Arch {
     /// came to need them. After this, those allocate only to report an error.
     pub fn preload(&self) {
         self.shapes.iter().for_each(drop);
-        self.isa.formats.force();
+        self.isa.behaviours.iter().for_each(|behaviour| _ = behaviour.force());
+        _ = (
+            self.isa.formats.force(),
+            self.isa.meanings.force(),
+            self.isa.warnings.of_forms.force(),
+        );
         self.layouts().iter().for_each(|layout| _ = layout.0.force());
     }
 

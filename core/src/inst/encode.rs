@@ -93,7 +93,7 @@ impl Statement {
     #[inline(always)]
     pub(super) fn fit(&self, shape: &'static Shape, bits: &mut Bits) -> Result<(), Mismatch> {
         let is_short = self.operands.len() != shape.slots.len();
-        if is_short && self.operands.len() != shape.fewest_operands.into()
+        if is_short && self.operands.len() != usize::from(shape.fewest_operands)
             || self.partner.is_some_and(|(_, after)| after != shape.own_operands)
             || self.has_overflowed
         {

@@ -83,7 +83,7 @@ impl Opcode {
     #[inline]
     #[doc(hidden)]
     pub fn behaviour(self) -> &'static Behaviour {
-        self.arch.isa.behaviours[usize::from(self.row().behaviour)]
+        self.arch.isa.behaviours[usize::from(self.row().behaviour)].force()
     }
 
     /// Its forms, in the order that the parser prefers them.

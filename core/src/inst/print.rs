@@ -160,7 +160,9 @@ impl Instruction {
         mut usual: Short,
         out: &mut impl Out,
     ) -> Result<Short, fmt::Error> {
-        if let Some(partner) = self.partner().filter(|_| index == self.shape.own_operands.into()) {
+        if let Some(partner) =
+            self.partner().filter(|_| index == usize::from(self.shape.own_operands))
+        {
             let joiner = self.arch.isa.joiner.unwrap_or_default();
             [" ", joiner, " ", partner.name()].iter().try_for_each(|text| out.write_str(text))?;
             usual = BLANK;

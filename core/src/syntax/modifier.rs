@@ -180,7 +180,7 @@ fn parse_name(
     }
     let message = format!("`{name}` is neither a named value nor a constant that is known here");
     let names =
-        isa.words.names().zip(isa.meanings).filter(|(_, it)| it.is_argument).map(|(name, _)| name);
+        isa.words.names().zip(*isa.meanings).filter(|(_, it)| it.is_argument).map(|(name, _)| name);
     Err(Error::new(ErrorKind::UnknownName, ahead.span_from(cursor.position()), message)
         .suggesting(name, names))
 }

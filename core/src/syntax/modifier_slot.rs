@@ -187,7 +187,7 @@ impl Spelling {
                 value.checked_sub(*start)?.try_into().ok()?
             }
             (&Pattern::Lanes { count, width }, Argument::List(lanes))
-                if lanes.len() == count.into() =>
+                if lanes.len() == usize::from(count) =>
             {
                 lanes.iter().rev().try_fold(0, |all, &lane| {
                     (u64::from(lane) >> width == 0).then_some(all << width | u64::from(lane))

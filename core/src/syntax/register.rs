@@ -18,7 +18,7 @@ impl Register {
         }
         if file.prefix.is_empty() {
             out.write_str(file.name)?;
-            if file.count == self.count.into() {
+            if file.count == u16::from(self.count) {
                 return Ok(());
             }
         }

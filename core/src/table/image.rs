@@ -80,10 +80,15 @@ impl Unpacker {
     /// Reads seven bits from each byte, up to one whose top bit is clear.
     #[inline(never)]
     pub(super) fn number(&mut self) -> u64 {
-        let length = self.rest.iter().take_while(|&&byte| byte >= 0x80).count() + 1;
-        let (bytes, rest) = self.rest.split_at(length);
-        self.rest = rest;
-        bytes.iter().rev().fold(0, |number, byte| number << 7 | u64::from(byte & 0x7f))
+        let (mut number, mut shift) = (0, 0);
+        while let Some(&byte) = self.rest.split_off_first() {
+            number |= u64::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                break;
+            }
+            shift += 7;
+        }
+        number
     }
 
     pub(super) fn index(&mut self) -> usize {

@@ -24,13 +24,13 @@ pub struct Isa {
     pub candidates: Packed<2>,
     /// Most specific first.
     pub formats: Lazy<&'static [&'static Format]>,
-    pub behaviours: &'static [&'static Behaviour],
+    pub behaviours: &'static [Lazy<Behaviour>],
     pub register_files: &'static [&'static RegisterFile],
     /// What goes before a register's number. One comes before any that it starts with.
     pub prefixes: &'static [(Short, &'static RegisterFile)],
     /// Every other name that operands and modifiers use, and what each is.
     pub words: NameTable,
-    pub meanings: &'static [WordMeaning],
+    pub meanings: Lazy<&'static [WordMeaning]>,
     /// What stands between the two halves of a paired instruction.
     pub joiner: Option<&'static str>,
     pub warnings: super::Warnings,
@@ -38,6 +38,8 @@ pub struct Isa {
     pub files: &'static [&'static str],
     pub overrides: Lazy<&'static [Override]>,
     pub layouts: &'static [&'static Layout],
+    /// Those of all its layouts, which every source needs at its start.
+    pub constants: &'static [(&'static str, u64)],
     pub records: &'static [&'static RecordLayout],
     pub high_bits: Option<&'static HighBits>,
     pub pipeline: Option<&'static Lazy<super::Pipeline>>,

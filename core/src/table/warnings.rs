@@ -2,15 +2,15 @@
 
 use macro_rules_attribute::derive;
 
-use super::Condition;
 use super::stored::Store;
+use super::{Condition, Lazy};
 
 #[derive(Debug, Store!)]
 pub struct Warnings {
     /// A bit for each form, set if `of_forms` has it.
     pub forms: &'static [u8],
     /// Sorted by form.
-    pub of_forms: &'static [FormWarning],
+    pub of_forms: Lazy<&'static [FormWarning]>,
     /// Operands that are words, each with its message.
     pub of_words: &'static [(&'static str, &'static str)],
 }

@@ -43,7 +43,9 @@ struct Arguments {
     defs: defs::Options,
 }
 
+// Only the chosen command gets its options built, which shortens a short run.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Turns each line's instruction into hex bytes
     #[command(after_help = "Example:\n  echo 's_endpgm' | isaform encode")]

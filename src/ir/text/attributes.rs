@@ -19,7 +19,6 @@ use crate::{
 
 /// The attribute whose keys are the words of assembly, for the modifiers that no other has a key for.
 pub const ASSEMBLY: &str = "mod.asm";
-/// The words of assembly that are no modifiers of any one instruction.
 
 /// A modifier, or a word of the trailer, on its way into a statement.
 pub enum Setting<'a> {

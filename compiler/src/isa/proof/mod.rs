@@ -190,7 +190,14 @@ impl Prover<'_> {
         let omitted: Vec<_> = pieces.iter().filter_map(|it| it.omitted).collect();
         if !omitted.is_empty() {
             self.attempt(&subject, &omitted)?;
-            self.attempt(&subject, &[omitted, vec![spare]].concat())?;
+            self.attempt(&subject, &[&omitted[..], &[spare]].concat())?;
+        }
+        // To leave an operand out moves those after it to places where the parser expects others.
+        if !omitted.is_empty() && (shape.special_operands != 0 || form.partner().is_some()) {
+            for &value in pieces.iter().flat_map(|piece| &*piece.typical) {
+                self.attempt(&subject, &[&[value], &omitted[..]].concat())?;
+                self.attempt(&subject, &[&[value], &omitted[..], &[spare]].concat())?;
+            }
         }
         for piece in &pieces {
             for value in self.pieces.untried(piece) {

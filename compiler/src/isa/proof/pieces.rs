@@ -6,8 +6,8 @@ use std::mem::discriminant;
 use std::rc::Rc;
 
 use isaform_core::table::{
-    Choice, Codes, Condition, Field, Form, Isa, Kind, Meaning, ModifierSlot, ModifierStyle, Number,
-    OperandSlot, Presence, Separator, Shape,
+    Choice, Codes, Condition, Field, Form, Isa, Kind, Layout, Meaning, ModifierSlot, ModifierStyle,
+    Number, OperandSlot, Presence, Separator, Shape,
 };
 
 use crate::layout::proof::typical_values;
@@ -65,6 +65,8 @@ pub struct Piece {
     /// A modifier has none.
     pub separator: Option<Separator>,
     pub is_structured: bool,
+    /// Whether other fields say how it is written.
+    is_dependent: bool,
     /// Whether it is the first operand after the joiner of a pair.
     pub starts_half: bool,
     /// Groups of values, each with a hash of all that decides how they are written and read.
@@ -111,7 +113,7 @@ impl Pieces {
                 .known
                 .entry(std::ptr::from_ref(slot).cast())
                 .or_insert_with(|| operand(&self.numbered_words, slot));
-            let starts_half = form.partner().is_some() && index == shape.own_operands.into();
+            let starts_half = form.partner().is_some() && index == usize::from(shape.own_operands);
             let is_due = index < form.rivals.fewest_operands() && index < shape.own_operands.into();
             let is_special = shape.special_operands >> index & 1;
             let place = hash((is_due, is_special, index == 0, slot.separator, surroundings(piece)));
@@ -131,6 +133,15 @@ impl Pieces {
                 ..piece.clone()
             });
         }
+        // A piece that shares bits with another may count on that to set them.
+        let shared = pieces
+            .iter()
+            .fold((0, 0), |(once, twice), it: &Piece| (once | it.mask, twice | once & it.mask))
+            .1;
+        pieces
+            .iter_mut()
+            .filter(|it| it.is_dependent)
+            .for_each(|it| it.place ^= hash(it.mask & shared));
         pieces
     }
 
@@ -172,6 +183,7 @@ impl Values {
             omitted,
             separator,
             is_structured: false,
+            is_dependent: false,
             starts_half: false,
             place: 0,
         }
@@ -198,6 +210,7 @@ fn operand(numbered_words: &[&str], slot: &'static OperandSlot) -> Piece {
         let is_structured = matches!(slot.kind, Kind::Layout { .. });
         return Piece { is_structured, ..values.into_piece(Some(slot.separator), omitted) };
     };
+    let separator = slot.separator;
     for (when, slot) in cases {
         let mut own = Values::default();
         case(numbered_words, slot, &mut own);
@@ -208,12 +221,17 @@ fn operand(numbered_words: &[&str], slot: &'static OperandSlot) -> Piece {
         let each = plain.flat_map(|value| satisfying(when).map(move |it| value.and(it)));
         values.groups.push((key, each.collect()));
         values.sorts.push(key);
-        values.typical.extend(own.typical.iter().take(2).map(|value| value.and(selected)));
+        // Plain registers are all alike, but signs and constants are written in several ways.
+        let plain_count =
+            if separator != Separator::Space && slot.sign_bits() == 0 { 2 } else { usize::MAX };
+        values
+            .typical
+            .extend(own.typical.iter().take(plain_count).map(|value| value.and(selected)));
         let within = |all: Vec<Patch>| all.into_iter().map(|value| value.and(selected)).collect();
         values.groups.extend(own.groups.into_iter().map(|(own, all)| (own ^ key, within(all))));
     }
     let is_structured = slot.cases().any(|case| matches!(case.kind, Kind::Layout { .. }));
-    Piece { is_structured, ..values.into_piece(Some(slot.separator), None) }
+    Piece { is_structured, is_dependent: true, ..values.into_piece(Some(slot.separator), None) }
 }
 
 fn case(numbered_words: &[&str], slot: &OperandSlot, values: &mut Values) {
@@ -221,13 +239,17 @@ fn case(numbered_words: &[&str], slot: &OperandSlot, values: &mut Values) {
     match slot.kind {
         Kind::Coded { codes } => coded(numbered_words, slot, codes, values),
         Kind::Number { number } => number_values(field, number, values),
-        Kind::Layout { layout } => {
-            let all = typical_values(layout).into_iter().map(|value| Patch::of(field, value));
-            values.add(hash((layout.name(), field.width())), all);
-        }
+        Kind::Layout { layout } => layout_values(field, layout, values),
         // A tail holds only plain registers, which are tried in the list's first field.
         Kind::Selected { .. } | Kind::InTail { .. } => {}
     }
+}
+
+/// A field may be narrower than its layout, and then cuts the typical values short.
+fn layout_values(field: Field, layout: &Layout, values: &mut Values) {
+    let low = (0..16).filter(|_| field.width() < layout.width());
+    let all = typical_values(layout).into_iter().chain(low).map(|value| Patch::of(field, value));
+    values.add(hash((layout.name(), field.width())), all);
 }
 
 /// The ends of its range, with and without a sign.
@@ -357,10 +379,7 @@ fn modifier(slot: &'static ModifierSlot) -> Piece {
     values.typical.push(default);
     match slot.style {
         ModifierStyle::Number { field, number } => number_values(field, number, &mut values),
-        ModifierStyle::Layout { field, layout } => {
-            let all = typical_values(layout).into_iter().map(|value| Patch::of(field, value));
-            values.add(hash((layout.name(), field.width())), all);
-        }
+        ModifierStyle::Layout { field, layout } => layout_values(field, layout, &mut values),
         ModifierStyle::Bits { items } => {
             let singles = items.iter().map(|item| Patch::new(slot.mask, item.mask()));
             let all = [Patch::new(slot.mask, 0)]
@@ -383,5 +402,6 @@ fn modifier(slot: &'static ModifierSlot) -> Piece {
     values.groups.iter_mut().for_each(|(key, _)| *key ^= own);
     values.sorts.push(own);
     let is_structured = matches!(slot.style, ModifierStyle::Layout { .. });
-    Piece { is_structured, ..values.into_piece(None, None) }
+    let piece = values.into_piece(None, None);
+    Piece { is_structured, is_dependent: piece.mask != slot.mask, ..piece }
 }

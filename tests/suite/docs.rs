@@ -93,3 +93,16 @@ fn the_readme_quotes_the_definitions() {
         assert!(all.contains(&squeeze(line)), "{line}");
     }
 }
+
+#[test]
+fn the_help_of_each_command_starts_with_its_summary() {
+    let help = crate::support::output(&["--help"], "");
+    let commands =
+        help.split("Commands:\n").nth(1).unwrap().lines().take_while(|it| !it.is_empty());
+    let commands = commands.filter_map(|line| line.strip_prefix("  ")?.split_once(' '));
+    let commands: Vec<_> = commands.filter(|(name, _)| !["", "help"].contains(name)).collect();
+    assert!(commands.len() > 10);
+    for (name, summary) in commands {
+        assert!(crate::support::output(&[name, "-h"], "").starts_with(summary.trim()), "{name}");
+    }
+}

@@ -13,7 +13,7 @@ use isaform::diagnostics::{Diagnostics, SourceFile};
 use crate::io::{self, Failure, Input, Outcome};
 use crate::{interrupt, output};
 
-/// The inputs of a command, and where its outputs go.
+// The inputs of a command, and where its outputs go.
 #[derive(clap::Args, Clone)]
 pub struct Batch {
     /// The inputs; standard input if there is none, or for `-`

@@ -60,7 +60,7 @@ pub fn remark(severity: &str, message: impl Display) {
     _ = writeln!(io::stderr(), "{severity}: {message}");
 }
 
-/// A file, or standard input.
+// A file, or standard input.
 #[derive(clap::Args)]
 pub struct Input {
     /// The input; standard input if it is missing or `-`

@@ -43,7 +43,8 @@ struct Arguments {
     defs: defs::Options,
 }
 
-// Only the chosen command gets its options built, which shortens a short run.
+// Only the chosen command gets its options built, which shortens a short run. The doc comment
+// of a struct of options would then replace its summary, so those have plain comments.
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {

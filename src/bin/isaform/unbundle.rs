@@ -34,7 +34,7 @@ pub struct Options {
     choice: Choice,
 }
 
-/// The options of every command that reads bundles.
+// The options of every command that reads bundles.
 #[derive(clap::Args)]
 pub struct Choice {
     /// Which code object of a bundle: its number, or its processor with any `:feature+` or

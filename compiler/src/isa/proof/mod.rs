@@ -182,7 +182,8 @@ impl Prover<'_> {
         let is_own = |bits: &u128| subject.decode(*bits).is_some_and(|it| it.form_index() == index);
         subject.base = combinations.find(is_own)?;
 
-        let spare = Patch::new(!shape.owned, !subject.base);
+        let cases = shape.slots.iter().flat_map(|slot| slot.cases());
+        let spare = Patch::new(!cases.fold(shape.owned, |all, it| all | it.owned()), !subject.base);
         let last = |piece: &Piece| piece.typical.last().copied();
         self.attempt(&subject, &[])?;
         self.attempt(&subject, &[spare])?;
@@ -321,7 +322,11 @@ impl Subject<'_> {
         let may_follow = is_next
             || second.separator.is_none()
             || self.shape.slots.iter().any(|it| it.is_optional());
-        first.mask & second.mask != 0
+        // Halves are named in all operands or in none, which can decide a selected one.
+        let halves_tell =
+            first.has_halves && second.has_halves && first.is_dependent | second.is_dependent;
+        halves_tell
+            || first.mask & second.mask != 0
             || first.omitted.is_some() && second.omitted.is_some()
             || may_follow && first.is_structured
             || may_follow && !is_set_off && second.separator.is_some()

@@ -66,7 +66,8 @@ pub struct Piece {
     pub separator: Option<Separator>,
     pub is_structured: bool,
     /// Whether other fields say how it is written.
-    is_dependent: bool,
+    pub is_dependent: bool,
+    pub has_halves: bool,
     /// Whether it is the first operand after the joiner of a pair.
     pub starts_half: bool,
     /// Groups of values, each with a hash of all that decides how they are written and read.
@@ -138,10 +139,10 @@ impl Pieces {
             .iter()
             .fold((0, 0), |(once, twice), it: &Piece| (once | it.mask, twice | once & it.mask))
             .1;
-        pieces
-            .iter_mut()
-            .filter(|it| it.is_dependent)
-            .for_each(|it| it.place ^= hash(it.mask & shared));
+        pieces.iter_mut().filter(|it| it.is_dependent).for_each(|it| {
+            it.place ^= hash(it.mask & shared);
+            it.kind ^= hash(it.mask & shared);
+        });
         pieces
     }
 
@@ -184,6 +185,7 @@ impl Values {
             separator,
             is_structured: false,
             is_dependent: false,
+            has_halves: false,
             starts_half: false,
             place: 0,
         }
@@ -201,6 +203,11 @@ fn satisfying(when: &Condition) -> impl Iterator<Item = Patch> + Clone {
 
 fn operand(numbered_words: &[&str], slot: &'static OperandSlot) -> Piece {
     let mut values = Values::default();
+    let has_halves = slot.cases().any(|case| {
+        let mut choices = case.codes().into_iter().flat_map(|codes| codes.choices);
+        !case.half.is_empty()
+            || choices.any(|it| matches!(it.meaning, Meaning::Registers { half: Some(_), .. }))
+    });
     let Kind::Selected { cases } = slot.kind else {
         case(numbered_words, slot, &mut values);
         let omitted = match slot.presence {
@@ -208,7 +215,11 @@ fn operand(numbered_words: &[&str], slot: &'static OperandSlot) -> Piece {
             _ => None,
         };
         let is_structured = matches!(slot.kind, Kind::Layout { .. });
-        return Piece { is_structured, ..values.into_piece(Some(slot.separator), omitted) };
+        return Piece {
+            is_structured,
+            has_halves,
+            ..values.into_piece(Some(slot.separator), omitted)
+        };
     };
     let separator = slot.separator;
     for (when, slot) in cases {
@@ -231,7 +242,12 @@ fn operand(numbered_words: &[&str], slot: &'static OperandSlot) -> Piece {
         values.groups.extend(own.groups.into_iter().map(|(own, all)| (own ^ key, within(all))));
     }
     let is_structured = slot.cases().any(|case| matches!(case.kind, Kind::Layout { .. }));
-    Piece { is_structured, is_dependent: true, ..values.into_piece(Some(slot.separator), None) }
+    Piece {
+        is_structured,
+        has_halves,
+        is_dependent: true,
+        ..values.into_piece(Some(slot.separator), None)
+    }
 }
 
 fn case(numbered_words: &[&str], slot: &OperandSlot, values: &mut Values) {

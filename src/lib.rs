@@ -84,11 +84,11 @@ pub mod object {
     //!
     //! An [`Object`] comes from the assembler or from [`Object::read`], and becomes a file through
     //! [`Object::to_relocatable`] or [`Object::to_loadable`]. [`Object::kernels`] looks inside it, and
-    //! a [`Linker`] joins several.
+    //! a [`Linker`] joins several. A [`KernelBuilder`] makes one from values.
 
     #[cfg(feature = "bundles")]
     pub use crate::amdgpu::bundle;
-    pub use crate::amdgpu::{Excess, Kernel, Metadata};
+    pub use crate::amdgpu::{ArgumentKind, Excess, Kernel, KernelBuilder, Label, Metadata};
     pub use crate::any_object::*;
 }
 

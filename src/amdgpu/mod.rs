@@ -1,5 +1,6 @@
 //! What only AMD's platform has: target ids, kernels and their descriptors, metadata and bundles.
 
+mod builder;
 #[cfg(feature = "bundles")]
 pub mod bundle;
 mod directives;
@@ -16,6 +17,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt;
 
+pub use builder::{ArgumentKind, KernelBuilder, Label};
 pub use kernel::{Excess, Kernel};
 pub use metadata::Metadata;
 

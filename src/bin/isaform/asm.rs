@@ -9,13 +9,13 @@ use isaform::expr::{self, NoSymbols};
 use isaform::object::{Linker, Object, Target};
 use isaform::text::{self, Cursor};
 
-use crate::batch::{Batch, Job};
-use crate::defs::registry;
-use crate::io::{self, Failure, Outcome};
-use crate::llvm_options::LlvmOptions;
-use crate::load::refuse;
-use crate::output;
-use crate::target::{EditionOption, WAVE64};
+use super::batch::{Batch, Job};
+use super::defs::registry;
+use super::io::{self, Failure, Outcome};
+use super::llvm_options::LlvmOptions;
+use super::load::refuse;
+use super::output;
+use super::target::{EditionOption, WAVE64};
 
 #[derive(clap::Args)]
 pub struct Options {

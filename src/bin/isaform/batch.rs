@@ -10,8 +10,8 @@ use std::{env, fs, thread};
 use indicatif::ProgressBar;
 use isaform::diagnostics::{Diagnostics, SourceFile};
 
-use crate::io::{self, Failure, Input, Outcome};
-use crate::{interrupt, output};
+use super::io::{self, Failure, Input, Outcome};
+use super::{interrupt, output};
 
 // The inputs of a command, and where its outputs go.
 #[derive(clap::Args, Clone)]

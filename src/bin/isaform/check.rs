@@ -6,9 +6,9 @@ use std::io::stdout;
 use isaform::diagnostics::Diagnostics;
 use isaform::ir::check::{Checker, Fault, Report};
 
-use crate::batch::{report, wants_colour};
-use crate::io::{self, Failure, Outcome};
-use crate::load::Source;
+use super::batch::{report, wants_colour};
+use super::io::{self, Failure, Outcome};
+use super::load::Source;
 
 #[derive(clap::Args)]
 pub struct Options {

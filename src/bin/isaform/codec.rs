@@ -3,9 +3,9 @@
 use isaform::Result;
 use isaform::text::{self, Cursor, Hex};
 
-use crate::hex::HexOptions;
-use crate::io::{self, Failure, Input, Outcome};
-use crate::target::TargetOptions;
+use super::hex::HexOptions;
+use super::io::{self, Failure, Input, Outcome};
+use super::target::TargetOptions;
 
 #[derive(clap::Args)]
 pub struct Options {

@@ -3,8 +3,8 @@
 use isaform::data_layout::{DataLayout, Warning};
 use isaform::diagnostics::SourceFile;
 
-use crate::batch::refuse;
-use crate::io::{self, Outcome};
+use super::batch::refuse;
+use super::io::{self, Outcome};
 
 #[derive(clap::Args)]
 pub struct Options {

@@ -8,8 +8,8 @@ use isaform::Registry;
 use isaform::definitions::Definitions;
 use isaform::layout::{Layout, RecordLayout};
 
-use crate::io::{self, Failure, Outcome};
-use crate::target::TargetOptions;
+use super::io::{self, Failure, Outcome};
+use super::target::TargetOptions;
 
 const OPTION: &str = "--defs";
 

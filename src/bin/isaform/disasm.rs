@@ -3,11 +3,11 @@
 use isaform::asm::listing;
 use isaform::diagnostics::{Diagnostic, Diagnostics, Severity};
 
-use crate::batch::{Batch, Job};
-use crate::io::{self, Input, Outcome};
-use crate::load::read_object;
-use crate::target::TargetOptions;
-use crate::unbundle::Choice;
+use super::batch::{Batch, Job};
+use super::io::{self, Input, Outcome};
+use super::load::read_object;
+use super::target::TargetOptions;
+use super::unbundle::Choice;
 
 #[derive(clap::Args)]
 pub struct Options {

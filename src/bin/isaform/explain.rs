@@ -7,11 +7,11 @@ use isaform::explain::{BitRun, Encoding, Explanation, Part};
 use isaform::text::Hex;
 use serde_json::{Value, json};
 
-use crate::batch::wants_colour;
-use crate::defs::registry;
-use crate::hex::HexOptions;
-use crate::io::{self, Failure, Outcome};
-use crate::target::TargetOptions;
+use super::batch::wants_colour;
+use super::defs::registry;
+use super::hex::HexOptions;
+use super::io::{self, Failure, Outcome};
+use super::target::TargetOptions;
 
 #[derive(clap::Args)]
 pub struct Options {

@@ -5,9 +5,9 @@ use isaform::layout::{Layout, Style};
 use isaform::ptx;
 use isaform::text::Cursor;
 
-use crate::defs::Layouts;
-use crate::io::{self, Failure, Input, Outcome};
-use crate::target::TargetOptions;
+use super::defs::Layouts;
+use super::io::{self, Failure, Input, Outcome};
+use super::target::TargetOptions;
 
 /// What the names of the PTX layouts start with.
 const PTX: &str = "ptx.";

@@ -4,12 +4,11 @@ use std::fmt::Display;
 use std::fs;
 use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use isaform::diagnostics::SourceFile;
 use isaform::text;
 
-use crate::{batch, output};
+use super::{batch, output};
 
 const STDIN: &str = "/dev/stdin";
 const STDOUT: &str = "/dev/stdout";
@@ -44,15 +43,15 @@ impl Failure {
     }
 }
 
-pub fn exit_code(outcome: Outcome) -> ExitCode {
+pub fn exit_code(outcome: Outcome) -> u8 {
     let (message, code) = match outcome {
-        Ok(()) | Err(Failure::ClosedPipe) => return ExitCode::SUCCESS,
-        Err(Failure::Reported) => return ExitCode::FAILURE,
+        Ok(()) | Err(Failure::ClosedPipe) => return 0,
+        Err(Failure::Reported) => return 1,
         Err(Failure::Input(message)) => (message, 1),
         Err(Failure::Usage(message)) => (message, 2),
     };
     remark("error", message);
-    code.into()
+    code
 }
 
 /// Shows a message that has no place in a source, on standard error.

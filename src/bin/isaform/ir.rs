@@ -7,9 +7,9 @@ use clap::builder::PossibleValuesParser;
 use isaform::Arch;
 use isaform::ir::{Emitter, PassContext, PassManager, Timeline, passes};
 
-use crate::batch::report;
-use crate::io::{self, Failure, Outcome};
-use crate::load::{Content, Source, refuse};
+use super::batch::report;
+use super::io::{self, Failure, Outcome};
+use super::load::{Content, Source, refuse};
 
 /// Stands for every pass that the processor has a model for.
 const ALL: &str = "all";

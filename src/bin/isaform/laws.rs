@@ -4,9 +4,9 @@ use std::fmt::Display;
 
 use isaform::testing::{self, Trial};
 
-use crate::defs;
-use crate::io::{self, Failure, Outcome};
-use crate::target::TargetOptions;
+use super::defs;
+use super::io::{self, Failure, Outcome};
+use super::target::TargetOptions;
 
 #[derive(clap::Args)]
 pub struct Options {

@@ -7,10 +7,10 @@ use clap::ValueEnum;
 use isaform::object::bundle::{self, Compression};
 use isaform::object::{Linker, Object};
 
-use crate::defs::registry;
-use crate::io::{self, Failure, Input, Outcome};
-use crate::llvm_options::is_among;
-use crate::load::refuse;
+use super::defs::registry;
+use super::io::{self, Failure, Input, Outcome};
+use super::llvm_options::is_among;
+use super::load::refuse;
 
 /// Flags of `ld.lld` that ask for what is always so, that are for bitcode or libraries, or whose
 /// absence a loader does not notice. `*` is any text.

@@ -4,11 +4,11 @@ use clap::ValueEnum;
 use isaform::explain::{FormEntry, forms};
 use serde_json::{Value, json};
 
-use crate::defs::{Layouts, registry};
-use crate::explain::{places, texts};
-use crate::imm::layout_names;
-use crate::io::{self, Outcome};
-use crate::target::TargetOptions;
+use super::defs::{Layouts, registry};
+use super::explain::{places, texts};
+use super::imm::layout_names;
+use super::io::{self, Outcome};
+use super::target::TargetOptions;
 
 #[derive(clap::Args)]
 pub struct Options {

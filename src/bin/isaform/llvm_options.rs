@@ -10,8 +10,8 @@ use clap::{Args, Command};
 use isaform::asm::Assembler;
 use isaform::object::{Setting, Target};
 
-use crate::defs::registry;
-use crate::io::{self, Failure, Outcome};
+use super::defs::registry;
+use super::io::{self, Failure, Outcome};
 
 /// Each passes the next argument on to the assembler.
 const FORWARDING: [&str; 3] = ["-Xassembler", "-Xclangas", "-mllvm"];
@@ -101,7 +101,7 @@ pub fn respell(arguments: impl IntoIterator<Item = OsString>) -> Vec<OsString> {
     let mut arguments = arguments.into_iter();
     let mut spelt: Vec<_> = arguments.by_ref().take(2).collect();
     if spelt.get(1).is_some_and(|command| command == "asm") {
-        let options = crate::asm::Options::augment_args(Command::new("asm"));
+        let options = super::asm::Options::augment_args(Command::new("asm"));
         let mut words = unwrap_forwarded(&mut arguments).into_iter();
         while let Some(word) = words.next() {
             match word.to_str() {

@@ -9,12 +9,12 @@ use isaform::object::bundle::Bundles;
 use isaform::object::{Object, Target};
 use isaform::text;
 
-use crate::asm::{include_from, parse_definition};
-use crate::batch::report;
-use crate::defs::registry;
-use crate::io::{Failure, Input, Outcome};
-use crate::target::{TargetOptions, WAVE64};
-use crate::unbundle::Choice;
+use super::asm::{include_from, parse_definition};
+use super::batch::report;
+use super::defs::registry;
+use super::io::{Failure, Input, Outcome};
+use super::target::{TargetOptions, WAVE64};
+use super::unbundle::Choice;
 
 #[derive(clap::Args)]
 pub struct Source {

@@ -24,6 +24,7 @@ mod record;
 mod target;
 mod unbundle;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -104,7 +105,12 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let arguments: Vec<_> = std::env::args_os().collect();
+    execute(std::env::args_os().collect()).into()
+}
+
+/// Runs a command line, and gives the exit status. The Python package includes this file as a
+/// module, which is why the files beside it say `super` and not `crate`.
+pub fn execute(arguments: Vec<OsString>) -> u8 {
     io::exit_code(
         defs::load(&arguments).and_then(|()| {
             run(Arguments::parse_from(link::respell(llvm_options::respell(arguments))))

@@ -9,8 +9,8 @@ use std::sync::Mutex;
 
 use file_id::FileId;
 
-use crate::interrupt;
-use crate::io::{Failure, Outcome};
+use super::interrupt;
+use super::io::{Failure, Outcome};
 
 /// How many symbolic links are followed in a row, as on Linux.
 const MAX_LINKS: usize = 40;

@@ -3,8 +3,8 @@
 use encoding_rs::{UTF_8, mem};
 use isaform::diagnostics::SourceFile;
 
-use crate::batch::refuse;
-use crate::io::{self, Failure, Input, Outcome};
+use super::batch::refuse;
+use super::io::{self, Failure, Input, Outcome};
 
 pub fn run(input: &Input) -> Outcome {
     let bytes = input.bytes()?;

@@ -5,10 +5,10 @@ use isaform::layout::{Record, RecordLayout};
 use isaform::text::Hex;
 use isaform::{Arch, Result};
 
-use crate::batch::refuse;
-use crate::hex::HexOptions;
-use crate::io::{self, Failure, Input, Outcome};
-use crate::target::TargetOptions;
+use super::batch::refuse;
+use super::hex::HexOptions;
+use super::io::{self, Failure, Input, Outcome};
+use super::target::TargetOptions;
 
 #[derive(clap::Args)]
 pub struct Options {

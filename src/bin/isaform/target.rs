@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use isaform::Arch;
 
-use crate::defs::registry;
-use crate::io::{Failure, Outcome};
+use super::defs::registry;
+use super::io::{Failure, Outcome};
 
 /// The mode that `--wave64` asks for.
 pub const WAVE64: &str = "wave64";

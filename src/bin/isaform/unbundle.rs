@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use isaform::object::bundle::{Bundles, Entry};
 use isaform::{Arch, ErrorKind};
 
-use crate::defs::registry;
-use crate::io::{self, Failure, Input, Outcome};
+use super::defs::registry;
+use super::io::{self, Failure, Input, Outcome};
 
 /// How many entries an error lists.
 const MAX_LISTED: usize = 40;

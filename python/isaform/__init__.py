@@ -1,0 +1,57 @@
+"""Assemble, disassemble, build and check kernels for AMD's GPUs, with no LLVM.
+
+>>> import isaform
+>>> code = isaform.assemble("v_add_f32 v0, 1.0, v1", "gfx942", format="raw")
+>>> print(isaform.Arch("gfx942").decode(code))
+v_add_f32_e32 v0, 1.0, v1
+"""
+
+from ._errors import Error, InputWarning
+from ._native import (
+    Arch,
+    CodeObject,
+    Emitter,
+    Finding,
+    Immediate,
+    Instruction,
+    Kernel,
+    KernelBuilder,
+    Label,
+    Operand,
+    Record,
+    Register,
+    RegisterFile,
+    Timing,
+    assemble,
+    check,
+    disassemble,
+    link,
+    run_passes,
+    unbundle,
+)
+from ._native import __version__ as __version__
+
+__all__ = [
+    "Arch",
+    "CodeObject",
+    "Emitter",
+    "Error",
+    "Finding",
+    "Immediate",
+    "InputWarning",
+    "Instruction",
+    "Kernel",
+    "KernelBuilder",
+    "Label",
+    "Operand",
+    "Record",
+    "Register",
+    "RegisterFile",
+    "Timing",
+    "assemble",
+    "check",
+    "disassemble",
+    "link",
+    "run_passes",
+    "unbundle",
+]

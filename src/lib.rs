@@ -88,7 +88,7 @@ pub mod object {
 
     #[cfg(feature = "bundles")]
     pub use crate::amdgpu::bundle;
-    pub use crate::amdgpu::{ArgumentKind, Excess, Kernel, KernelBuilder, Label, Metadata};
+    pub use crate::amdgpu::{ArgumentKind, Excess, Kernel, KernelBuilder, KernelLabel, Metadata};
     pub use crate::any_object::*;
 }
 

@@ -26,7 +26,7 @@ impl Shared {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn own(&self, label: &Label) -> Outcome<object::Label> {
+    fn own(&self, label: &Label) -> Outcome<object::KernelLabel> {
         match Arc::ptr_eq(&self.0, &label.kernel.0) {
             true => Ok(label.label),
             false => Err(Failure::new(format!("the label `{}` is another kernel's", label.name))),
@@ -201,7 +201,7 @@ impl Emitter {
 #[pyclass(module = "isaform", frozen)]
 pub struct Label {
     kernel: Shared,
-    label: object::Label,
+    label: object::KernelLabel,
     /// What messages call it.
     #[pyo3(get)]
     name: String,

@@ -17,7 +17,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt;
 
-pub use builder::{ArgumentKind, KernelBuilder, Label};
+pub use builder::{ArgumentKind, KernelBuilder, KernelLabel};
 pub use kernel::{Excess, Kernel};
 pub use metadata::Metadata;
 

@@ -49,7 +49,7 @@ pub struct KernelBuilder {
     /// Each label's name, and the index of the instruction that it stands before.
     labels: Vec<(String, Option<usize>)>,
     /// The index of each instruction that goes to a label, in order.
-    branches: Vec<(usize, Label)>,
+    branches: Vec<(usize, KernelLabel)>,
     arguments: Vec<KernelArgument>,
     workgroup: Option<[u32; 3]>,
     fields: Vec<(RecordField, i64)>,
@@ -57,10 +57,10 @@ pub struct KernelBuilder {
 
 /// A place in the code of one [`KernelBuilder`]. It is the operand of a branch.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Label(u32);
+pub struct KernelLabel(u32);
 
-impl From<Label> for Value {
-    fn from(label: Label) -> Self {
+impl From<KernelLabel> for Value {
+    fn from(label: KernelLabel) -> Self {
         Self::Deferred(Deferred(label.0))
     }
 }
@@ -136,7 +136,7 @@ impl KernelBuilder {
             return Err(error(ErrorKind::InvalidOperand, "only a branch can take a label"));
         }
         self.append(instruction)?;
-        self.branches.extend(fixup.map(|it| (index, Label(it.term.0))));
+        self.branches.extend(fixup.map(|it| (index, KernelLabel(it.term.0))));
         Ok(())
     }
 
@@ -153,13 +153,13 @@ impl KernelBuilder {
     }
 
     /// A label with no place yet. Only messages use its name.
-    pub fn label(&mut self, name: impl Into<String>) -> Label {
+    pub fn label(&mut self, name: impl Into<String>) -> KernelLabel {
         self.labels.push((name.into(), None));
-        Label(self.labels.len() as u32 - 1)
+        KernelLabel(self.labels.len() as u32 - 1)
     }
 
     /// Puts `label` before the next instruction.
-    pub fn place(&mut self, label: Label) -> Result<()> {
+    pub fn place(&mut self, label: KernelLabel) -> Result<()> {
         let (name, place) = self.labels.get_mut(label.0 as usize).ok_or_else(foreign_label)?;
         if place.is_some() {
             return Err(error(ErrorKind::Repeated, format!("the label `{name}` is placed twice")));

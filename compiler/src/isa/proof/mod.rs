@@ -24,6 +24,9 @@ use crate::report::Span;
 
 /// How many combinations of values are tried in search of one instruction of a form.
 const ATTEMPTS: usize = 64;
+/// How many values are tried of bits that two pieces share, and of a piece that is out of its place.
+const FEW_VALUES: usize = 16;
+const MANY_VALUES: usize = 512;
 
 pub(super) fn prove(cx: Context<'_>, rows: &Rows<'_>, processors: &[Processor]) -> Option<()> {
     let pieces = Pieces::new(processors.first()?.usual().isa);
@@ -195,7 +198,12 @@ impl Prover<'_> {
         }
         // To leave an operand out moves those after it to places where the parser expects others.
         if !omitted.is_empty() && (shape.special_operands != 0 || form.partner().is_some()) {
-            for &value in pieces.iter().flat_map(|piece| &*piece.typical) {
+            // Structured text may take any one register or number for its own.
+            let most = if pieces.iter().any(|it| it.is_structured) { MANY_VALUES } else { 0 };
+            let values = |piece: &Piece| {
+                [&piece.typical[..], &Vec::from_iter(Patch::each(piece.mask).take(most))].concat()
+            };
+            for value in pieces.iter().flat_map(values) {
                 self.attempt(&subject, &[&[value], &omitted[..]].concat())?;
                 self.attempt(&subject, &[&[value], &omitted[..], &[spare]].concat())?;
             }
@@ -224,6 +232,7 @@ impl Prover<'_> {
                         .filter(|_| first.mask & second.mask != 0)
                     {
                         Patch::each(first.mask & second.mask)
+                            .take(FEW_VALUES)
                             .try_for_each(|it| self.attempt(&subject, &[*value, it]))?;
                     }
                     for (a, b) in all {

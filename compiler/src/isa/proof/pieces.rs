@@ -35,12 +35,12 @@ impl Patch {
         Self { mask: self.mask | other.mask, bits, literal: other.literal.or(self.literal) }
     }
 
-    /// Each way to set the lowest few bits of `mask`.
+    /// Each way to set the bits of `mask`, counting up.
     pub fn each(mask: u128) -> impl Iterator<Item = Self> {
         let subsets = std::iter::successors(Some(0), move |&it: &u128| {
             Some(it.wrapping_sub(mask) & mask).filter(|&it| it != 0)
         });
-        subsets.take(16).map(move |bits| Self::new(mask, bits))
+        subsets.map(move |bits| Self::new(mask, bits))
     }
 
     pub fn apply(self, bits: u128, shape: &Shape) -> u128 {

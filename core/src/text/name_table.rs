@@ -2,7 +2,6 @@
 #![allow(missing_docs)]
 
 /// `phf`'s algorithm with a cheaper hash than its SipHash, for the look-ups that each line needs.
-/// `docs/performance.md` has what `phf` itself would cost here.
 #[derive(Debug)]
 pub struct NameTable {
     pub seed: u64,

@@ -51,8 +51,8 @@ pub mod text;
 use isaform_core::syntax;
 #[doc(inline)]
 pub use isaform_core::{
-    Access, Arch, Argument, Class, Decoded, Decoder, Encoding, Error, ErrorKind, Fixup, FixupPlace,
-    Half, Instruction, List, Literal, LiteralSize, Mnemonic, Modifier, Opcode, Operand,
+    Access, Arch, Argument, ByteOrder, Class, Decoded, Decoder, Encoding, Error, ErrorKind, Fixup,
+    FixupPlace, Half, Instruction, List, Literal, LiteralSize, Mnemonic, Modifier, Opcode, Operand,
     PlacedOperand, Printed, Register, RegisterFile, Registry, Result, Role, Span, Statement,
     Timing, Value, expr, high_bits, layout,
 };

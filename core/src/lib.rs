@@ -22,4 +22,4 @@ pub use inst::{
     PlacedOperand, Printed, Registry, Role, Statement,
 };
 pub use syntax::{Argument, List, LiteralSize, Modifier, Operand, Value};
-pub use table::{Access, Class, Half, Register, RegisterFile, Timing};
+pub use table::{Access, ByteOrder, Class, Half, Register, RegisterFile, Timing};

@@ -242,6 +242,7 @@ impl Program<'_> {
                 let size = usize::from(size);
                 check_fits(value, size, Span::default())?;
                 bytes[..size].copy_from_slice(&i128::from(value).to_le_bytes()[..size]);
+                self.arch.byte_order().arrange(&mut bytes[..size]);
             }
             Slot::Leb { is_signed } => {
                 let encoded = leb128(value, is_signed, LEB_SIZE);

@@ -7,9 +7,9 @@ use core::fmt::Write;
 
 use super::labels::quoted;
 use super::{Function, Inst, Item, Module};
+use crate::Register;
 use crate::diagnostics::{Diagnostic, Diagnostics, Severity};
 use crate::text::Line;
-use crate::{Decoded, Register};
 
 /// Writes assembly. The fields are its options.
 ///
@@ -142,7 +142,7 @@ impl Emitter {
             && !instruction.print(&mut Line::new(), None).portable
         {
             let bytes = instruction.to_bytes();
-            let data = Decoded::data(&bytes);
+            let data = instruction.arch().data(&bytes);
             remarks.push(code.as_str().into());
             code.clear();
             _ = write!(code, "{data}");

@@ -65,7 +65,7 @@ impl RelocationKind {
         };
         let cut_off = || error(ErrorKind::Truncated, "the relocation runs past its section");
         let field = bytes.get_mut(..self.size()).ok_or_else(cut_off)?;
-        field.copy_from_slice(&value.to_le_bytes()[..self.size()]);
+        arch.byte_order().write(value, field);
         Ok(())
     }
 }

@@ -1,7 +1,7 @@
 //! The instruction-set sections of the TOML, as written. `docs/definitions.md` explains each key.
 
 use indexmap::IndexMap;
-use isaform_core::table::{Class, Field, FloatFormat, Sign};
+use isaform_core::table::{ByteOrder, Class, Field, FloatFormat, Sign};
 use serde::Deserialize;
 
 use super::values::{BitList, Values};
@@ -301,6 +301,7 @@ macro_rules! sections {
     ($($key:ident: $ty:ty = $what:literal),* $(,)?) => {
         /// Every section of one folder.
         pub struct Schema {
+            pub byte_order: ByteOrder,
             pub modes: Vec<Name>,
             pub counters: Vec<Name>,
             pub instructions: Section<Section<Instruction>>,
@@ -310,6 +311,7 @@ macro_rules! sections {
         impl Schema {
             pub fn take(folder: &mut Folder, report: &Report) -> Self {
                 Self {
+                    byte_order: folder.value("byte_order", report).unwrap_or_default(),
                     modes: folder.value("modes", report).unwrap_or_default(),
                     counters: folder.value("counters", report).unwrap_or_default(),
                     instructions: folder.sections("instructions", report),

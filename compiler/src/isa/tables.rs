@@ -20,6 +20,7 @@ impl Context<'_> {
         let mut places = Places { cx: self, files: IndexSet::new() };
         Some(Isa {
             word_size: formats.iter().map(|format| format.size).min().unwrap_or(1),
+            byte_order: self.schema.byte_order,
             mnemonics: name_table(mnemonics.keys().map(AsRef::as_ref)),
             rows: places.rows(rows),
             overrides: places.overrides(rows, folder),

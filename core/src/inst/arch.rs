@@ -8,7 +8,7 @@ use crate::expr::NoSymbols;
 use crate::layout::{Layout, RecordLayout};
 use crate::table::{Cell, CodeObject, Isa, Lazy, LazyList, Packed, Shape};
 use crate::text::Cursor;
-use crate::{Instruction, Opcode, Operand, Register, RegisterFile, Result};
+use crate::{ByteOrder, Instruction, Opcode, Operand, Register, RegisterFile, Result};
 
 /// A processor, in one mode and one edition if it has several.
 ///
@@ -106,6 +106,12 @@ impl Arch {
     /// Its major, minor and stepping number.
     pub fn version(&self) -> [u8; 3] {
         self.version
+    }
+
+    /// The order of the bytes of its instructions and its data.
+    #[inline]
+    pub fn byte_order(&self) -> ByteOrder {
+        self.isa.byte_order
     }
 
     /// The mode it is in, such as `wave32`, if its definitions have modes.

@@ -7,7 +7,7 @@ use core::iter::FusedIterator;
 
 use crate::table::{HEAD_SIZE, Kind, Meaning, Shape, Tail};
 use crate::text::Hex;
-use crate::{Arch, Error, ErrorKind, Instruction, Result, Span};
+use crate::{Arch, ByteOrder, Error, ErrorKind, Instruction, Result, Span};
 
 /// Decodes a stream of machine code. It stays in step over what it cannot decode.
 #[derive(Debug, Clone)]
@@ -27,6 +27,8 @@ pub struct Decoded<'a> {
     pub bytes: &'a [u8],
     /// `None` for an unknown opcode, a reserved value or a cut-off end.
     pub instruction: Option<Instruction>,
+    /// That of the numbers which it prints as, if it is data.
+    pub(crate) byte_order: ByteOrder,
 }
 
 impl Arch {
@@ -41,7 +43,7 @@ impl Arch {
         let decoded = self.decode_or_length(bytes);
         let length = decoded.map_or_else(|length| length, |instruction| instruction.len());
         let error = match bytes.len().checked_sub(length) {
-            Some(0) => return Ok(Decoded { offset: 0, bytes, instruction: decoded.ok() }),
+            Some(0) => return Ok(Decoded { instruction: decoded.ok(), ..self.data(bytes) }),
             Some(extra) => {
                 let message =
                     format!("the instruction ends after {length} bytes, and {extra} more follow");
@@ -70,6 +72,12 @@ impl Arch {
     /// ```
     pub fn decoder<'a>(&'static self, bytes: &'a [u8]) -> Decoder<'a> {
         Decoder { arch: self, rest: bytes, offset: 0 }
+    }
+
+    /// `bytes` as data in this processor's byte order, whatever they decode as.
+    #[inline(always)]
+    pub fn data<'a>(&self, bytes: &'a [u8]) -> Decoded<'a> {
+        Decoded { byte_order: self.byte_order(), ..Decoded::data(bytes) }
     }
 
     #[cold]
@@ -217,9 +225,10 @@ impl Shape {
 }
 
 impl<'a> Decoded<'a> {
-    /// `bytes` as data, whatever they decode as.
+    /// `bytes` as little-endian data, whatever they decode as.
+    #[inline(always)]
     pub fn data(bytes: &'a [u8]) -> Self {
-        Self { offset: 0, bytes, instruction: None }
+        Self { offset: 0, bytes, instruction: None, byte_order: ByteOrder::Little }
     }
 }
 
@@ -236,7 +245,7 @@ impl<'a> Iterator for Decoder<'a> {
         let (offset, bytes) = (self.offset, &self.rest[..length]);
         self.rest = &self.rest[length..];
         self.offset += length;
-        Some(Decoded { offset, bytes, instruction: decoded.ok() })
+        Some(Decoded { offset, instruction: decoded.ok(), ..self.arch.data(bytes) })
     }
 }
 
@@ -251,8 +260,7 @@ impl fmt::Display for Decoded<'_> {
             if self.bytes.len().is_multiple_of(4) { (".long ", 4) } else { (".byte ", 1) };
         for (index, item) in self.bytes.chunks(size).enumerate() {
             f.write_str(if index == 0 { directive } else { ", " })?;
-            f.write_str("0x")?;
-            item.iter().rev().try_for_each(|byte| write!(f, "{byte:02x}"))?;
+            write!(f, "{:#0width$x}", self.byte_order.read(item), width = 2 + 2 * size)?;
         }
         Ok(())
     }

@@ -37,6 +37,6 @@ impl DecodeCache {
             let tail = shape.tail(rest).unwrap_or_default();
             Instruction { bits, tail, arch, shape, form: index, length, is_known_legal }
         });
-        Decoded { offset, bytes: &rest[..length.into()], instruction }
+        Decoded { offset, instruction, ..arch.data(&rest[..length.into()]) }
     }
 }

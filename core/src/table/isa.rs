@@ -12,6 +12,7 @@ use super::{
 pub struct Isa {
     /// The size in bytes of the shortest format, and so of an undecodable word.
     pub word_size: u8,
+    pub byte_order: super::ByteOrder,
     /// Printed mnemonics, in the order of `rows`, then aliases.
     pub mnemonics: NameTable,
     pub rows: Packed<10>,

@@ -2,6 +2,7 @@
 #![allow(missing_docs)]
 
 mod behaviour;
+mod byte_order;
 mod code_object;
 mod data_layout;
 mod field;
@@ -23,6 +24,7 @@ mod waits;
 mod warnings;
 
 pub use behaviour::*;
+pub use byte_order::*;
 pub use code_object::*;
 pub use data_layout::*;
 pub use field::*;

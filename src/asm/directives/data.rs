@@ -33,6 +33,13 @@ impl Program<'_> {
         self.sections.append(bytes, span)
     }
 
+    /// Appends a number, which is given with its least significant byte first.
+    #[inline]
+    fn emit_number(&mut self, bytes: &mut [u8], span: Span) -> Result<()> {
+        self.arch.byte_order().arrange(bytes);
+        self.emit(bytes, span)
+    }
+
     pub fn integers(&mut self, input: &mut Input<'_>, size: usize) -> Result<()> {
         self.list(input, |this, input| {
             let (term, span) = this.evaluator().term(&mut input.cursor)?;
@@ -42,7 +49,7 @@ impl Program<'_> {
                     this.fix_later(input, span, term, 0, Slot::Data(size as u8)).map(|()| 0)?
                 }
             };
-            this.emit(&value.to_le_bytes()[..size], span)
+            this.emit_number(&mut value.to_le_bytes()[..size], span)
         })
     }
 
@@ -50,7 +57,7 @@ impl Program<'_> {
     pub fn wide_integers(&mut self, input: &mut Input<'_>) -> Result<()> {
         self.list(input, |this, input| {
             let (value, span) = scan::wide_integer(&mut input.cursor)?;
-            this.emit(&value.to_le_bytes(), span)
+            this.emit_number(&mut value.to_le_bytes(), span)
         })
     }
 
@@ -67,7 +74,7 @@ impl Program<'_> {
                 input.cursor.take_while(|it| Cursor::is_name_byte(it) || b"+-".contains(&it));
             let span = input.cursor.span_from(start);
             let value = parse(text).map_err(|_| scan::syntax(span, "expected a decimal number"))?;
-            this.emit(&to_bytes(value), span)
+            this.emit_number(&mut to_bytes(value), span)
         })
     }
 
@@ -120,8 +127,8 @@ impl Program<'_> {
         }
         let (value, span) = self.evaluator().integer(cursor)?;
         check_fits(value, size, span)?;
-        let mut bytes = value.to_le_bytes();
-        bytes[size..].fill(0);
+        let mut bytes = [0; 8];
+        self.arch.byte_order().write(value.cast_unsigned(), &mut bytes[..size]);
         Ok(Some(bytes))
     }
 

@@ -85,7 +85,7 @@ impl SectionPrinter<'_, '_> {
             is_text = high.print(instruction, symbol, out).portable || !options.portable;
             if !is_text {
                 out.truncate(start);
-                _ = write!(out, "{} // ", Decoded::data(decoded.bytes));
+                _ = write!(out, "{} // ", instruction.arch().data(decoded.bytes));
                 high.print(instruction, symbol, out);
             }
         } else {

@@ -91,7 +91,7 @@ impl SectionPrinter<'_, '_> {
         let (directive, size) = if bytes.len() >= 4 { ("\t.long ", 4) } else { ("\t.byte ", 1) };
         let row = &bytes[..bytes.len().min(ROW) / size * size];
         for (index, item) in row.chunks(size).enumerate() {
-            let value = item.iter().rev().fold(0, |value, &byte| value << 8 | u32::from(byte));
+            let value = self.printer.byte_order.read(item);
             let (before, width) = (if index == 0 { directive } else { ", " }, 2 + 2 * size);
             _ = write!(out, "{before}{value:#0width$x}");
         }

@@ -9,10 +9,10 @@ use super::annotations::{Annotation, Annotations};
 use super::high_notes::HighNotes;
 use super::warning::Warnings;
 use super::{Options, Warning};
-use crate::Arch;
 use crate::asm::platform::{Declaration, Platform};
 use crate::object::platform::Platforms;
 use crate::text::Line;
+use crate::{Arch, ByteOrder};
 
 /// How much text is gathered before it is written.
 const BUFFER: usize = 64 << 10;
@@ -21,6 +21,7 @@ pub struct Printer<'a> {
     pub out: Line,
     pub options: Options,
     pub platform: &'static dyn Platform,
+    pub byte_order: ByteOrder,
     pub warnings: Warnings,
     pub high: HighNotes,
     sink: &'a mut dyn io::Write,
@@ -42,6 +43,7 @@ impl<'a> Printer<'a> {
             out: Line::new(),
             options,
             platform: <dyn Platform>::of(arch),
+            byte_order: arch.byte_order(),
             warnings,
             high: HighNotes::new(arch),
             sink,

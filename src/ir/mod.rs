@@ -42,7 +42,7 @@ mod timeline;
 mod tokens;
 mod verify;
 
-pub use analysis::Times;
+pub use analysis::{Loop, Loops, Times};
 pub use cfg::Cfg;
 pub use emit::{Emitter, Style};
 pub use inst::{Inst, Use, register_units};

@@ -17,7 +17,8 @@ impl Platforms for dyn asm::platform::Platform {
     fn of(arch: &Arch) -> &'static Self {
         // `[code_object]` describes AMD's objects. Only AMD's directives pick modes and editions.
         let has_variants = arch.modes().len() > 1 || arch.editions().nth(1).is_some();
-        if arch.code_object().is_some() || has_variants { &Amdgpu } else { &Plain }
+        let has_kernels = arch.code_object().is_some_and(|it| !it.is_plain);
+        if has_kernels || has_variants { &Amdgpu } else { &Plain }
     }
 }
 

@@ -2,14 +2,15 @@
 
 use indexmap::IndexMap;
 use isaform_core::table::{
-    CodeObject, Field, Generic, InstructionPrefetch, Kernels, Naming, ObjectProcessor, Prologue,
-    RegisterCounts, Relocation, RelocationPart, RelocationValue, System,
+    CodeObject, Elf, Field, Generic, InstructionPrefetch, Kernels, Naming, ObjectProcessor,
+    Prologue, RegisterCounts, System,
 };
 use serde::Deserialize;
 
 use crate::folder::{Folder, Section};
 use crate::keep::{Keep, KeepAll, shared};
 use crate::object_contents::{DwarfDef, FunctionInfoDef, MetadataSchemaDef};
+use crate::relocations::{self, RelocationDef};
 use crate::report::{Name, Report, Spanned};
 
 /// A target keeps its settings in an array of this length.
@@ -139,18 +140,6 @@ struct SettingsDef {
 #[derive(Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
-struct RelocationDef {
-    number: u32,
-    bytes: Spanned<u8>,
-    value: RelocationValue,
-    #[serde(default)]
-    part: RelocationPart,
-    specifier: Option<String>,
-}
-
-#[derive(Deserialize)]
-#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
-#[serde(deny_unknown_fields)]
 struct ProcessorDef {
     number: u32,
     #[serde(default)]
@@ -159,11 +148,17 @@ struct ProcessorDef {
     features: Vec<Name>,
 }
 
+/// What `[code_object]` or `[elf]` says, if the folder has either.
 pub fn resolve(
     folder: &mut Folder,
     editions: &[&Name],
     report: &Report,
 ) -> Option<&'static CodeObject> {
+    let plain = crate::elf::resolve(folder, report);
+    whole(folder, editions, report).or(plain)
+}
+
+fn whole(folder: &mut Folder, editions: &[&Name], report: &Report) -> Option<&'static CodeObject> {
     folder.require("code_object", &REQUIRED, report)?;
     let def: CodeObjectDef = folder.value("code_object", report)?;
     for size in [&def.page_size, &def.kernels.align] {
@@ -173,16 +168,13 @@ pub fn resolve(
     }
     refuse_repeats(&def.systems, "os_abi", |it| Some(it.os_abi), report);
     refuse_repeats(&def.processors, "number", |it| Some(it.number), report);
-    refuse_repeats(&def.relocations, "number", |it| Some(it.number), report);
-    refuse_repeats(&def.relocations, "specifier", |it| it.specifier.clone(), report);
 
     let systems = def.systems.iter().map(|(name, it)| system(name, it, &def, report)).keep_all();
     let processors = def.processors.iter().map(|(name, it)| processor(name, it, &def, report));
     let processors = processors.keep_all();
     let namings = def.editions.iter().map(|(name, it)| naming(name, it, editions, &def, report));
     let namings = namings.keep_all();
-    let relocations = def.relocations.into_iter().map(|(name, it)| relocation(name, it, report));
-    let relocations = relocations.keep_all();
+    let relocations = relocations::resolve(&def.relocations, false, report);
     let parts: Vec<_> = def.triple.get_ref().split('-').map(Keep::keep).collect();
     let is_known = |[.., system]: &[&str; 3]| def.systems.keys().any(|it| it.get_ref() == system);
     let Some(triple) = parts.try_into().ok().filter(is_known) else {
@@ -190,6 +182,8 @@ pub fn resolve(
     };
     Some(shared(CodeObject {
         machine: def.machine,
+        is_plain: false,
+        elf: Elf::LOADABLE,
         triple,
         systems,
         processor_flags: def.processor_flags,
@@ -237,7 +231,7 @@ fn kernels(def: KernelsDef) -> Kernels {
 }
 
 /// What is written as a number must read back as one name.
-fn refuse_repeats<T, V: PartialEq>(
+pub fn refuse_repeats<T, V: PartialEq>(
     section: &Section<T>,
     key: &str,
     value: impl Fn(&T) -> Option<V>,
@@ -326,13 +320,4 @@ fn naming(
         features: features.keep_all(),
         versions: def.versions.iter().map(|(it, text)| (it.keep(), text.keep())).keep_all(),
     }
-}
-
-fn relocation(name: Name, def: RelocationDef, report: &Report) -> Relocation {
-    let RelocationDef { number, bytes, value, part, specifier } = def;
-    if ![1, 2, 4, 8].contains(bytes.get_ref()) {
-        report.error(bytes.span(), "a relocation fills 1, 2, 4 or 8 bytes");
-    }
-    let specifier = specifier.as_ref().map(Keep::keep);
-    Relocation { name: name.keep(), number, specifier, value, part, size: bytes.into_inner() }
 }

@@ -6,6 +6,7 @@
 
 mod code_object;
 mod data_layout;
+mod elf;
 mod folder;
 mod hashes;
 mod high_bits;
@@ -16,6 +17,7 @@ mod keep;
 mod layout;
 mod object_contents;
 mod ptx;
+mod relocations;
 mod report;
 mod source;
 

@@ -22,7 +22,8 @@ pub fn target_lines(target: &Target, is_object: bool) -> String {
     let edition = target.arch().edition().filter(|&it| Some(it) != target.named_edition());
     let version = Some(target.version()).filter(|&it| is_object && it != 0);
     let lines = [
-        target.arch().code_object().map(|_| format!("\t.amdgcn_target \"{target}\"\n")),
+        (target.arch().code_object().filter(|it| !it.is_plain))
+            .map(|_| format!("\t.amdgcn_target \"{target}\"\n")),
         edition.map(|edition| format!("\t.amdgcn_edition {edition}\n")),
         version.map(|version| format!("\t.amdhsa_code_object_version {version}\n")),
     ];

@@ -35,6 +35,10 @@ impl Program<'_> {
             if self.flow == Flow::Abort || self.is_dropped(fixup.at.section) {
                 continue;
             }
+            if let Some(pair) = self.difference(&fixup) {
+                references.extend(pair);
+                continue;
+            }
             match self.resolve(&fixup) {
                 Ok(Some(reference)) => references.push(reference),
                 Ok(None) => self.check_distance(index, &fixup),

@@ -21,6 +21,7 @@
 mod arguments;
 mod branch_padding;
 mod debug_sections;
+mod differences;
 pub(crate) mod directives;
 mod finish;
 pub(crate) mod fixups;

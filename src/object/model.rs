@@ -232,11 +232,13 @@ bitflags::bitflags! {
         const RETAIN = elf::SHF_GNU_RETAIN.0;
         /// A linker leaves it out.
         const EXCLUDE = elf::SHF_EXCLUDE.0;
+        /// Each thread has a copy.
+        const THREAD_LOCAL = elf::SHF_TLS.0;
     }
 }
 
 impl SectionFlags {
-    /// The letter of each flag in `.section`.
+    /// The letter in `.section` of each flag that every machine has.
     pub const LETTERS: [(char, Self); 7] = [
         ('a', Self::ALLOC),
         ('e', Self::EXCLUDE),
@@ -246,6 +248,11 @@ impl SectionFlags {
         ('S', Self::STRINGS),
         ('R', Self::RETAIN),
     ];
+
+    /// The letter of each flag.
+    pub(crate) fn letters() -> impl Iterator<Item = (char, Self)> {
+        Self::LETTERS.into_iter().chain([('T', Self::THREAD_LOCAL)])
+    }
 }
 
 /// The sections with one signature form a group.
@@ -330,6 +337,10 @@ pub enum SymbolKind {
     File,
     /// A kernel that starts with an `amd_kernel_code_t`, as `.amdgpu_hsa_kernel` marks it.
     Kernel,
+    /// Data of which each thread has a copy.
+    ThreadLocal,
+    /// Code that a loader calls to learn which function the name stands for.
+    IndirectFunction,
 }
 
 /// Which objects see a symbol.

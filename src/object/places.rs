@@ -3,7 +3,10 @@
 use alloc::vec::Vec;
 use core::ops::Range;
 
-use super::{Binding, Object, Place, Relocation, SectionId, Symbol, SymbolId, SymbolKind};
+use super::{
+    Binding, Object, Place, Relocation, Section, SectionFlags, SectionId, Symbol, SymbolId,
+    SymbolKind,
+};
 
 /// A section, and an offset in it.
 pub type Spot = (SectionId, u64);
@@ -92,7 +95,10 @@ pub struct AddressMap(Vec<(Range<u64>, SectionId)>);
 
 impl AddressMap {
     pub fn new(object: &Object) -> Self {
-        let placed = object.sections().filter_map(|(id, section)| {
+        // The zeros of each thread take no addresses, so they overlap the section after them.
+        let takes_room =
+            |it: &Section| it.reserved == 0 || !it.flags.contains(SectionFlags::THREAD_LOCAL);
+        let placed = object.sections().filter(|it| takes_room(it.1)).filter_map(|(id, section)| {
             section.address.map(|start| (start..start.saturating_add(section.size()), id))
         });
         let mut placed: Vec<_> = placed.collect();

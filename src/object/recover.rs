@@ -6,7 +6,9 @@ use alloc::vec::Vec;
 use super::pc_relative::{Finding, Site, Tracker};
 use super::places::{AddressMap, Contents, Places, Spot};
 use super::platform::CodeOffset;
-use super::{Binding, Object, Place, Relocation, RelocationKind, SectionId, Symbol, Visibility};
+use super::{
+    Binding, Object, Place, Relocation, RelocationKind, SectionFlags, SectionId, Symbol, Visibility,
+};
 use crate::table::{RelocationPart, RelocationValue};
 
 /// Some bytes that hold a distance to somewhere.
@@ -34,7 +36,8 @@ pub fn references(object: &mut Object) {
     let (places, map) = (Places::new(object), AddressMap::new(object));
     let mut references: BTreeMap<_, _> = entry_offsets(object, &map).collect();
     for (id, section) in object.sections().filter(|(_, section)| section.is_code()) {
-        if section.address.is_some() || !section.relocations.is_empty() {
+        let has_references = section.address.is_some() || !section.relocations.is_empty();
+        if has_references && !object.target.is_plain() {
             in_code(object, id, &places, &map, &mut references);
         }
     }
@@ -70,6 +73,8 @@ fn aimed(object: &mut Object, relocation: Relocation, bias: i64) -> Relocation {
         Place::Section(id, 0)
             if symbol.name.is_empty()
                 && relocation.kind.0.value != RelocationValue::Got
+                && (!relocation.kind.0.keeps_symbol
+                    || object[id].flags.contains(SectionFlags::MERGE))
                 && (1..=object[id].size()).contains(&offset.cast_unsigned()) =>
         {
             let symbol =

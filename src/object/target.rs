@@ -7,7 +7,7 @@ use core::fmt;
 
 use super::{RelocationKind, error};
 use crate::table::{CodeObject, Naming, ObjectProcessor, RelocationPart, RelocationValue, System};
-use crate::{Arch, ErrorKind, Registry, Result};
+use crate::{Arch, ByteOrder, ErrorKind, Registry, Result};
 
 /// Whether code needs a feature of the processor, such as `xnack`, to be on or off.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -55,6 +55,8 @@ pub struct Target {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Identity {
     pub machine: u16,
+    pub address_size: u8,
+    pub byte_order: ByteOrder,
     pub os_abi: u8,
     pub abi_version: u8,
     pub flags: u32,
@@ -92,11 +94,27 @@ impl Target {
     /// The target that an ELF header describes.
     pub(super) fn from_identity(registry: Registry, identity: Identity) -> Result<Self> {
         let Identity { machine, os_abi, flags, .. } = identity;
-        let formats = registry.iter().filter_map(|arch| arch.code_object());
-        let mut formats = formats.filter(|format| format.machine == machine).peekable();
-        formats.peek().ok_or_else(|| {
+        let of_machine = || {
+            registry
+                .iter()
+                .filter(|arch| arch.code_object().is_some_and(|it| it.machine == machine))
+        };
+        let other = of_machine().next().ok_or_else(|| {
             unknown(format!("this ELF file is for another kind of machine (e_machine {machine})"))
         })?;
+        let layout = (identity.address_size, identity.byte_order);
+        let fitting = || of_machine().filter(|arch| layout_of(arch) == layout);
+        fitting().next().ok_or_else(|| {
+            let [file, own] = [layout, layout_of(other)].map(describe_layout);
+            unknown(format!("this file is {file}, and those of {other} are {own}"))
+        })?;
+        let plain = fitting().filter(|arch| format_of(arch).is_plain);
+        if let Some(arch) =
+            plain.min_by_key(|it| (format_of(it).elf.flags != flags, !it.is_default))
+        {
+            return Self::new(arch)?.read(identity);
+        }
+        let mut formats = fitting().map(format_of);
         let found = formats.find_map(|format| {
             let number = format.processor_flags.get(flags.into());
             Some((format, format.processors.iter().find(|it| u64::from(it.number) == number)?))
@@ -137,9 +155,16 @@ impl Target {
     }
 
     pub(super) fn identity(&self) -> Result<Identity> {
+        let (address_size, byte_order) = layout_of(self.arch);
+        let (machine, flags) = (self.format.machine, self.format.elf.flags ^ self.stray_flags);
+        let plain =
+            Identity { machine, address_size, byte_order, os_abi: 0, abi_version: 0, flags };
+        if self.is_plain() {
+            return Ok(plain);
+        }
         let processor = self.processor.ok_or_else(|| {
             unknown(format!("the definitions give {} no code object format", self.arch))
-                .with_help("only raw code can be written for it")
+                .with_help("only raw code can be written for it until they have `[elf]`")
         })?;
         let System { os_abi, versions, feature_flags, settings: values, .. } = *self.system;
         let features =
@@ -152,11 +177,26 @@ impl Target {
         let flags = features.fold(processor, |flags, feature| flags | feature) as u32;
         let abi = versions.iter().find(|&&(version, _)| version == self.version);
         Ok(Identity {
-            machine: self.format.machine,
             os_abi,
             abi_version: abi.map_or(0, |&(_, abi)| abi),
             flags: flags ^ self.stray_flags,
+            ..plain
         })
+    }
+
+    /// Whether its files are plain ELF, with no platform's systems, kernels or metadata.
+    pub(crate) fn is_plain(&self) -> bool {
+        self.format.is_plain
+    }
+
+    /// The same target for another processor, if an ELF header cannot tell the two apart.
+    pub fn with_processor(self, arch: &'static Arch) -> Option<Self> {
+        let (identity, other) = (self.identity().ok()?, Self::new(arch).ok()?);
+        let is_alike = self.is_plain()
+            && other.is_plain()
+            && self.format.machine == other.format.machine
+            && layout_of(self.arch) == layout_of(arch);
+        other.read(identity).ok().filter(|_| is_alike)
     }
 
     /// The processor, in the mode that its code is read in unless a descriptor says otherwise.
@@ -275,6 +315,16 @@ impl Target {
         self.format.relocations.iter().map(RelocationKind)
     }
 
+    /// The relocation that ELF calls `name`.
+    pub fn relocation_named(&self, name: &str) -> Option<RelocationKind> {
+        self.format.relocation_named(name).map(RelocationKind)
+    }
+
+    /// The relocation that has this number in ELF.
+    pub fn relocation_numbered(&self, number: u32) -> Option<RelocationKind> {
+        self.format.relocation_numbered(number).map(RelocationKind)
+    }
+
     /// The relocation that `symbol@specifier` asks for, in any case.
     pub fn relocation(&self, specifier: &str) -> Option<RelocationKind> {
         let matches = |own: &str| own.eq_ignore_ascii_case(specifier);
@@ -303,7 +353,9 @@ impl Target {
 
     /// The bytes that alignment repeats in code.
     pub fn code_padding(&self) -> [u8; 4] {
-        self.format.padding.to_le_bytes()
+        let mut bytes = self.format.padding.to_le_bytes();
+        self.arch.byte_order().arrange(&mut bytes);
+        bytes
     }
 }
 
@@ -313,6 +365,16 @@ fn unknown(message: String) -> crate::Error {
 
 pub(crate) fn format_of(arch: &Arch) -> &'static CodeObject {
     arch.code_object().unwrap_or(&CodeObject::NONE)
+}
+
+/// The size of an address in a processor's ELF files, and their byte order.
+fn layout_of(arch: &Arch) -> (u8, ByteOrder) {
+    (format_of(arch).elf.address_size, arch.byte_order())
+}
+
+fn describe_layout((address_size, order): (u8, ByteOrder)) -> String {
+    let end = if order == ByteOrder::Big { "big" } else { "little" };
+    format!("{end}-endian ELF{}", 8 * address_size)
 }
 
 pub(crate) fn naming_of(arch: &Arch) -> Option<&'static Naming> {

@@ -10,6 +10,7 @@ mod defs;
 mod docs;
 #[cfg(feature = "all-architectures")]
 mod editions;
+mod elf;
 mod explain;
 mod faults;
 mod fuzzed;

@@ -1,4 +1,4 @@
-//! What a code object says about its processor, from `[code_object]`.
+//! What a code object says about its processor, from `[elf]` or `[code_object]`.
 
 use macro_rules_attribute::derive;
 
@@ -9,6 +9,9 @@ use super::{Dwarf, Field, FunctionInfo, MetadataSchema};
 pub struct CodeObject {
     /// ELF's `e_machine`.
     pub machine: u16,
+    /// Whether it comes from `[elf]`, so that there are no systems, kernels or metadata.
+    pub is_plain: bool,
+    pub elf: Elf,
     /// The three parts of the default target triple.
     pub triple: [&'static str; 3],
     pub systems: &'static [System],
@@ -40,6 +43,8 @@ impl CodeObject {
     /// Stands in where the definitions have none, so that raw code can still be assembled.
     pub const NONE: Self = Self {
         machine: 0,
+        is_plain: false,
+        elf: Elf::LOADABLE,
         triple: ["unknown"; 3],
         systems: &[System {
             name: "unknown",
@@ -79,6 +84,32 @@ impl CodeObject {
         function_info: None,
         dwarf: None,
     };
+
+    /// The relocation that ELF calls `name`.
+    pub fn relocation_named(&self, name: &str) -> Option<&'static Relocation> {
+        self.relocations.iter().find(|it| it.name == name)
+    }
+
+    /// The relocation whose `r_type` is `number`.
+    pub fn relocation_numbered(&self, number: u32) -> Option<&'static Relocation> {
+        self.relocations.iter().find(|it| it.number == number)
+    }
+}
+
+/// How a machine's ELF files are laid out. Their byte order is that of the instruction set.
+#[derive(Debug, Clone, Copy, Store!)]
+pub struct Elf {
+    /// In bytes: 4 in ELF32, and 8 in ELF64.
+    pub address_size: u8,
+    /// `e_flags`, where no target id gives them.
+    pub flags: u32,
+    /// Whether a relocation's entry has its addend (RELA), or the relocated bytes do (REL).
+    pub has_addends: bool,
+}
+
+impl Elf {
+    /// That of every `[code_object]`, and the only one that the linker writes.
+    pub const LOADABLE: Self = Self { address_size: 8, flags: 0, has_addends: true };
 }
 
 /// What the functions that count a kernel's registers need to know.
@@ -177,11 +208,15 @@ pub struct Relocation {
     pub specifier: Option<&'static str>,
     pub value: RelocationValue,
     pub part: RelocationPart,
-    /// In bytes.
+    /// In bytes. Zero if the definitions do not say.
     pub size: u8,
+    /// Where those bytes hold the addend if the entry has none. Empty if that is not known.
+    pub addend: Field,
+    /// Whether it names even a local symbol, and not that symbol's section.
+    pub keeps_symbol: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Store!)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Store!)]
 #[cfg_attr(feature = "serde", derive(serde::Deserialize), serde(rename_all = "snake_case"))]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 pub enum RelocationValue {
@@ -195,6 +230,13 @@ pub enum RelocationValue {
     Branch,
     /// The address at which the object is loaded.
     LoadBase,
+    /// What the place holds, plus the symbol's address.
+    Add,
+    /// What the place holds, less the symbol's address.
+    Subtract,
+    /// Only a linker knows.
+    #[default]
+    Opaque,
 }
 
 /// Which bits of a 64-bit value are stored.

@@ -143,9 +143,9 @@ fn flag_letters(cursor: &mut Cursor<'_>) -> Result<(SectionFlags, bool)> {
     let start = cursor.start();
     let letters = scan::text(cursor)?;
     let flags = letters.chars().filter(|&letter| letter != 'G').map(|letter| {
-        let known = SectionFlags::LETTERS.iter().find(|it| it.0 == letter);
+        let known = SectionFlags::letters().find(|it| it.0 == letter);
         known.map(|it| it.1).ok_or_else(|| {
-            let letters: String = SectionFlags::LETTERS.iter().map(|it| it.0).collect();
+            let letters: String = SectionFlags::letters().map(|it| it.0).collect();
             let message = format!("`{letter}` is not a flag of a section");
             Error::new(ErrorKind::UnknownName, cursor.span_from(start), message)
                 .with_help(format!("the flags are `{letters}G`"))

@@ -14,10 +14,12 @@ use crate::expr::Term;
 use crate::object::{Binding, SymbolKind};
 use crate::{Result, Span};
 
-const KINDS: [(&str, SymbolKind); 6] = [
+const KINDS: [(&str, SymbolKind); 8] = [
     ("function", SymbolKind::Function),
     ("object", SymbolKind::Object),
     ("notype", SymbolKind::None),
+    ("tls_object", SymbolKind::ThreadLocal),
+    ("gnu_indirect_function", SymbolKind::IndirectFunction),
     ("STT_FUNC", SymbolKind::Function),
     ("STT_OBJECT", SymbolKind::Object),
     ("STT_NOTYPE", SymbolKind::None),
@@ -129,9 +131,10 @@ impl Program<'_> {
         Ok(())
     }
 
-    /// `.comm name, size, power of two`. A local one gets its place at once.
+    /// `.comm name, size, alignment`. A local one gets its place at once.
     pub fn common(&mut self, input: &mut Input<'_>, is_local: bool) -> Result<()> {
-        let Some((id, size, align)) = self.variable(input, Unit::PowerOfTwo, 1)? else {
+        let unit = if self.target.is_plain() { Unit::Bytes } else { Unit::PowerOfTwo };
+        let Some((id, size, align)) = self.variable(input, unit, 1)? else {
             return Ok(());
         };
         if !is_local && self.symbols[id].binding != Some(Binding::Local) {

@@ -7,6 +7,7 @@ use std::io;
 use super::annotations::Annotation;
 use super::names::Quoted;
 use super::printer::{Plus, SectionPrinter};
+use crate::object::RelocationKind;
 use crate::table::RelocationValue;
 
 /// How many bytes a line of numbers has, and the fewest zeros that are counted instead.
@@ -55,16 +56,23 @@ impl SectionPrinter<'_, '_> {
             return None;
         };
         let directive = match kind.size() {
-            4 if room >= 4 => ".long",
-            8 if room >= 8 => ".quad",
+            size if size > room => return None,
+            1 => ".byte",
+            2 => ".short",
+            4 => ".long",
+            8 => ".quad",
             _ => return None,
         };
+        // Where the machine has a pair of relocations for it, a difference would get those.
+        let has_pair = RelocationKind::pair(self.printer.format, kind.size()).is_some();
         let (out, addend) = (&mut self.printer.out, Plus(addend));
         _ = match (kind.0.value, kind.specifier()) {
             (RelocationValue::Absolute, _) if kind.is_whole() => {
                 writeln!(out, "\t{directive} {symbol}{addend}")
             }
-            (RelocationValue::Relative, None) => writeln!(out, "\t{directive} {symbol}{addend}-."),
+            (RelocationValue::Relative, None) if !has_pair => {
+                writeln!(out, "\t{directive} {symbol}{addend}-.")
+            }
             (_, specifier) => writeln!(out, "\t{directive} {symbol}@{}{addend}", specifier?),
         };
         Some(kind.size())

@@ -5,8 +5,9 @@ use alloc::string::String;
 
 use super::names::{self, Names, Quoted};
 use crate::asm::platform::{Declaration, Platform};
+use crate::object::platform::Platforms;
 use crate::object::{
-    Binding, Place, Section, SectionFlags, SectionKind, Symbol, SymbolKind, Visibility,
+    Binding, Place, Section, SectionFlags, SectionKind, Symbol, SymbolKind, Target, Visibility,
 };
 
 /// The section that a source starts in.
@@ -25,8 +26,8 @@ pub fn section(section: &Section, names: &Names, unique: Option<usize>) -> Strin
     if section.name == FIRST && section.group.is_none() && unique.is_none() {
         return format!("\t{FIRST}");
     }
-    let letters = SectionFlags::LETTERS.iter().filter(|(_, flag)| section.flags.contains(*flag));
-    let letters = letters.map(|&(letter, _)| letter).chain(section.group.map(|_| 'G'));
+    let letters = SectionFlags::letters().filter(|(_, flag)| section.flags.contains(*flag));
+    let letters = letters.map(|(letter, _)| letter).chain(section.group.map(|_| 'G'));
     let mut text =
         format!("\t.section {},\"{}\",", names::section(&section.name), String::from_iter(letters));
     text += &match SectionKind::NAMES.iter().find(|(_, kind)| *kind == section.kind) {
@@ -65,14 +66,18 @@ pub fn attributes(platform: &dyn Platform, symbol: &Symbol, name: &str) -> Strin
     match symbol.kind {
         SymbolKind::Object => format!("{binding}\t.type {name},@object\n"),
         SymbolKind::Function => format!("{binding}\t.type {name},@function\n"),
+        SymbolKind::ThreadLocal => format!("{binding}\t.type {name},@tls_object\n"),
+        SymbolKind::IndirectFunction => {
+            format!("{binding}\t.type {name},@gnu_indirect_function\n")
+        }
         SymbolKind::Kernel => binding + &declare(platform, Declaration::Kernel, name),
         SymbolKind::None | SymbolKind::File => binding,
     }
 }
 
 /// All the lines for a symbol that is in no section.
-pub fn unplaced(platform: &dyn Platform, symbol: &Symbol, name: &str) -> String {
-    let size = symbol.size;
+pub fn unplaced(target: &Target, symbol: &Symbol, name: &str) -> String {
+    let (platform, size) = (<dyn Platform>::of(target.arch()), symbol.size);
     let sized = if size == 0 { String::new() } else { format!("\t.size {name}, {size}\n") };
     let definition = match symbol.place {
         _ if symbol.kind == SymbolKind::File => {
@@ -82,6 +87,9 @@ pub fn unplaced(platform: &dyn Platform, symbol: &Symbol, name: &str) -> String 
         Place::Section(..) => return String::new(),
         Place::Undefined => sized,
         Place::Absolute(value) => format!("\t.set {name}, {}\n{sized}", value.cast_signed()),
+        Place::Common { align } if target.is_plain() => {
+            format!("\t.comm {name}, {size}, {align}\n")
+        }
         Place::Common { align } => format!("\t.comm {name}, {size}, {}\n", align.max(1).ilog2()),
         Place::Shared { align } => {
             declare(platform, Declaration::SharedVariable, &format!("{name}, {size}, {align}"))

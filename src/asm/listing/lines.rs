@@ -15,8 +15,8 @@ use crate::text::Hex;
 /// Takes the line table out of `object`, and warns of the debug sections that stay as data.
 pub fn separate<'a>(object: &'a Object, warnings: &mut Warnings) -> (Cow<'a, Object>, LineTable) {
     let (mut object, mut lines) = (Cow::Borrowed(object), LineTable::default());
-    match object.line_table() {
-        Ok(Some((table, count))) if object.target.format.dwarf.is_some() => {
+    match object.target.format.dwarf.as_ref().map_or(Ok(None), |_| object.line_table()) {
+        Ok(Some((table, count))) => {
             // Several tables become one, in which other sections would look in the wrong places.
             let goes = |name: &str| name == LINES || count > 1 && name != DEBUG_FRAMES;
             for section in
@@ -32,7 +32,7 @@ pub fn separate<'a>(object: &'a Object, warnings: &mut Warnings) -> (Cow<'a, Obj
             }
             lines = table;
         }
-        Ok(_) => {}
+        Ok(None) => {}
         Err(error) => _ = warnings.add(None, None, format_args!("{error}")),
     }
     let stale = object.sections.iter().filter(|section| section.describes_code());

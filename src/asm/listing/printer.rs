@@ -11,6 +11,8 @@ use super::warning::Warnings;
 use super::{Options, Warning};
 use crate::asm::platform::{Declaration, Platform};
 use crate::object::platform::Platforms;
+use crate::object::target::format_of;
+use crate::table::CodeObject;
 use crate::text::Line;
 use crate::{Arch, ByteOrder};
 
@@ -22,6 +24,7 @@ pub struct Printer<'a> {
     pub options: Options,
     pub platform: &'static dyn Platform,
     pub byte_order: ByteOrder,
+    pub format: &'static CodeObject,
     pub warnings: Warnings,
     pub high: HighNotes,
     sink: &'a mut dyn io::Write,
@@ -44,6 +47,7 @@ impl<'a> Printer<'a> {
             options,
             platform: <dyn Platform>::of(arch),
             byte_order: arch.byte_order(),
+            format: format_of(arch),
             warnings,
             high: HighNotes::new(arch),
             sink,

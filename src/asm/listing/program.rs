@@ -62,13 +62,7 @@ pub fn write(object: &Object, table: &LineTable, printer: &mut Printer<'_>) -> i
 
     let target = &object.target;
     printer.out.push_str(&printer.platform.target_lines(target, true));
-    if target.stray_flags != 0 {
-        let message = format_args!(
-            "no target id gives the ELF flags {:#x}, which will change",
-            target.stray_flags
-        );
-        printer.warnings.add(None, None, message);
-    }
+    warn_of_losses(object, &mut printer.warnings);
     for (&number, file) in &table.files {
         printer.line(format_args!("{}", lines::file(number, file)));
     }
@@ -85,10 +79,27 @@ pub fn write(object: &Object, table: &LineTable, printer: &mut Printer<'_>) -> i
     }
     // Constants come last, where none can stand in for a word of an instruction.
     for (id, symbol) in object.symbols() {
-        printer.out.push_str(&declarations::unplaced(printer.platform, symbol, plan.names.of(id)));
+        printer.out.push_str(&declarations::unplaced(target, symbol, plan.names.of(id)));
         printer.flush_if_full()?;
     }
     Ok(())
+}
+
+/// Says what the file has that no source gives back.
+fn warn_of_losses(object: &Object, warnings: &mut Warnings) {
+    let (target, stray) = (&object.target, object.target.stray_flags);
+    let mut warn = |message: &str| _ = warnings.add(None, None, format_args!("{message}"));
+    if stray != 0 && target.is_plain() {
+        let own = target.format.elf.flags;
+        warn(&format!("its ELF flags {:#x} will become the definitions' {own:#x}", own ^ stray));
+    } else if stray != 0 {
+        warn(&format!("no target id gives the ELF flags {stray:#x}, which will change"));
+    }
+    if target.is_plain() && object.is_linked() {
+        warn(
+            "it is linked, so addresses in its code stay numbers, and the loader's tables are lost",
+        );
+    }
 }
 
 fn write_section(

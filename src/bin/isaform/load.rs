@@ -86,9 +86,10 @@ pub fn read_object(
 fn with_options(name: &Path, mut object: Object, target: TargetOptions) -> Outcome<Object> {
     let arch = object.target.arch();
     if let Some(asked) = target.arch.filter(|asked| asked.name() != arch.name()) {
-        return Err(Failure::in_file(name, format!("this object is for {arch}, not {asked}")));
+        let other = || Failure::in_file(name, format!("this object is for {arch}, not {asked}"));
+        object.target = object.target.with_processor(asked).ok_or_else(other)?;
     }
-    object.target = object.target.with_arch(target.in_mode(arch)?);
+    object.target = object.target.with_arch(target.in_mode(object.target.arch())?);
     if let Some(edition) = target.llvm.edition {
         let asked = object.target.with_encodings(edition);
         object.target = asked.map_err(|error| Failure::Usage(error.to_string()))?;

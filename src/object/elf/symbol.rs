@@ -5,20 +5,21 @@ use alloc::string::String;
 use alloc::vec;
 use alloc::vec::Vec;
 
-use object::read::elf::Sym as _;
 use object::write::elf::Sym;
-use object::{LittleEndian, elf};
+use object::{Endianness, elf, read};
 
-use super::{ENDIAN, encoder};
-use crate::object::{Binding, Place, SectionId, Symbol, SymbolKind, Visibility, error};
+use super::{Encoder, check_fits};
+use crate::object::{Binding, Place, SectionId, Symbol, SymbolKind, Target, Visibility, error};
 use crate::{ErrorKind, Result};
 
-const KINDS: [(SymbolKind, elf::SymbolType); 5] = [
+const KINDS: [(SymbolKind, elf::SymbolType); 7] = [
     (SymbolKind::None, elf::STT_NOTYPE),
     (SymbolKind::Object, elf::STT_OBJECT),
     (SymbolKind::Function, elf::STT_FUNC),
     (SymbolKind::File, elf::STT_FILE),
+    (SymbolKind::ThreadLocal, elf::STT_TLS),
     (SymbolKind::Kernel, elf::SymbolType(elf::STT_LOOS)),
+    (SymbolKind::IndirectFunction, elf::STT_GNU_IFUNC),
 ];
 const BINDINGS: [(Binding, elf::SymbolBind); 3] = [
     (Binding::Local, elf::STB_LOCAL),
@@ -40,32 +41,40 @@ fn from_elf<A: Copy, B: PartialEq>(table: &[(A, B)], theirs: B) -> Option<A> {
 
 /// The symbol of an entry. `home` is its place if the entry names a section.
 pub fn decode(
+    target: &Target,
     name: String,
-    entry: &elf::Sym64<LittleEndian>,
+    entry: &impl read::elf::Sym<Endian = Endianness>,
     home: Option<Place>,
 ) -> Result<Symbol> {
     let unknown = |what| {
         let message = format!("the symbol `{}` has an unknown {what}", name.escape_debug());
         error(ErrorKind::InvalidEncoding, message)
     };
-    let value = entry.st_value(ENDIAN);
-    let place = match entry.st_shndx(ENDIAN) {
+    let (endian, is_plain) = (target.encoder().endian(), target.is_plain());
+    let value = entry.st_value(endian).into();
+    let place = match entry.st_shndx(endian) {
         elf::SHN_UNDEF => Place::Undefined,
         elf::SHN_ABS => Place::Absolute(value),
         elf::SHN_COMMON | SHARED if !super::is_alignment(value) => {
             return Err(unknown("alignment"));
         }
         elf::SHN_COMMON => Place::Common { align: value },
-        SHARED => Place::Shared { align: value },
+        SHARED if !is_plain => Place::Shared { align: value },
         _ => home.ok_or_else(|| unknown("section"))?,
     };
     let kind = match entry.st_type() {
         elf::STT_SECTION => SymbolKind::None,
+        // A system gives this number its meaning.
+        elf::STT_GNU_IFUNC if is_plain => SymbolKind::IndirectFunction,
         kind => from_elf(&KINDS, kind).ok_or_else(|| unknown("type"))?,
     };
-    let binding = from_elf(&BINDINGS, entry.st_bind()).ok_or_else(|| unknown("binding"))?;
+    let binding = match entry.st_bind() {
+        // To a linker, it is one of several equal definitions.
+        elf::STB_GNU_UNIQUE if is_plain => Binding::Weak,
+        binding => from_elf(&BINDINGS, binding).ok_or_else(|| unknown("binding"))?,
+    };
     let visibility = VISIBILITIES[usize::from(entry.st_visibility().0)];
-    Ok(Symbol { name, place, size: entry.st_size(ENDIAN), kind, binding, visibility })
+    Ok(Symbol { name, place, size: entry.st_size(endian).into(), kind, binding, visibility })
 }
 
 /// A table of strings, each ended by a zero.
@@ -89,6 +98,7 @@ impl Strings {
 
 /// A symbol table being written. The local symbols must come first.
 pub struct SymbolTable {
+    elf: Encoder,
     pub entries: Vec<u8>,
     pub strings: Strings,
     /// How many entries there are, the empty first one included.
@@ -97,10 +107,10 @@ pub struct SymbolTable {
 }
 
 impl SymbolTable {
-    pub fn new() -> Self {
+    pub fn new(elf: Encoder) -> Self {
         let mut entries = Vec::new();
-        encoder().null_symbol(&mut entries);
-        Self { entries, strings: Strings::new(), count: 1, locals: 1 }
+        elf.null_symbol(&mut entries);
+        Self { elf, entries, strings: Strings::new(), count: 1, locals: 1 }
     }
 
     /// Adds `symbol` and returns its index. `home` gives a section's index and address.
@@ -110,6 +120,11 @@ impl SymbolTable {
         binding: Binding,
         home: impl Fn(SectionId) -> (u32, u64),
     ) -> Result<u32> {
+        let of = |what| format!("the {what} of `{}`", symbol.name.escape_debug());
+        if let Place::Absolute(value) | Place::Section(_, value) = symbol.place {
+            check_fits(self.elf, value, || of("value"))?;
+        }
+        check_fits(self.elf, symbol.size, || of("size"))?;
         let name = self.strings.add(&symbol.name)?;
         Ok(self.add_named(name, symbol, binding, home))
     }
@@ -157,7 +172,7 @@ impl SymbolTable {
     }
 
     fn push(&mut self, entry: &Sym) -> u32 {
-        encoder().symbol(&mut self.entries, entry);
+        self.elf.symbol(&mut self.entries, entry);
         self.locals += u32::from(entry.st_info.st_bind() == elf::STB_LOCAL);
         self.count += 1;
         self.count - 1

@@ -8,7 +8,7 @@ use object::elf;
 use object::write::elf::{FileHeader, FileHeaderLayout, ProgramHeader, SectionHeader};
 
 use super::symbol::Strings;
-use super::{POINTER, SymbolTable, encoder};
+use super::{SymbolTable, check_fits};
 use crate::object::{Section, Target, error};
 use crate::{ErrorKind, Result};
 
@@ -49,7 +49,7 @@ pub fn finish(
     mut chunks: Vec<Chunk<'_>>,
     symbols: SymbolTable,
 ) -> Result<Vec<u8>> {
-    let elf = encoder();
+    let elf = target.encoder();
     let symbols_header = elf.symtab_section_header(chunks.len() as u32 + 3, symbols.locals);
     let names_index = chunks.len() + 1;
     chunks.extend([
@@ -63,6 +63,8 @@ pub fn finish(
     }
     let mut names = Strings::new();
     for chunk in &mut chunks {
+        let size = || format!("the size of `{}`", chunk.name.escape_debug());
+        check_fits(elf, chunk.header.sh_size, size)?;
         chunk.header.sh_name = names.add(&chunk.name)?;
     }
     chunks[names_index].header.sh_size = names.0.len() as u64;
@@ -72,7 +74,7 @@ pub fn finish(
     let layout = FileHeaderLayout {
         e_phoff: if segments.is_empty() { 0 } else { elf.file_header_size() },
         segment_num: segments.len() as u32,
-        e_shoff: place(&mut chunks, start)?.next_multiple_of(POINTER as u64),
+        e_shoff: place(&mut chunks, start)?.next_multiple_of(elf.address_size()),
         section_num: chunks.len() as u32 + 1,
         shstrtab_index: names_index as u32 + 1,
     };
@@ -87,6 +89,7 @@ pub fn finish(
     };
 
     let size = layout.e_shoff + u64::from(layout.section_num) * elf.section_header_size();
+    check_fits(elf, size, || "the size of the file".into())?;
     let mut file = Vec::with_capacity(size as usize);
     elf.file_header(&mut file, &header, &layout).expect("the counts fit the header");
     segments.iter().for_each(|segment| elf.program_header(&mut file, segment));

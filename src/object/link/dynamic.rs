@@ -84,7 +84,7 @@ impl<'a> Dynamic<'a> {
     }
 
     fn symbols(&self, layout: &Layout) -> Result<SymbolTable> {
-        let mut table = SymbolTable::new();
+        let mut table = SymbolTable::new(encoder());
         let mut names = HashMap::new();
         for (id, symbol) in self.object.symbols().filter(|it| is_exported(it.1)) {
             names.insert(id, table.strings.add(&symbol.name)?);

@@ -13,6 +13,7 @@ mod references;
 mod segments;
 
 use alloc::collections::BTreeMap;
+use alloc::format;
 use alloc::vec::Vec;
 
 use object::elf;
@@ -23,12 +24,12 @@ pub use linker::Linker;
 use self::dynamic::Dynamic;
 use self::references::{Filler, References};
 use self::segments::Protection;
-use super::elf::{Chunk, RELRO_PADDING, SymbolTable, finish};
+use super::elf::{Chunk, RELRO_PADDING, SymbolTable, encoder, finish};
 use super::{
     Binding, Object, Place, Section, SectionFlags, SectionId, SectionKind, Symbol, SymbolId,
-    SymbolKind, Visibility,
+    SymbolKind, Visibility, error,
 };
-use crate::{Error, Result};
+use crate::{ByteOrder, Error, ErrorKind, Result};
 
 /// A section of the output. Within one protection, they come in this order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -152,12 +153,28 @@ impl Object {
     }
 
     fn link(&self, context: Context<'_>) -> Result<Vec<u8>, Vec<Error>> {
+        self.check_linkable().map_err(|error| [error])?;
         let references = References { input: self, context };
         let mut gathered = gather::gather(self, context.common_order).map_err(|error| [error])?;
         references.check(&gathered)?;
         gather::add_table_entries(&mut gathered.object, context.is_alone())
             .map_err(|error| [error])?;
         Ok(self.write_gathered(&gathered, &references).map_err(|error| [error])?)
+    }
+
+    fn check_linkable(&self) -> Result<()> {
+        let refuse = |message| {
+            let help = "write a `.o`, and give it to a linker such as `ld.lld`";
+            Err(error(ErrorKind::Illegal, message).with_help(help))
+        };
+        let arch = self.target.arch();
+        if self.target.is_plain() || arch.byte_order() == ByteOrder::Big {
+            return refuse(format!("isaform does not link for {arch}"));
+        }
+        match self.sections.iter().find(|it| it.flags.contains(SectionFlags::THREAD_LOCAL)) {
+            Some(it) => refuse(format!("`{}` is thread-local", it.name.escape_debug())),
+            None => Ok(()),
+        }
     }
 
     fn write_gathered(
@@ -239,7 +256,7 @@ impl Object {
         locals.sort_by_key(|it| {
             (is_alone && it.kind != SymbolKind::File, it.binding != Binding::Local)
         });
-        let mut table = SymbolTable::new();
+        let mut table = SymbolTable::new(encoder());
         for symbol in locals {
             table.add(symbol, Binding::Local, |id| layout.home(id))?;
         }

@@ -50,4 +50,4 @@ pub use model::{Block, Directive, Function, Item, Label, Module};
 pub use origin::{Address, Origin};
 pub use pass::{Pass, PassContext, PassManager, Promises};
 pub use text::{ConvertError, Converter, ErrorCode, Op};
-pub use timeline::Timeline;
+pub use timeline::{Bound, Timeline};

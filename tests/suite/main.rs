@@ -35,6 +35,7 @@ mod loaded_processors;
 #[cfg(feature = "all-architectures")]
 mod loading;
 mod machine;
+mod mca;
 mod metadata;
 #[cfg(feature = "all-architectures")]
 mod moved_code;
@@ -55,6 +56,7 @@ mod rdna;
 mod records;
 mod source_tokens;
 mod support;
+mod timeline;
 mod tutorial;
 #[cfg(feature = "all-architectures")]
 mod verifier;

@@ -1,7 +1,7 @@
 //! Adds up the effects that a family, a signature and a row name.
 
 use indexmap::IndexMap;
-use isaform_core::table::{Behaviour, Class, Timing};
+use isaform_core::table::{Behaviour, Class, Occupation, Timing};
 
 use super::Context;
 use super::formats::Format;
@@ -65,6 +65,7 @@ impl<'a> Behaviours<'a> {
             effects: &[],
             role: role.map(Keep::keep),
             timing: Timing::UNKNOWN,
+            occupation: Occupation::NONE,
             cases: &[],
         };
         for effect in usual {
@@ -141,16 +142,8 @@ impl<'a> Behaviours<'a> {
         add(&mut behaviour.counters, effect.counters.iter().map(Keep::keep));
         let is_counted = |name: &&str| effect.uncounted.iter().all(|it| it.get_ref() != name);
         behaviour.counters = behaviour.counters.iter().copied().filter(is_counted).keep_all();
-        if let Some(timing) = effect
-            .timing
-            .as_ref()
-            .and_then(|name| self.cx.schema.timings.find(name, self.cx.report))
-        {
-            behaviour.timing = Timing {
-                issue: timing.issue,
-                latency: timing.latency,
-                source: timing.source.keep(),
-            };
+        if let Some(timed) = effect.timing.as_ref().and_then(|name| self.cx.timing(name)) {
+            (behaviour.timing, behaviour.occupation) = timed;
         }
     }
 }

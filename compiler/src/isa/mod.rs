@@ -22,6 +22,7 @@ mod schema;
 mod shapes;
 mod signatures;
 mod tables;
+mod timings;
 mod tree;
 mod values;
 mod warnings;

@@ -1,7 +1,7 @@
 //! The instruction-set sections of the TOML, as written. `docs/definitions.md` explains each key.
 
 use indexmap::IndexMap;
-use isaform_core::table::{ByteOrder, Class, Field, FloatFormat, Sign};
+use isaform_core::table::{ByteOrder, Class, Field, FloatFormat, ResultOrder, Sign};
 use serde::Deserialize;
 
 use super::values::{BitList, Values};
@@ -186,6 +186,8 @@ tables! {
         needs: Option<Name>,
     }
 
+    struct Unit { order: ResultOrder }
+
     struct Effect {
         include: Vec<Name>,
         when: Assignments<Values>,
@@ -259,7 +261,11 @@ pub struct Pair {
 pub struct Timing {
     pub issue: u16,
     pub latency: u16,
+    #[serde(default)]
+    pub holds: Assignments<u16>,
+    pub chained: Option<u16>,
     pub source: String,
+    pub disputed_by: Option<Name>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -341,6 +347,7 @@ sections! {
     warnings: Warning = "warning",
     editions: Edition = "edition",
     roles: String = "role",
+    units: Unit = "unit",
     timings: Timing = "timing",
     effects: Effect = "effect",
     series: Assignments<u64> = "series",

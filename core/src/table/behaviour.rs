@@ -18,6 +18,7 @@ pub struct Behaviour {
     pub effects: &'static [&'static str],
     pub role: Option<&'static str>,
     pub timing: Timing,
+    pub occupation: Occupation,
     /// What it does instead when named fields hold certain values.
     pub cases: &'static [(&'static [FieldValues], &'static Behaviour)],
 }
@@ -94,4 +95,48 @@ impl Timing {
     /// What every instruction has where the definitions give no timings.
     pub const UNKNOWN: Self =
         Self { issue: 1, latency: 1, source: "the definitions have no timings" };
+}
+
+/// What an instruction takes of the execution units.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Store!)]
+pub struct Occupation {
+    /// The first is the unit that runs it.
+    pub holds: &'static [Hold],
+    /// The latency for a reader on the same unit, where that is shorter.
+    pub chained: Option<u16>,
+    /// What another source says instead.
+    pub disputed_by: Option<&'static (Timing, Occupation)>,
+}
+
+impl Occupation {
+    pub const NONE: Self = Self { holds: &[], chained: None, disputed_by: None };
+}
+
+/// That a unit takes no other instruction for some cycles.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Store!)]
+pub struct Hold {
+    pub name: &'static str,
+    /// The unit's place among all of its processor.
+    pub unit: u8,
+    pub order: ResultOrder,
+    pub cycles: u16,
+}
+
+impl Hold {
+    /// The most units that a processor has.
+    pub const UNITS: usize = 16;
+}
+
+/// Whether a unit's results may overtake earlier ones.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Store!)]
+#[cfg_attr(feature = "serde", derive(serde::Deserialize), serde(rename_all = "snake_case"))]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+pub enum ResultOrder {
+    /// They come as soon as they are there.
+    #[default]
+    Free,
+    /// They come after the earlier ones of every unit that keeps its order.
+    Kept,
+    /// One source says that they are free, and another that they keep their order.
+    Disputed,
 }

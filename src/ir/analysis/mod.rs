@@ -3,6 +3,7 @@
 mod bit_set;
 mod clock;
 mod code;
+mod costs;
 mod counts;
 mod dependences;
 mod flow;
@@ -11,15 +12,17 @@ mod hazards;
 mod in_flight;
 mod loops;
 mod place;
+mod trip;
 mod units;
 mod waits;
 mod windows;
 
 use alloc::format;
 
-pub(super) use clock::Clock;
 pub use clock::Times;
+pub(super) use clock::{Clock, View};
 pub(super) use code::{Code, Site, SiteId};
+pub(super) use costs::{Cost, Costs, Figures};
 pub(super) use counts::{Counts, WaitForms};
 pub(super) use dependences::{Dependences, Graph};
 pub(super) use flow::{Facts, unite};
@@ -28,6 +31,7 @@ pub(super) use hazards::{Breach, HazardAnalysis};
 pub(super) use in_flight::{Guard, InFlight};
 pub use loops::{Loop, Loops};
 pub(super) use place::{Edits, blank};
+pub(super) use trip::{longest_trip, trips_to_settle};
 pub(super) use units::Units;
 pub(super) use waits::{Need, WaitAnalysis};
 

@@ -6,8 +6,8 @@ use alloc::vec::Vec;
 use core::cmp::Reverse;
 
 use super::guarantees::Guarantees;
-use crate::ir::analysis::{Clock, Code, Dependences, Graph, Rules, Site, wait_model};
-use crate::ir::{Block, Function, Item, Pass, PassContext, Promises};
+use crate::ir::analysis::{Clock, Code, Costs, Dependences, Graph, Rules, Site, View, wait_model};
+use crate::ir::{Block, Function, Item, Pass, PassContext, Promises, Timeline};
 use crate::{Arch, Class, Result, Role};
 
 /// The sorts of instruction that stay where they are, and that nothing moves across.
@@ -61,12 +61,14 @@ impl Pass for Schedule {
 }
 
 fn estimate(arch: &'static Arch, function: &Function) -> u64 {
-    Clock::estimate(arch, function.instructions())
+    Timeline::new(arch, function).cycles()
 }
 
 /// The function in its new order, and the [`estimate`] of that.
 fn reorder(code: &Code<'_>) -> (Function, u64) {
-    let (mut clock, mut dependences) = (Clock::new(code.arch), Dependences::new(code));
+    let (mut clock, mut dependences) =
+        (Clock::new(code.arch, View::Tables), Dependences::new(code));
+    let mut costs = Costs::new(code.arch);
     let (is_pinned, fences) = (code.pinned(), wait_model(code.arch).map(|model| model.fences));
     let stays = |site: &Site<'_>| {
         let inst = site.inst;
@@ -92,14 +94,14 @@ fn reorder(code: &Code<'_>) -> (Function, u64) {
         };
         for run in code.block(index).chunk_by(is_joined) {
             if let [site] = run {
-                clock.issue(site.inst);
+                clock.issue(&costs.of(site.inst));
                 order.push(site.id);
                 continue;
             }
             let own_lines = old[..run[0].item].iter().rev().take_while(|it| it.is_source_line());
             let start = run[0].item - own_lines.count();
             items.extend_from_slice(&old[items.len()..start]);
-            let places = list_schedule(run, &dependences.graph(run), &mut clock);
+            let places = list_schedule(run, &dependences.graph(run), &mut costs, &mut clock);
             order.extend(places.iter().map(|&it| run[it].id));
             // Comments and source lines go with the instruction after them.
             for place in places {
@@ -119,7 +121,13 @@ fn reorder(code: &Code<'_>) -> (Function, u64) {
 }
 
 /// The indices of `sites`, in the order in which they are to issue.
-fn list_schedule(sites: &[Site<'_>], graph: &Graph, clock: &mut Clock) -> Vec<usize> {
+fn list_schedule(
+    sites: &[Site<'_>],
+    graph: &Graph,
+    costs: &mut Costs,
+    clock: &mut Clock,
+) -> Vec<usize> {
+    let costs: Vec<_> = sites.iter().map(|site| costs.of(site.inst)).collect();
     let (mut heights, mut blockers) = (vec![0_u64; sites.len()], vec![0_u32; sites.len()]);
     for (index, site) in sites.iter().enumerate().rev() {
         heights[index] = graph.edges(index).fold(site.inst.latency.into(), |height, edge| {
@@ -127,7 +135,7 @@ fn list_schedule(sites: &[Site<'_>], graph: &Graph, clock: &mut Clock) -> Vec<us
             height.max(u64::from(edge.cycles) + heights[edge.later as usize])
         });
     }
-    let entry = |index: usize, clock: &Clock| Reverse((clock.earliest(sites[index].inst), index));
+    let entry = |index: usize, clock: &Clock| Reverse((clock.supplied(&costs[index]), index));
     let roots = (0..sites.len()).filter(|&index| blockers[index] == 0);
     let mut stalled: BinaryHeap<_> = roots.map(|index| entry(index, clock)).collect();
     let (mut ready, mut order) = (BinaryHeap::new(), Vec::with_capacity(sites.len()));
@@ -139,7 +147,7 @@ fn list_schedule(sites: &[Site<'_>], graph: &Graph, clock: &mut Clock) -> Vec<us
             ready.push((heights[index], Reverse(index)));
         }
         let Some((_, Reverse(index))) = ready.pop() else { return order };
-        clock.issue(sites[index].inst);
+        clock.issue(&costs[index]);
         order.push(index);
         for later in graph.edges(index).map(|edge| edge.later as usize) {
             blockers[later] -= 1;

@@ -25,6 +25,7 @@ impl Program<'_> {
         references.extend(self.extend(|extension, this| extension.write_sections(this)));
         self.define_section_symbols();
         self.terms.close();
+        self.usage.finish();
         self.sections.raw = raw_section(&self.sections.list).ok().flatten();
         let raw = self.sections.raw.filter(|_| self.format == Format::Raw);
         self.raw_name = raw.map(|id| self.sections[id].name.escape_debug().collect());

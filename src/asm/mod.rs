@@ -28,8 +28,10 @@ pub(crate) mod fixups;
 pub(crate) mod functions;
 mod key;
 pub(crate) mod limits;
+mod line_cache;
 pub(crate) mod listener;
 pub mod listing;
+mod memo;
 pub(crate) mod platform;
 pub(crate) mod program;
 mod report;
@@ -41,6 +43,7 @@ pub(crate) mod symbols;
 mod target;
 mod template;
 pub(crate) mod terms;
+mod trail;
 mod usage;
 
 use alloc::borrow::ToOwned;
@@ -97,6 +100,7 @@ pub struct Assembler {
     symbols: Vec<(String, i64)>,
     reader: Option<Arc<Reader>>,
     max_expansion: Option<usize>,
+    pub(crate) is_uncached: bool,
 }
 
 impl Assembler {
@@ -203,6 +207,13 @@ impl Assembler {
     #[must_use]
     pub fn max_expansion(self, bytes: usize) -> Self {
         Self { max_expansion: Some(bytes), ..self }
+    }
+
+    /// Reads every line and every kernel anew. It is for tests, and changes only the speed.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn uncached(self) -> Self {
+        Self { is_uncached: true, ..self }
     }
 
     /// Assembles `source`, which messages call `name`, to an object in memory.

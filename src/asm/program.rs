@@ -11,6 +11,7 @@ use super::directives::{Conditions, DebugInfo, Macros, PendingRecord};
 use super::fixups::{Fixup, Slot};
 use super::functions::Builtin;
 use super::limits::{self, CALL_COST, MAX_NESTING};
+use super::line_cache::LineCache;
 use super::listener::{Event, Listener};
 use super::platform::{Extension, Platform};
 use super::scope::Evaluator;
@@ -18,10 +19,12 @@ use super::sections::Sections;
 use super::source::{CallKind, Input, Sources};
 use super::symbols::Symbols;
 use super::terms::Terms;
-use super::usage::Usage;
+use super::trail::Trail;
+use super::usage::{Reach, Usage};
 use super::{Assembled, Assembler, Format, report, scan};
 
 use crate::diagnostics::{Diagnostic, Diagnostics, Severity, SourceFile};
+use crate::high_bits::HighBits;
 use crate::object::platform::Platforms;
 use crate::object::{Object, Target};
 use crate::text::check_line_breaks;
@@ -59,6 +62,8 @@ pub struct Program<'s> {
     pub records: Vec<PendingRecord>,
     pub debug: DebugInfo,
     pub usage: Usage,
+    pub cache: LineCache,
+    pub trail: Trail,
     /// The name of the one section that is written, if the output is raw code.
     pub raw_name: Option<String>,
     /// A buffer that every instruction reuses.
@@ -70,7 +75,7 @@ pub struct Program<'s> {
     pub conditions: Conditions,
     pub flow: Flow,
     /// How many bytes of text macros, repetitions and includes have made.
-    expanded: usize,
+    pub expanded: usize,
     pub diagnostics: Diagnostics,
     pub errors: usize,
 }
@@ -153,6 +158,8 @@ impl<'s> Program<'s> {
             records: Vec::new(),
             debug: DebugInfo::new(options.debug_directory.is_some()),
             usage: Usage::default(),
+            cache: LineCache::default(),
+            trail: Trail::default(),
             raw_name: None,
             statement: None,
             is_target_fixed: options.target.is_some(),
@@ -170,8 +177,8 @@ impl<'s> Program<'s> {
 
     #[inline]
     pub fn evaluator(&mut self) -> Evaluator<'_> {
-        let Self { symbols, terms, sections, target, functions, .. } = self;
-        Evaluator { symbols, terms, sections, target, functions }
+        let Self { symbols, terms, sections, target, trail, functions, .. } = self;
+        Evaluator { symbols, terms, sections, target, trail, functions }
     }
 
     /// Calls the platform's extension, if it has one.
@@ -189,7 +196,7 @@ impl<'s> Program<'s> {
     pub fn run(&mut self, mut input: Input<'_>) {
         let outer = self.conditions.enter();
         while self.flow == Flow::Continue && self.next_statement(&mut input) {
-            let outcome = match self.statement(&mut input) {
+            let outcome = match self.cached_statement(&mut input) {
                 Ok(()) if self.listener.is_none() => continue,
                 Ok(()) => self.check_listener(&input),
                 Err(error) => Err(error),
@@ -238,21 +245,29 @@ impl<'s> Program<'s> {
     /// Accounts for `bytes` of text that are about to be read without being new source.
     pub fn spend_expansion(&mut self, bytes: usize, span: Span) -> Result<()> {
         self.expanded = self.expanded.saturating_add(bytes);
-        let kept = self.symbols.len() + self.terms.len() + self.fixups.len();
-        let kept = kept + 4 * (self.sections.list.len() + self.macros.len());
-        let for_sources = self.sources.size().saturating_mul(limits::EXPANSION_PER_BYTE);
-        let limit =
-            self.options.max_expansion.unwrap_or(for_sources.saturating_add(limits::EXPANSION));
-        if self.expanded.saturating_add(kept * limits::KEPT_COST) <= limit {
+        if self.has_room_for(0) {
             return Ok(());
         }
-        let message = format!("the source expands to more than {} MiB", limit / limits::MIB);
+        let limit = self.expansion_limit() / limits::MIB;
+        let message = format!("the source expands to more than {limit} MiB");
         Err(limits::exceeded(span, message).with_help("if that is meant, raise `--max-expansion`"))
     }
 
+    /// Whether so many more bytes of expansion are within the limit.
+    pub fn has_room_for(&self, bytes: usize) -> bool {
+        let kept = self.symbols.len() + self.terms.len() + self.fixups.len();
+        let kept = kept + 4 * (self.sections.list.len() + self.macros.len());
+        self.expanded.saturating_add(bytes + kept * limits::KEPT_COST) <= self.expansion_limit()
+    }
+
+    fn expansion_limit(&self) -> usize {
+        let for_sources = self.sources.size().saturating_mul(limits::EXPANSION_PER_BYTE);
+        self.options.max_expansion.unwrap_or(for_sources.saturating_add(limits::EXPANSION))
+    }
+
     /// Reads a label, or else the rest of a line.
-    #[inline]
-    fn statement(&mut self, input: &mut Input<'_>) -> Result<()> {
+    pub fn statement(&mut self, input: &mut Input<'_>) -> Result<()> {
+        self.trail.doubt();
         let start = input.cursor.position();
         let Some(word) = input.cursor.name() else { return self.unusual_statement(input) };
         input.head = input.cursor.span_from(start);
@@ -313,14 +328,22 @@ impl<'s> Program<'s> {
         };
         self.is_target_fixed = true;
         let mut warning = instruction.form_warning();
+        let sets_high_bits =
+            self.arch.isa.high_bits.is_some() && HighBits::set_by(&instruction).is_some();
+        let mut reach = if sets_high_bits { Reach::UNKNOWN } else { Reach::default() };
         for operand in statement.operands() {
             match &operand.value {
-                Value::Register(register) => self.usage.note(register, &mut self.symbols),
+                Value::Register(register) if self.usage.note_other(register, &mut self.symbols) => {
+                    self.trail.doubt();
+                }
+                Value::Register(register) => reach = reach.max(self.usage.reach_of(register)),
                 Value::Word(word) => warning = warning.or(self.arch.isa.warnings.of_word(word)),
                 _ => {}
             }
         }
         self.statement = Some(statement);
+        let here = self.sections.here();
+        self.usage.note(reach, self.arch, here, instruction.len(), &mut self.symbols);
         if let Some(warning) = warning {
             self.remark(input, Severity::Warning, warning);
         }
@@ -343,6 +366,8 @@ impl<'s> Program<'s> {
         instruction.append_to(&mut self.sections.current_mut().data);
         if fixup.is_some() {
             self.pad_branch();
+        } else if warning.is_none() {
+            self.trail.vouch();
         }
         Ok(())
     }

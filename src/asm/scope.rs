@@ -7,6 +7,7 @@ use super::scan;
 use super::sections::Sections;
 use super::symbols::{Definition, SymbolId, Symbols};
 use super::terms::{self, Fault, Node, Terms};
+use super::trail::Trail;
 use crate::expr::{self, Operation, Scope, Term};
 use crate::object::Target;
 use crate::text::{Cursor, Number};
@@ -18,16 +19,19 @@ pub struct Evaluator<'a> {
     pub terms: &'a mut Terms,
     pub sections: &'a Sections,
     pub target: &'a Target,
+    /// Hears of each constant that is read. Whatever else an expression reads must raise a doubt.
+    pub trail: &'a Trail,
     /// The functions that the platform adds.
     pub functions: &'static [Builtin],
 }
 
 impl Scope for Evaluator<'_> {
     fn constant(&self, name: &str) -> Option<i64> {
-        match self.symbols[self.symbols.find(name)?].definition {
-            Definition::Constant(value) => Some(value),
-            _ => None,
+        let value = self.symbols.find(name).and_then(|id| self.read(id));
+        if value.is_none() {
+            self.trail.doubt();
         }
+        value
     }
 
     fn symbol(&mut self, name: &str, span: Span) -> Result<Term> {
@@ -35,10 +39,7 @@ impl Scope for Evaluator<'_> {
             "." => self.symbols.nameless(self.sections.here().into()),
             _ => self.symbols.intern(name),
         };
-        match self.symbols[id].definition {
-            Definition::Constant(value) => Ok(Term::Constant(value)),
-            _ => self.unsettled(id, span),
-        }
+        self.read(id).map_or_else(|| self.unsettled(id, span), |value| Ok(Term::Constant(value)))
     }
 
     fn defer(&mut self, operation: Operation, _: Span) -> Result<Term> {
@@ -69,12 +70,14 @@ impl Scope for Evaluator<'_> {
 
     fn call(&mut self, name: &str, arguments: &[Term], span: Span) -> Result<Term> {
         let function = self.function(name).ok_or_else(|| expr::not_constant(span))?;
+        self.trail.doubt();
         let Self { terms, symbols, target, .. } = self;
         Call { terms, symbols, target, span }.evaluate(function, arguments)
     }
 
     fn specified(&mut self, term: Term, cursor: &mut Cursor<'_>) -> Result<Term> {
         let (name, span) = scan::specifier(cursor);
+        self.trail.doubt();
         let target = self.target;
         let kind = target.relocation(name).ok_or_else(|| {
             let message = format!("`@{name}` is not a kind of relocation");
@@ -90,13 +93,20 @@ impl Evaluator<'_> {
         functions::COMMON.iter().chain(self.functions).find(|it| it.0 == name)
     }
 
+    #[inline]
+    fn read(&self, id: SymbolId) -> Option<i64> {
+        self.symbols.constant(id).inspect(|&value| self.trail.read((id, value)))
+    }
+
     pub fn term_for(&mut self, id: SymbolId) -> Term {
+        self.trail.doubt();
         Term::Deferred(Terms::symbol(id, self.symbols))
     }
 
     /// The term for a symbol that is not a constant yet, but may have become one since it was set.
     #[inline(never)]
     fn unsettled(&mut self, id: SymbolId, span: Span) -> Result<Term> {
+        self.trail.doubt();
         if let Definition::Pending(term) = self.symbols[id].definition {
             let value = self.terms.evaluate(Term::Deferred(term), self.symbols);
             match value.map(|it| it.constant()) {

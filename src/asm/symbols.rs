@@ -118,6 +118,11 @@ impl Symbols {
         &self.names[self[id].name.start as usize..self[id].name.end as usize]
     }
 
+    #[inline]
+    pub fn constant(&self, id: SymbolId) -> Option<i64> {
+        if let Definition::Constant(value) = self[id].definition { Some(value) } else { None }
+    }
+
     /// Whether only this source knows it.
     pub fn is_temporary(&self, id: SymbolId) -> bool {
         let name = self.name(id);

@@ -1,6 +1,7 @@
 //! What the code is for, and the predefined symbols that say so.
 
 use alloc::format;
+use alloc::vec::Vec;
 
 use super::Assembler;
 use super::program::Program;
@@ -34,13 +35,11 @@ impl Program<'_> {
         for (name, value) in target.predefined_symbols().chain(named) {
             self.symbols.preset(name, value, true);
         }
-        self.usage = Usage::default();
-        for &(file, name) in target.usage_symbols() {
+        let counters = target.usage_symbols().iter().filter_map(|&(file, name)| {
             let symbol = self.symbols.preset(name, 0, true);
-            if let Some(file) = self.arch.register_file(file) {
-                self.usage.add(file, symbol);
-            }
-        }
+            Some((self.arch.register_file(file)?, symbol))
+        });
+        self.usage = Usage::new(self.arch, &Vec::from_iter(counters));
         for (name, value) in &self.options.symbols {
             self.symbols.preset(name, *value, false);
         }

@@ -55,6 +55,8 @@ pub struct Template {
     text: String,
     /// Each with its origin.
     pieces: Vec<(Piece, u32)>,
+    /// Whether the same arguments can give another text.
+    pub has_counter: bool,
 }
 
 impl Template {
@@ -87,6 +89,7 @@ impl Template {
                 }
             };
             cursor.advance(length);
+            template.has_counter |= matches!(piece, Some(Piece::AllCalls | Piece::OwnCalls));
             template.push_text(body, copied..start);
             template.pieces.extend(piece.map(|piece| (piece, body.origin_of(start) as u32)));
             copied = cursor.position();

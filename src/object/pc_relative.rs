@@ -79,6 +79,12 @@ pub struct Tracker {
 }
 
 impl Tracker {
+    /// Whether it needs to see only the instructions that take the program counter.
+    #[inline]
+    pub fn is_idle(&self) -> bool {
+        self.pending.is_empty()
+    }
+
     #[inline]
     pub fn step(
         &mut self,

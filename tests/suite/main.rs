@@ -3,6 +3,7 @@
 mod allocation;
 mod assembler;
 mod bundles;
+mod caches;
 mod compiled_waits;
 mod data_layouts;
 mod debug_info;

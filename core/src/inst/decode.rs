@@ -145,7 +145,7 @@ impl Arch {
 
 /// As many of `bytes` as fields can reach, with zeros past their end.
 #[inline(always)]
-pub(super) fn first_bits(bytes: &[u8]) -> u128 {
+fn first_bits(bytes: &[u8]) -> u128 {
     match bytes.first_chunk() {
         Some(&chunk) => u128::from_le_bytes(chunk),
         None => bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u128::from(byte)),
@@ -154,7 +154,7 @@ pub(super) fn first_bits(bytes: &[u8]) -> u128 {
 
 /// The first `length` bytes of `bits`.
 #[inline(always)]
-pub(super) fn cut(bits: u128, length: u8) -> u128 {
+fn cut(bits: u128, length: u8) -> u128 {
     // Shifting 128 bits takes several times as long as looking the mask up.
     static MASKS: [u128; 32] = {
         let mut masks = [0; 32];

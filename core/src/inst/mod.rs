@@ -3,7 +3,6 @@
 
 mod arch;
 mod decode;
-mod decode_cache;
 mod edition;
 mod effects;
 mod encode;
@@ -25,7 +24,6 @@ mod trailer;
 
 pub use arch::{Arch, Link, Relatives};
 pub use decode::{Decoded, Decoder};
-pub use decode_cache::DecodeCache;
 pub use encode::{Fixup, FixupPlace};
 pub use instruction::{Encoding, Instruction, Literal, PlacedOperand};
 pub use opcode::{Mnemonic, Opcode};

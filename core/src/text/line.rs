@@ -151,8 +151,10 @@ impl Line {
         self.length = 0;
     }
 
+    /// Appends a part of what [`Self::as_bytes`] has given.
     #[inline(always)]
-    fn push(&mut self, text: &[u8]) {
+    #[doc(hidden)]
+    pub fn push(&mut self, text: &[u8]) {
         self.append(text.len(), |room| {
             room.copy_from_slice(text);
             text.len()

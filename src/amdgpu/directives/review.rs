@@ -26,7 +26,15 @@ fn site_of(program: &Program<'_>, name: &str) -> Site {
 pub fn kernels(program: &mut Program<'_>, object: &Object) {
     for kernel in object.kernels() {
         let site = site_of(program, &object[kernel.symbol()].name);
-        for excess in kernel.excess_registers() {
+        // What the assembler has counted spares most kernels from being decoded again.
+        let code = (kernel.section(), kernel.range().start as u64..kernel.range().end as u64);
+        let fits = !program.options.is_uncached
+            && program.usage.stays_within(
+                kernel.arch(),
+                code,
+                kernel.descriptor().declared_registers(),
+            );
+        for excess in if fits { Vec::new() } else { kernel.excess_registers() } {
             program.report(site, warning(format!("the kernel `{}` {excess}", kernel.name())));
         }
         if object[kernel.symbol()].kind != SymbolKind::Kernel

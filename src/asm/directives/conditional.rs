@@ -71,6 +71,9 @@ impl Program<'_> {
 
     /// Starts a branch, which is the `.else` if it has no test.
     pub fn next_branch(&mut self, input: &mut Input<'_>, test: Option<Test>) -> Result<()> {
+        if !matches!(test, Some(Test::Defined(_))) {
+            self.trail.vouch();
+        }
         let condition = self.conditions.innermost(input)?;
         if core::mem::replace(&mut condition.has_else, test.is_none()) {
             return Err(scan::syntax(input.head, "no branch can follow `.else`"));
@@ -92,6 +95,7 @@ impl Program<'_> {
     pub fn close_condition(&mut self, input: &Input<'_>) -> Result<()> {
         self.conditions.innermost(input)?;
         self.conditions.open.pop();
+        self.trail.vouch();
         Ok(())
     }
 

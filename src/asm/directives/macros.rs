@@ -37,7 +37,7 @@ pub struct Macros {
     /// A Bloom filter of the names, which spares most statements a look-up.
     filter: u128,
     /// How many calls there have been, which is what `\@` gives.
-    calls: u64,
+    pub calls: u64,
     /// Whether `.altmacro` is in force.
     is_alternate: bool,
     /// How many macros and repetitions are running.
@@ -55,18 +55,15 @@ impl Macros {
         self.by_name.keys().map(String::as_str)
     }
 
+    /// False if no macro has this name. True says little.
     #[inline]
-    pub fn find(&self, name: &str) -> Option<Rc<Macro>> {
-        if self.filter == 0 || self.filter & filter_bit(name) == 0 {
-            None
-        } else {
-            self.look_up(name)
-        }
+    pub fn may_have(&self, name: &str) -> bool {
+        self.filter & filter_bit(name) != 0
     }
 
-    #[inline(never)]
-    fn look_up(&self, name: &str) -> Option<Rc<Macro>> {
-        self.by_name.get(name).cloned()
+    #[inline]
+    pub fn find(&self, name: &str) -> Option<Rc<Macro>> {
+        self.may_have(name).then(|| self.by_name.get(name).cloned())?
     }
 }
 
@@ -90,6 +87,7 @@ impl Program<'_> {
         let (origin, body) = (input.origin(span), Expansion::copy_of(input, body));
         let defined =
             Macro { origin, parameters, body, templates: Default::default(), calls: 0.into() };
+        self.cache.clear();
         self.macros.filter |= filter_bit(&name);
         self.macros.by_name.insert(name.into_owned(), Rc::new(defined));
         Ok(())
@@ -99,6 +97,7 @@ impl Program<'_> {
         let (name, span) = scan::symbol_name(&mut input.cursor)?;
         let unknown =
             || Error::new(ErrorKind::UnknownName, span, format!("`{name}` is not a macro"));
+        self.cache.clear();
         self.macros.by_name.remove(&*name).map(drop).ok_or_else(unknown)
     }
 
@@ -110,6 +109,7 @@ impl Program<'_> {
     }
 
     pub fn set_alternate_macros(&mut self, is_alternate: bool) -> Result<()> {
+        self.cache.clear();
         self.macros.is_alternate = is_alternate;
         Ok(())
     }
@@ -120,6 +120,7 @@ impl Program<'_> {
 
     #[inline(never)]
     pub fn call_macro(&mut self, input: &mut Input<'_>, called: &Macro) -> Result<()> {
+        self.trail.vouch();
         self.with_buffers(|this, arguments, expansion| {
             this.bind_arguments(input, &called.parameters, arguments)?;
             let is_alternate = this.macros.is_alternate;
@@ -140,6 +141,7 @@ impl Program<'_> {
 
     /// `.rept`
     pub fn repeat(&mut self, input: &mut Input<'_>) -> Result<()> {
+        self.trail.vouch();
         let (mut header, body) = repeated_block(input)?;
         let (count, span) = self.evaluator().count(&mut header.cursor, u64::MAX)?;
         header.cursor.expect_end()?;
@@ -169,6 +171,7 @@ impl Program<'_> {
 
     /// `.irp`, or `.irpc` if it goes by characters.
     pub fn repeat_for(&mut self, input: &mut Input<'_>, by_character: bool) -> Result<()> {
+        self.trail.vouch();
         let (mut header, body) = repeated_block(input)?;
         let name = header.cursor.name().ok_or_else(|| header.cursor.expected("a name"))?;
         header.cursor.expect(b',')?;
@@ -218,6 +221,9 @@ impl Program<'_> {
         self.spend_expansion(cost, span)?;
         if cost > MAX_TEXT {
             return Err(limits::exceeded(span, "this expands to more than 256 MiB at once"));
+        }
+        if template.has_counter {
+            self.trail.doubt();
         }
         template.expand(argument, counters, expansion);
         Ok(())

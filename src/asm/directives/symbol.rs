@@ -56,6 +56,9 @@ impl Program<'_> {
         }
         if let Some(id) = self.definable(input, name, input.head) {
             self.symbols[id].definition = self.sections.here().into();
+            if !self.symbols[id].is_local() || self.symbols[id].kind != SymbolKind::None {
+                self.usage.split();
+            }
         }
         self.notify(input, input.head, Event::Label(name));
         Ok(())

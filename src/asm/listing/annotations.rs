@@ -7,8 +7,8 @@ use alloc::vec::Vec;
 use core::fmt::{self, Write};
 use core::ops::Range;
 
+use super::outline::Outline;
 use super::warning::Warnings;
-use crate::inst::DecodeCache;
 use crate::object::RelocationKind;
 use crate::object::dwarf::lines::Loc;
 use crate::table::RelocationPart;
@@ -67,9 +67,8 @@ pub struct Annotations<'a> {
     /// Whether the section says that it holds only strings.
     pub is_text: bool,
     pub labels: Labels,
-    /// What finding labels has learnt of each instruction, so that printing need not decode it
-    /// again.
-    pub decoded: Vec<DecodeCache>,
+    /// One for each line of code, in order.
+    pub outlines: Vec<Outline>,
     pub list: Vec<(u64, Annotation)>,
     /// For each relocated literal, the anchor of the reference it is part of, once that is known.
     pub anchors: BTreeMap<usize, Option<usize>>,
@@ -84,7 +83,7 @@ impl<'a> Annotations<'a> {
             address: 0,
             is_text: false,
             labels,
-            decoded: Vec::new(),
+            outlines: Vec::new(),
             list: Vec::new(),
             anchors: BTreeMap::new(),
         }

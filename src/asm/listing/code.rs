@@ -8,34 +8,45 @@ use std::io;
 
 use super::annotations::Annotation;
 use super::find_labels;
-use super::printer::{Plus, SectionPrinter};
+use super::printer::{Plus, Printer, SectionPrinter};
+use super::text_cache::Encoding;
 use crate::expr::AllDeferred;
 use crate::table::{RelocationPart, RelocationValue};
 use crate::text::{Cursor, Line, Out};
 use crate::{Arch, Decoded, Instruction, Statement};
 
-/// The column after which addresses and bytes go.
-const COMMENT_COLUMN: usize = 64;
+/// How many characters, with the tab, come before addresses and bytes.
+const COMMENT_COLUMN: usize = 65;
 
 impl SectionPrinter<'_, '_> {
     pub fn code(&mut self, arch: &'static Arch, range: Range<usize>) -> io::Result<()> {
         self.printer.enter_mode(arch);
         self.printer.high.reset();
+        self.printer.cache.enter(arch);
         let (mut label, mut stop) = (String::new(), self.next_stop());
-        let mut end = range.start;
+        let (code, mut end) = (&self.annotations.data[..range.end], range.start);
         while end < range.end {
-            let decoded =
-                self.annotations.decoded[self.next_outline].fill(arch, self.annotations.data, end);
+            let (offset, outline) = (end, self.annotations.outlines[self.next_outline]);
             self.next_outline += 1;
-            end += decoded.bytes.len();
-            if stop < end as u64 {
-                self.annotated_line(&decoded, &mut label);
+            end += outline.len();
+            let (start, is_annotated) = (self.printer.out.len(), stop < end as u64);
+            let encoding = Encoding::new(&code[offset..], outline.len(), self.printer.high.bits)
+                .filter(|_| outline.is_plain() && !is_annotated);
+            if let Some((text, high)) = encoding.as_ref().and_then(|it| self.printer.cache.get(it))
+            {
+                self.printer.out.push(text);
+                self.printer.high.bits = high;
+                self.end_line(offset..end, start);
+            } else if is_annotated {
+                self.annotated_line(&decode(arch, code, offset), &mut label);
                 stop = self.next_stop();
             } else {
-                self.line(&decoded, None, &mut label);
-            }
-            if let Some(instruction) = &decoded.instruction {
-                self.printer.high.step(instruction);
+                self.line(&decode(arch, code, offset), None, &mut label);
+                if let Some(encoding) = &encoding {
+                    let Printer { cache, out, high, .. } = &mut *self.printer;
+                    cache.insert(encoding, &out.as_bytes()[start..], high.bits);
+                }
+                self.end_line(offset..end, start);
             }
             self.printer.flush_if_full()?;
         }
@@ -57,12 +68,13 @@ impl SectionPrinter<'_, '_> {
                 .clone()
                 .find_map(|index| Some((index, self.operand(instruction, offset, index)?)))
         });
+        let start = self.printer.out.len();
         let is_text = self.line(decoded, symbolic.as_ref().map(|it| &*it.1), label);
+        self.end_line(offset..end as usize, start);
         self.close(end, annotations, symbolic.filter(|_| is_text).map(|(index, _)| index));
     }
 
-    /// Writes one line, and says whether it is an instruction and not data.
-    #[inline(always)] // With that of `HighNotes::print`, it saves 4% of a listing's instructions.
+    /// Writes a line up to its comment, and says whether it is an instruction and not data.
     fn line(&mut self, decoded: &Decoded<'_>, operand: Option<&str>, label: &mut String) -> bool {
         let (out, options) = (&mut self.printer.out, self.printer.options);
         let (high, offset) = (&mut self.printer.high, decoded.offset);
@@ -88,28 +100,30 @@ impl SectionPrinter<'_, '_> {
                 _ = write!(out, "{} // ", instruction.arch().data(decoded.bytes));
                 high.print(instruction, symbol, out);
             }
+            high.step(instruction);
         } else {
             _ = write!(out, "{decoded}");
         }
-        if options.addresses | options.bytes {
-            self.comment(decoded, start);
-        }
-        _ = self.printer.out.ascii(b"\n");
         is_text
     }
 
-    fn comment(&mut self, decoded: &Decoded<'_>, line_start: usize) {
+    /// Ends the line that began at `start` in the output, and that stands for these bytes.
+    #[inline]
+    fn end_line(&mut self, bytes: Range<usize>, start: usize) {
+        if self.printer.options.addresses | self.printer.options.bytes {
+            self.comment(bytes, start);
+        }
+        _ = self.printer.out.ascii(b"\n");
+    }
+
+    fn comment(&mut self, bytes: Range<usize>, line_start: usize) {
         let (out, options) = (&mut self.printer.out, self.printer.options);
         let gap = COMMENT_COLUMN.saturating_sub(out.len() - line_start);
         _ = write!(out, "{:gap$} //", "");
         if options.addresses {
-            _ = write!(
-                out,
-                " {:08x}:",
-                self.annotations.address.wrapping_add(decoded.offset as u64)
-            );
+            _ = write!(out, " {:08x}:", self.annotations.address.wrapping_add(bytes.start as u64));
         }
-        for word in decoded.bytes.chunks(4).filter(|_| options.bytes) {
+        for word in self.annotations.data[bytes].chunks(4).filter(|_| options.bytes) {
             out.push_str(" ");
             word.iter().rev().for_each(|byte| _ = write!(out, "{byte:02X}"));
         }
@@ -157,6 +171,12 @@ impl SectionPrinter<'_, '_> {
         };
         takes_symbol(instruction, self.printer.options.portable).then_some(text)
     }
+}
+
+fn decode<'a>(arch: &'static Arch, code: &'a [u8], offset: usize) -> Decoded<'a> {
+    let mut decoded = arch.decoder(&code[offset..]).next().unwrap_or(Decoded::data(&[]));
+    decoded.offset = offset;
+    decoded
 }
 
 /// Whether the instruction assembles to the same encoding with a symbol for its literal.

@@ -2,23 +2,36 @@
 
 use core::ops::Range;
 
+use super::Options;
 use super::annotations::{Annotation, Annotations};
+use super::outline::{Outline, Repeats};
 use super::warning::Warnings;
-use crate::object::pc_relative::{Anchor, Finding, Tracker};
-use crate::{Arch, Class};
+use crate::object::pc_relative::{Anchor, Finding, Tracker, takes_counter};
+use crate::{Arch, Class, Instruction};
 
 pub fn in_code(
     arch: &'static Arch,
     range: Range<usize>,
+    options: Options,
     annotations: &mut Annotations<'_>,
     warnings: &mut Warnings,
 ) {
-    let mut tracker = Tracker::default();
-    annotations.decoded.reserve(range.len().div_ceil(arch.word_size()));
-    for decoded in arch.decoder(&annotations.data[range.clone()]) {
-        annotations.decoded.push(decoded.to_cache());
+    let code = &annotations.data[..range.end];
+    let (mut tracker, mut repeats) = (Tracker::default(), Repeats::new(&code[range.clone()]));
+    annotations.outlines.reserve(range.len().div_ceil(arch.word_size()));
+    let mut end = range.start;
+    loop {
+        while let Some(outline) = repeats.find(end - range.start).filter(|_| tracker.is_idle()) {
+            annotations.outlines.push(outline);
+            end += outline.len();
+        }
+        let (offset, Some(decoded)) = (end, arch.decoder(&code[end..]).next()) else { break };
+        end += decoded.bytes.len();
+        let is_plain = !options.is_uncached && decoded.instruction.as_ref().is_some_and(is_plain);
+        let outline = Outline::new(decoded.bytes.len(), is_plain);
+        annotations.outlines.push(outline);
+        repeats.note(offset - range.start, outline);
         let Some(instruction) = &decoded.instruction else { continue };
-        let offset = range.start + decoded.offset;
         match instruction.branch_offset() {
             Some(_) if instruction.has_faulty_distance() => {
                 let message =
@@ -31,6 +44,12 @@ pub fn in_code(
         tracker.step(offset, instruction, &mut |finding| record(finding, annotations, warnings));
     }
     tracker.finish(&mut |finding| record(finding, annotations, warnings));
+}
+
+/// Whether `instruction` does not depend on its address. Only such lines are remembered.
+#[inline]
+fn is_plain(instruction: &Instruction) -> bool {
+    instruction.branch_offset().is_none() && !takes_counter(instruction.opcode())
 }
 
 /// The offset `distance` after `from`, if it is within `data` or at its end.

@@ -8,7 +8,7 @@ use crate::{Arch, Instruction, Printed, Register, RegisterFile};
 
 /// Follows the high bits down a listing, as its lines come and not as branches go.
 pub struct HighNotes {
-    high: HighBits,
+    pub bits: HighBits,
     file: Option<(&'static RegisterFile, u32)>,
     /// For each form that has been met: finding slots by name is slow.
     slots: Vec<Option<Slots>>,
@@ -34,18 +34,18 @@ impl Slots {
 
 impl HighNotes {
     pub fn new(arch: &Arch) -> Self {
-        let (high, file) = (HighBits::default(), HighBits::file(arch));
-        Self { high, file, slots: Vec::new() }
+        let (bits, file) = (HighBits::default(), HighBits::file(arch));
+        Self { bits, file, slots: Vec::new() }
     }
 
     /// Starts a function.
     pub fn reset(&mut self) {
-        self.high = HighBits::default();
+        self.bits = HighBits::default();
     }
 
     #[inline]
     pub fn step(&mut self, instruction: &Instruction) {
-        self.high = self.high.after(instruction);
+        self.bits = self.bits.after(instruction);
     }
 
     #[inline(always)]
@@ -55,7 +55,7 @@ impl HighNotes {
         symbol: Option<&str>,
         out: &mut Line,
     ) -> Printed {
-        let (high, form) = (self.high, usize::from(instruction.form_index()));
+        let (high, form) = (self.bits, usize::from(instruction.form_index()));
         let Some((file, low_bits)) = self.file.filter(|_| high != HighBits::default()) else {
             return instruction.print(out, symbol);
         };

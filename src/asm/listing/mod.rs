@@ -18,8 +18,10 @@ mod find_labels;
 mod high_notes;
 mod lines;
 pub(crate) mod names;
+mod outline;
 mod printer;
 pub(crate) mod program;
+mod text_cache;
 pub(crate) mod warning;
 
 use std::io;
@@ -42,6 +44,9 @@ pub struct Options {
     pub addresses: bool,
     /// Shows each instruction's words in a comment.
     pub bytes: bool,
+    /// Decodes and prints every instruction anew. It is for tests, and changes only the speed.
+    #[doc(hidden)]
+    pub is_uncached: bool,
 }
 
 /// Writes a listing of bare code, whatever its bytes are. It is streamed, so `out` needs no buffer.
@@ -53,7 +58,7 @@ pub fn write_raw(
 ) -> io::Result<alloc::vec::Vec<Warning>> {
     let mut warnings = Warnings::default();
     let mut annotations = Annotations::new(code, None, ".L".into());
-    find_labels::in_code(arch, 0..code.len(), &mut annotations, &mut warnings);
+    find_labels::in_code(arch, 0..code.len(), options, &mut annotations, &mut warnings);
     let mut printer = Printer::new(arch, options, out, warnings);
     if let Some(target) = Target::new(arch).ok().filter(|_| !arch.is_in_usual_edition()) {
         printer.out.push_str(&printer.platform.target_lines(&target, false));

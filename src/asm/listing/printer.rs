@@ -7,6 +7,7 @@ use std::io;
 
 use super::annotations::{Annotation, Annotations};
 use super::high_notes::HighNotes;
+use super::text_cache::TextCache;
 use super::warning::Warnings;
 use super::{Options, Warning};
 use crate::asm::platform::{Declaration, Platform};
@@ -27,6 +28,7 @@ pub struct Printer<'a> {
     pub format: &'static CodeObject,
     pub warnings: Warnings,
     pub high: HighNotes,
+    pub cache: TextCache,
     sink: &'a mut dyn io::Write,
     /// The mode that the assembler will be in at this point.
     mode: Option<&'static str>,
@@ -50,6 +52,7 @@ impl<'a> Printer<'a> {
             format: format_of(arch),
             warnings,
             high: HighNotes::new(arch),
+            cache: TextCache::default(),
             sink,
             mode,
             is_stmt: true,

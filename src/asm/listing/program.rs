@@ -12,7 +12,7 @@ use super::annotations::{Annotation, Annotations};
 use super::names::Names;
 use super::printer::{Printer, SectionPrinter};
 use super::warning::Warnings;
-use super::{declarations, find_labels, lines};
+use super::{Options, declarations, find_labels, lines};
 use crate::Arch;
 use crate::asm::platform::Platform;
 use crate::object::dwarf::lines::{LineTable, Row};
@@ -132,7 +132,8 @@ fn write_section(
 
 impl<'a> Plan<'a> {
     fn new(object: &'a Object, first: Option<SectionId>, printer: &mut Printer<'_>) -> Self {
-        let (platform, warnings) = (printer.platform, &mut printer.warnings);
+        let (platform, options, warnings) =
+            (printer.platform, printer.options, &mut printer.warnings);
         let names = Names::new(object, warnings);
         let annotations = object.sections().map(|(id, section)| {
             let prefix = names.label_prefix(id, Some(id) == first);
@@ -162,7 +163,7 @@ impl<'a> Plan<'a> {
         plan.add_relocations();
         for (id, section) in object.sections() {
             if section.is_code() {
-                plan.add_code(id, warnings);
+                plan.add_code(id, options, warnings);
             }
             plan.regions[id.0].sort_by_key(|(range, _)| range.start);
             let unknown = section.flags.difference(SectionFlags::all()).bits();
@@ -269,12 +270,12 @@ impl<'a> Plan<'a> {
         self.modes.values().next().copied().unwrap_or(self.object.target.arch())
     }
 
-    fn add_code(&mut self, id: SectionId, warnings: &mut Warnings) {
+    fn add_code(&mut self, id: SectionId, options: Options, warnings: &mut Warnings) {
         let usual = self.usual_mode();
         let annotations = &mut self.annotations[id.0];
         for (range, _) in self.places.regions(id).into_iter().filter(|it| it.1 == Contents::Code) {
             let arch = self.modes.get(&(id, range.start as u64)).copied().unwrap_or(usual);
-            find_labels::in_code(arch, range.clone(), annotations, warnings);
+            find_labels::in_code(arch, range.clone(), options, annotations, warnings);
             self.regions[id.0].push((range, Region::Code(arch)));
         }
         for (offset, annotation) in &mut annotations.list {

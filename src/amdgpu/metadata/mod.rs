@@ -3,6 +3,7 @@
 mod msgpack;
 mod scalar;
 pub mod schema;
+mod simple_yaml;
 mod yaml;
 
 use alloc::format;

@@ -8,14 +8,14 @@ use core::fmt::{self, Write};
 use super::Metadata;
 
 /// The value of `text`, or nothing if it is not of the type that `tag` asks for.
-pub fn parse(text: String, tag: Option<&str>) -> Option<Metadata> {
+pub fn parse(text: &str, tag: Option<&str>) -> Option<Metadata> {
     match tag {
-        Some("int") => integer(&text),
+        Some("int") => integer(text),
         Some("nil") => Some(Metadata::Nil),
-        Some("bool") => boolean(&text),
-        Some("float") => float(&text),
-        Some(_) => Some(Metadata::String(text)),
-        None => Some(untagged(&text).unwrap_or(Metadata::String(text))),
+        Some("bool") => boolean(text),
+        Some("float") => float(text),
+        Some(_) => Some(Metadata::String(text.into())),
+        None => Some(untagged(text).unwrap_or_else(|| Metadata::String(text.into()))),
     }
 }
 

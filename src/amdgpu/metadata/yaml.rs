@@ -9,7 +9,7 @@ use core::fmt::{self, Write};
 use granit_parser::{Event, Marker, Parser, ScalarStyle, StrInput, Tag};
 
 use super::schema::Step;
-use super::{Budget, Metadata, scalar};
+use super::{Budget, Metadata, scalar, simple_yaml};
 use crate::{Error, ErrorKind, Result, Span};
 
 /// Values line up after keys of up to this length.
@@ -18,7 +18,7 @@ const KEY_WIDTH: usize = 16;
 impl Metadata {
     /// Reads one YAML document that is a map. Keys are sorted, as LLVM sorts them.
     pub fn from_yaml(text: &str) -> Result<Self> {
-        Reader::new(text).document()
+        simple_yaml::document(text).map_or_else(|| Reader::new(text).document(), Ok)
     }
 
     /// Where the YAML `text` has the value at `path`, or else the last value on the way there.
@@ -168,7 +168,7 @@ impl<'a> Reader<'a> {
         self.budget.spend(depth, 0).map_err(|error| error.at(self.span(mark)))?;
         let (value, anchor) = match event {
             Event::Scalar { value, style, anchor_id: anchor, tag, .. } => {
-                (self.scalar(value.into(), style, tag.as_deref(), mark)?, anchor)
+                (self.scalar(&value, style, tag.as_deref(), mark)?, anchor)
             }
             Event::SequenceStart { anchor_id: anchor, .. } => (self.list(depth + 1)?, anchor),
             Event::MappingStart { anchor_id: anchor, .. } => (self.map(depth + 1)?, anchor),
@@ -188,7 +188,7 @@ impl<'a> Reader<'a> {
 
     fn scalar(
         &self,
-        text: String,
+        text: &str,
         style: ScalarStyle,
         tag: Option<&Tag>,
         mark: Marker,

@@ -30,6 +30,8 @@ pub struct Builder {
     /// By row, the total that a count is forced to.
     totals: Vec<Option<u64>>,
     given: Vec<Given>,
+    /// Has every bit set that belongs to a given field.
+    covered: Record,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -67,7 +69,8 @@ impl RecordLayout {
             layout: self,
             defaults: defaults.collect(),
             totals: totals.collect(),
-            given: Vec::new(),
+            given: Vec::with_capacity(self.rows.len()),
+            covered: Record::zeroed(self),
         }
     }
 }
@@ -82,7 +85,9 @@ impl Builder {
     pub fn set(&mut self, field: RecordField, value: i64, span: Span) -> Result<()> {
         if self.layout.syntax.last_wins {
             self.given.retain(|given| given.field != field);
-        } else if let Some(earlier) = self.given.iter().find(|given| given.field.meets(field)) {
+        } else if self.is_given(field)
+            && let Some(earlier) = self.given.iter().find(|given| given.field.meets(field))
+        {
             let message = match earlier.field {
                 same if same == field => format!("`{field}` is given twice"),
                 other => format!("`{field}` has bits that `{other}` has already set"),
@@ -90,12 +95,16 @@ impl Builder {
             return Err(Error::new(ErrorKind::Repeated, span, message));
         }
         self.given.push(Given { field, value: value.cast_unsigned(), span });
+        self.covered.store(field, u64::MAX);
         Ok(())
     }
 
     /// Whether any bit of `field` has been given a value.
     pub fn is_given(&self, field: RecordField) -> bool {
-        self.given.iter().any(|given| given.field.meets(field))
+        match field.width() {
+            0 => self.find(field).is_some(),
+            _ => field.belongs_to(self.layout) && self.covered.stored(field) != 0,
+        }
     }
 
     /// Fills in the other fields and checks them all. A missing field is reported at `end`.
@@ -103,8 +112,9 @@ impl Builder {
         let mut record = Record::zeroed(self.layout);
         for (field, default) in self.layout.fields().zip(&self.defaults) {
             let Some(default) = *default else { continue };
-            let differing = self.find(field).filter(|given| given.value != default);
-            if let Some(given) = differing.filter(|_| field.rules().fixed) {
+            if field.rules().fixed
+                && let Some(given) = self.find(field).filter(|given| given.value != default)
+            {
                 let message = format!("`{field}` can only be {default} for this target");
                 return Err(Error::new(ErrorKind::OutOfRange, given.span, message));
             }

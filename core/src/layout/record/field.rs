@@ -96,6 +96,7 @@ impl RecordField {
         self.byte_range().start
     }
 
+    #[inline]
     pub(super) fn width(self) -> u32 {
         self.bits().len() as u32
     }

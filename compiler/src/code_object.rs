@@ -152,9 +152,10 @@ struct ProcessorDef {
 pub fn resolve(
     folder: &mut Folder,
     editions: &[&Name],
+    order: isaform_core::ByteOrder,
     report: &Report,
 ) -> Option<&'static CodeObject> {
-    let plain = crate::elf::resolve(folder, report);
+    let plain = crate::elf::resolve(folder, order, report);
     whole(folder, editions, report).or(plain)
 }
 

@@ -1,11 +1,12 @@
 //! `[elf]`: the ELF files of a machine that needs nothing beyond the common standard.
 
-use isaform_core::table::{CodeObject, Elf, RelocationValue};
+use isaform_core::table::{ByteOrder, CodeObject, Elf, RelocationValue};
 use serde::Deserialize;
 
 use crate::code_object::refuse_repeats;
 use crate::folder::{Folder, Section};
 use crate::keep::shared;
+use crate::object_contents::DwarfDef;
 use crate::relocations::{self, RelocationDef};
 use crate::report::{Report, Spanned};
 
@@ -22,9 +23,14 @@ struct ElfDef {
     keep_symbols: bool,
     #[serde(default)]
     relocations: Section<RelocationDef>,
+    dwarf: Option<Spanned<DwarfDef>>,
 }
 
-pub fn resolve(folder: &mut Folder, report: &Report) -> Option<&'static CodeObject> {
+pub fn resolve(
+    folder: &mut Folder,
+    order: ByteOrder,
+    report: &Report,
+) -> Option<&'static CodeObject> {
     let def: ElfDef = folder.value("elf", report)?;
     let class = *def.class.get_ref();
     if folder.has("code_object") {
@@ -46,12 +52,16 @@ pub fn resolve(folder: &mut Folder, report: &Report) -> Option<&'static CodeObje
             report.error(name.span(), "`add` and `subtract` come in pairs with the same `bytes`");
         }
     }
+    if let Some(dwarf) = def.dwarf.as_ref().filter(|_| class != 64 || order != ByteOrder::Little) {
+        return report.fail(dwarf.span(), "DWARF is written only for little-endian ELF64");
+    }
     let has_addends = def.addends.unwrap_or(true);
     Some(shared(CodeObject {
         machine: def.machine,
         is_plain: true,
         elf: Elf { address_size: class / 8, flags: def.flags, has_addends },
         relocations: relocations::resolve(&def.relocations, def.keep_symbols, report),
+        dwarf: def.dwarf.map(|dwarf| dwarf.into_inner().resolve()),
         ..CodeObject::NONE
     }))
 }

@@ -119,6 +119,7 @@ pub struct DwarfDef {
     code_unit: NonZero<u8>,
     stack_unit: NonZero<i64>,
     return_address: u32,
+    stack_pointer: Option<u32>,
     registers: Vec<DwarfRegistersDef>,
 }
 
@@ -141,6 +142,7 @@ impl DwarfDef {
             code_unit: self.code_unit.get(),
             stack_unit: self.stack_unit.get(),
             return_address: self.return_address,
+            stack_pointer: self.stack_pointer,
             registers: registers.keep_all(),
         }
     }

@@ -29,9 +29,15 @@ impl Program<'_> {
         self.sections.raw = raw_section(&self.sections.list).ok().flatten();
         let raw = self.sections.raw.filter(|_| self.format == Format::Raw);
         self.raw_name = raw.map(|id| self.sections[id].name.escape_debug().collect());
+        if let (Some(raw), Some((section, _))) = (raw, &mut self.terms.origin.0)
+            && self.sections[*section].data.is_empty()
+        {
+            *section = raw;
+        }
         self.settle_variables();
         self.finish_records();
         let sizes = self.sizes();
+        references.extend(self.finish_sentences());
         for (index, fixup) in mem::take(&mut self.fixups).into_iter().enumerate() {
             if self.flow == Flow::Abort || self.is_dropped(fixup.at.section) {
                 continue;

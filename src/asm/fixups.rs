@@ -78,8 +78,14 @@ impl Program<'_> {
     /// Fills in the place, or says what a linker must do. Errors have no span of their own.
     pub fn resolve(&mut self, fixup: &Fixup) -> Result<Option<Reference>> {
         let Fixup { mut at, term, slot, .. } = *fixup;
-        let mut value = self.value_of(term)?;
-        if let Some(constant) = value.constant() {
+        let mut value = self.value_of(Term::Deferred(term))?;
+        // Where a relocation can hold a distance, an operand stands for that and not for an address.
+        let takes_address = match slot {
+            Slot::Literal(size) => self.target.plain_relocation(size.into(), true).is_none(),
+            _ => matches!(slot, Slot::Data(_) | Slot::Leb { .. }),
+        };
+        let address = self.terms.origin.located(value, &self.symbols).filter(|_| takes_address);
+        if let Some(constant) = value.constant().or(address) {
             return self.store(at, slot, constant).map(|()| None);
         }
         if let Slot::Explicit(place) = slot {
@@ -123,13 +129,11 @@ impl Program<'_> {
         }
     }
 
-    fn value_of(&mut self, term: Deferred) -> Result<Relocatable> {
-        self.terms
-            .evaluate(Term::Deferred(term), &mut self.symbols)
-            .map_err(|it| self.error_for(it))
+    pub fn value_of(&mut self, term: Term) -> Result<Relocatable> {
+        self.terms.evaluate(term, &mut self.symbols).map_err(|it| self.error_for(it))
     }
 
-    fn error_for(&self, fault: Fault) -> Error {
+    pub fn error_for(&self, fault: Fault) -> Error {
         fault.error(Span::default(), &self.symbols)
     }
 
@@ -140,7 +144,7 @@ impl Program<'_> {
         written: Position,
         value: Relocatable,
     ) -> Result<Position> {
-        let place = self.value_of(place)?;
+        let place = self.value_of(Term::Deferred(place))?;
         let offset = place.constant().map(|it| Position { offset: it.cast_unsigned(), ..written });
         let size = value.specifier.map_or(0, RelocationKind::size) as u64;
         let fits = |at: &Position| {
@@ -219,9 +223,9 @@ impl Program<'_> {
         }
         if is_raw && self.is_written(at) {
             let error = invalid("this address is not known in raw code");
-            return Err(
-                error.with_help("write an object, or use the distance to a label in the code")
-            );
+            return Err(error.with_help(
+                "write an object, give `--origin`, or use the distance to a label in the code",
+            ));
         }
         Ok(None)
     }

@@ -2,7 +2,7 @@
 //!
 //! The source is read once, from top to bottom. What a line cannot know yet is left as a fix-up,
 //! which never changes the size of anything, so every label has its final offset at once. Only a
-//! branch that turns out to need padding has the source read again.
+//! branch that turns out to need padding, or an instruction that needs a longer form, has the source read again.
 //!
 //! ```
 //! use isaform::asm::{Assembler, Format};
@@ -19,8 +19,8 @@
 //! ```
 
 mod arguments;
-mod branch_padding;
 mod debug_sections;
+mod dialect;
 mod differences;
 pub(crate) mod directives;
 mod finish;
@@ -35,9 +35,11 @@ mod memo;
 pub(crate) mod platform;
 pub(crate) mod program;
 mod report;
+mod rounds;
 pub(crate) mod scan;
 mod scope;
 mod sections;
+mod sentences;
 pub(crate) mod source;
 pub(crate) mod symbols;
 mod target;
@@ -101,6 +103,7 @@ pub struct Assembler {
     reader: Option<Arc<Reader>>,
     max_expansion: Option<usize>,
     pub(crate) is_uncached: bool,
+    origin: Option<u64>,
 }
 
 impl Assembler {
@@ -158,6 +161,13 @@ impl Assembler {
     #[must_use]
     pub fn debug_lines(self, directory: impl Into<String>) -> Self {
         Self { debug_directory: Some(directory.into()), ..self }
+    }
+
+    /// Has raw code loaded at `address`, which gives its labels their values. An architecture with
+    /// templates starts at 0 otherwise. Objects leave that to a linker.
+    #[must_use]
+    pub fn origin(self, address: u64) -> Self {
+        Self { origin: Some(address), ..self }
     }
 
     /// Sets a symbol before the first line.

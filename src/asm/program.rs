@@ -6,7 +6,6 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::mem;
 
-use super::branch_padding::BranchPadding;
 use super::directives::{Conditions, DebugInfo, Macros, PendingRecord};
 use super::fixups::{Fixup, Slot};
 use super::functions::Builtin;
@@ -14,11 +13,13 @@ use super::limits::{self, CALL_COST, MAX_NESTING};
 use super::line_cache::LineCache;
 use super::listener::{Event, Listener};
 use super::platform::{Extension, Platform};
+use super::rounds::Rounds;
 use super::scope::Evaluator;
 use super::sections::Sections;
+use super::sentences::Late;
 use super::source::{CallKind, Input, Sources};
 use super::symbols::Symbols;
-use super::terms::Terms;
+use super::terms::{Origin, Terms};
 use super::trail::Trail;
 use super::usage::{Reach, Usage};
 use super::{Assembled, Assembler, Format, report, scan};
@@ -53,12 +54,17 @@ pub struct Program<'s> {
     pub target: Target,
     /// The processor in its current mode.
     pub arch: &'static Arch,
+    /// What `.pushprocessor` has put aside.
+    pub pushed_processors: Vec<&'static Arch>,
+    /// Whether a statement may be a sentence.
+    has_phrases: bool,
     pub sources: Sources<'s>,
     pub sections: Sections,
     pub symbols: Symbols,
     pub terms: Terms,
     pub fixups: Vec<Fixup>,
-    pub padding: BranchPadding,
+    pub late: Vec<Late>,
+    pub rounds: Rounds,
     pub records: Vec<PendingRecord>,
     pub debug: DebugInfo,
     pub usage: Usage,
@@ -88,11 +94,11 @@ impl<'s> Program<'s> {
         format: Format,
         listener: Option<&mut dyn Listener>,
     ) -> Result<Assembled<Object>, Diagnostics> {
-        let (mut padding, is_heard) = (BranchPadding::default(), listener.is_some());
-        let mut result = Self::round(options, name, text, format, listener, &mut padding);
+        let (mut rounds, is_heard) = (Rounds::default(), listener.is_some());
+        let mut result = Self::round(options, name, text, format, listener, &mut rounds);
         // A listener takes each line once, and its labels stay labels.
-        while !is_heard && result.is_ok() && padding.grow() {
-            result = Self::round(options, name, text, format, None, &mut padding);
+        while !is_heard && rounds.go_on(result.is_ok()) {
+            result = Self::round(options, name, text, format, None, &mut rounds);
         }
         result
     }
@@ -103,7 +109,7 @@ impl<'s> Program<'s> {
         text: &'s str,
         format: Format,
         listener: Option<&mut dyn Listener>,
-        padding: &mut BranchPadding,
+        rounds: &mut Rounds,
     ) -> Result<Assembled<Object>, Diagnostics> {
         let whole_file = |error: Error| {
             let cause = report::not_a_source(text).unwrap_or_else(|| Diagnostic::from(&error));
@@ -112,7 +118,7 @@ impl<'s> Program<'s> {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
         let mut program = Program::new(options, format).map_err(whole_file)?;
         program.listener = listener.map(|listener| listener as _);
-        program.padding = mem::take(padding);
+        program.rounds = mem::take(rounds);
         let file = program.sources.add(SourceFile::new(name, text), Span::default());
         let file = file.map_err(whole_file)?;
         // Few files have a carriage return, and `memchr` is the quickest way to see that.
@@ -127,7 +133,7 @@ impl<'s> Program<'s> {
         program.run(file.input());
         program.check_mode().map_err(whole_file)?;
         let object = program.finish();
-        *padding = mem::take(&mut program.padding);
+        *rounds = mem::take(&mut program.rounds);
         if let Some(listener) = &mut program.listener {
             listener.finish(program.sources.copies());
         }
@@ -141,6 +147,7 @@ impl<'s> Program<'s> {
     fn new(options: &'s Assembler, format: Format) -> Result<Self> {
         let target = options.initial_target()?;
         let platform = <dyn Platform>::of(target.arch());
+        let dialect = target.arch().dialect();
         let mut program = Self {
             options,
             format,
@@ -154,7 +161,8 @@ impl<'s> Program<'s> {
             symbols: Symbols::default(),
             terms: Terms::default(),
             fixups: Vec::new(),
-            padding: BranchPadding::default(),
+            late: Vec::new(),
+            rounds: Rounds::default(),
             records: Vec::new(),
             debug: DebugInfo::new(options.debug_directory.is_some()),
             usage: Usage::default(),
@@ -163,7 +171,9 @@ impl<'s> Program<'s> {
             raw_name: None,
             statement: None,
             is_target_fixed: options.target.is_some(),
-            sources: Sources::default(),
+            sources: Sources::new(dialect),
+            pushed_processors: Vec::new(),
+            has_phrases: dialect.is_some(),
             macros: Macros::default(),
             conditions: Conditions::default(),
             flow: Flow::Continue,
@@ -171,6 +181,8 @@ impl<'s> Program<'s> {
             diagnostics: Diagnostics::new(),
             errors: 0,
         };
+        let origin = options.origin.or(dialect.and(Some(0))).filter(|_| format == Format::Raw);
+        program.terms.origin = Origin(origin.map(|address| (program.sections.current, address)));
         program.predefine();
         Ok(program)
     }
@@ -255,7 +267,7 @@ impl<'s> Program<'s> {
 
     /// Whether so many more bytes of expansion are within the limit.
     pub fn has_room_for(&self, bytes: usize) -> bool {
-        let kept = self.symbols.len() + self.terms.len() + self.fixups.len();
+        let kept = self.symbols.len() + self.terms.len() + self.fixups.len() + 8 * self.late.len();
         let kept = kept + 4 * (self.sections.list.len() + self.macros.len());
         self.expanded.saturating_add(bytes + kept * limits::KEPT_COST) <= self.expansion_limit()
     }
@@ -268,6 +280,9 @@ impl<'s> Program<'s> {
     /// Reads a label, or else the rest of a line.
     pub fn statement(&mut self, input: &mut Input<'_>) -> Result<()> {
         self.trail.doubt();
+        if self.has_phrases && self.sentence(input)? {
+            return Ok(());
+        }
         let start = input.cursor.position();
         let Some(word) = input.cursor.name() else { return self.unusual_statement(input) };
         input.head = input.cursor.span_from(start);

@@ -8,7 +8,7 @@ use super::sections::Sections;
 use super::symbols::{Definition, SymbolId, Symbols};
 use super::terms::{self, Fault, Node, Terms};
 use super::trail::Trail;
-use crate::expr::{self, Operation, Scope, Term};
+use crate::expr::{self, Notation, Operation, Scope, Term};
 use crate::object::Target;
 use crate::text::{Cursor, Number};
 use crate::{Error, ErrorKind, Result, Span};
@@ -62,6 +62,10 @@ impl Scope for Evaluator<'_> {
             }
             _ => Ok(None),
         }
+    }
+
+    fn notation(&self) -> Option<&'static Notation> {
+        self.target.arch().dialect().map(|dialect| &dialect.expressions)
     }
 
     fn is_function(&self, name: &str) -> bool {
@@ -153,7 +157,7 @@ impl Evaluator<'_> {
         }
         let constant = self.terms.evaluate(term, self.symbols).and_then(|value| {
             let fault = || terms::undefined_among([value.plus, value.minus], self.symbols);
-            value.constant().ok_or_else(fault)
+            self.terms.origin.located(value, self.symbols).ok_or_else(fault)
         });
         constant.map_err(|fault| fault.error(span, self.symbols))
     }

@@ -9,8 +9,10 @@ use core::ops::Range;
 
 use hashbrown::HashMap;
 
+use super::dialect::in_common_marks;
 use super::limits::{self, MAX_SOURCES};
 use crate::diagnostics::{Location, SourceFile};
+use crate::table::Dialect;
 use crate::text::Cursor;
 use crate::{Result, Span};
 
@@ -94,18 +96,21 @@ pub enum CallKind {
 #[derive(Debug)]
 pub struct File<'s> {
     pub source: SourceFile<'s>,
+    /// Its text with the common marks, if its dialect has others.
+    translated: Option<String>,
     anchor: [Anchor; 1],
 }
 
 impl File<'_> {
     pub fn input(&self) -> Input<'_> {
-        Input::new(self.source.text(), &self.anchor)
+        Input::new(self.translated.as_deref().unwrap_or(self.source.text()), &self.anchor)
     }
 }
 
 /// The files read so far, and the calls that are under way or that a [`Site`] refers to.
 #[derive(Debug, Default)]
 pub struct Sources<'s> {
+    dialect: Option<&'static Dialect>,
     files: Vec<Rc<File<'s>>>,
     /// The included files, by the name of the file that asked and the name that it gave.
     pub included: HashMap<(String, String), Rc<File<'s>>>,
@@ -118,6 +123,10 @@ pub struct Sources<'s> {
 }
 
 impl<'s> Sources<'s> {
+    pub fn new(dialect: Option<&'static Dialect>) -> Self {
+        Self { dialect, ..Self::default() }
+    }
+
     pub fn add(&mut self, source: SourceFile<'s>, span: Span) -> Result<Rc<File<'s>>> {
         let anchor = [Anchor { at: 0, origin: self.size as u32 }];
         // One more, so that the end of a file is not the start of the next.
@@ -125,7 +134,8 @@ impl<'s> Sources<'s> {
         if self.size > MAX_SOURCES {
             return Err(limits::exceeded(span, "the sources are larger than 2 GiB"));
         }
-        let file = Rc::new(File { source, anchor });
+        let translated = self.dialect.map(|dialect| in_common_marks(dialect, source.text()));
+        let file = Rc::new(File { source, translated, anchor });
         self.files.push(file.clone());
         Ok(file)
     }

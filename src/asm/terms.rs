@@ -7,8 +7,8 @@ use alloc::format;
 use alloc::vec::Vec;
 
 use super::symbols::{Definition, Position, SymbolId, Symbols};
-use crate::expr::{Binary, Deferred, Operation, Term, Unary};
-use crate::object::RelocationKind;
+use crate::expr::{Base, Binary, Deferred, Operation, Part, Term, Unary};
+use crate::object::{RelocationKind, SectionId};
 use crate::{Error, ErrorKind, Span};
 
 /// Marks a handle that is a symbol, so that using a label stores nothing.
@@ -52,9 +52,8 @@ impl Node {
     fn operands(self) -> [Term; 2] {
         match self {
             Self::Operation(Operation::Binary(_, a, b)) | Self::Call(_, a, b) => [a, b],
-            Self::Operation(Operation::Unary(_, a)) | Self::Specified(_, a) => {
-                [a, Term::Constant(0)]
-            }
+            Self::Operation(Operation::Unary(_, a) | Operation::Part(_, a))
+            | Self::Specified(_, a) => [a, Term::Constant(0)],
             Self::Variable(_, a) => [Term::Deferred(a), Term::Constant(0)],
             Self::Operation(_) => [Term::Constant(0); 2],
         }
@@ -197,6 +196,28 @@ pub struct Terms {
     steps: usize,
     /// Whether the source has ended, so that an undefined symbol is one of another object.
     is_closed: bool,
+    pub origin: Origin,
+}
+
+/// The section of raw code and its address, if that is known.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Origin(pub Option<(SectionId, u64)>);
+
+impl Origin {
+    pub fn address_of(self, at: Position) -> Option<i64> {
+        let (_, start) = self.0.filter(|&(section, _)| section == at.section)?;
+        Some(start.wrapping_add(at.offset).cast_signed())
+    }
+
+    /// `value` as a number, if the address of each label in it is known.
+    pub fn located(self, value: Relocatable, symbols: &Symbols) -> Option<i64> {
+        let address = |id: Option<SymbolId>| {
+            id.map_or(Some(0), |id| self.address_of(symbols[id].position()?))
+        };
+        let sum =
+            value.addend.wrapping_add(address(value.plus)?).wrapping_sub(address(value.minus)?);
+        value.specifier.is_none().then_some(sum)
+    }
 }
 
 impl Terms {
@@ -224,6 +245,14 @@ impl Terms {
         };
         self.entries.push(Entry { node, state: State::Fresh, is_relative });
         Deferred(self.entries.len() as u32 - 1)
+    }
+
+    /// The part that `term` is, if it is one, and what it is a part of.
+    pub fn part_of(&self, term: Deferred) -> (Option<&'static Part>, Term) {
+        match self.entries.get(term.0 as usize).map(|entry| entry.node) {
+            Some(Node::Operation(Operation::Part(part, whole))) => (Some(part), whole),
+            _ => (None, Term::Deferred(term)),
+        }
     }
 
     /// An operation that is known not to fail.
@@ -276,7 +305,7 @@ impl Terms {
                     needed = Some(operand);
                 }
                 [Ok(a), Ok(b)] => {
-                    result = a.and_then(|a| compute(node, a, b?, symbols));
+                    result = a.and_then(|a| compute(node, [a, b?], self.origin, symbols));
                     self.entries[index].state = State::Done(result);
                 }
             }
@@ -315,11 +344,11 @@ impl Terms {
 
 fn compute(
     node: Node,
-    a: Relocatable,
-    b: Relocatable,
+    [a, b]: [Relocatable; 2],
+    origin: Origin,
     symbols: &mut Symbols,
 ) -> Result<Relocatable, Fault> {
-    let constants = a.constant().zip(b.constant());
+    let constants = origin.located(a, symbols).zip(origin.located(b, symbols));
     let constants =
         constants.ok_or_else(|| undefined_among([a.plus, a.minus, b.plus, b.minus], symbols));
     let number = |result: Option<i64>| result.map(Relocatable::number).ok_or(Fault::Arithmetic);
@@ -332,6 +361,9 @@ fn compute(
         Node::Operation(Operation::Unary(Unary::Negate, _)) => a.negated(),
         Node::Operation(Operation::Unary(operator, _)) => {
             number(Some(operator.apply(constants?.0)))
+        }
+        Node::Operation(Operation::Part(part, _)) if part.base == Base::Absolute => {
+            number(Some(part.of(constants?.0)))
         }
         Node::Operation(_) => Err(Fault::NotRelocatable),
         Node::Call(function, ..) => constants.and_then(|(a, b)| number(function.apply(a, b))),

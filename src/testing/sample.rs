@@ -66,7 +66,9 @@ impl Form {
         let mut random = Rng::with_seed(seed);
         (0..ATTEMPTS).find_map(|_| {
             let (bits, tail) = (self.draw(&mut random), self.draw_tail(&mut random));
-            let decode = |bits: u128| self.arch.decode(&[&bits.to_le_bytes()[..], &tail].concat());
+            let decode = |bits: u128| {
+                self.arch.decode(&[&self.arch.turn_units(bits).to_le_bytes()[..], &tail].concat())
+            };
             let instruction = decode(bits).ok().filter(|it| Self::of(it) == self)?;
             let flipped = if spare == Spare::Usual { instruction.spare_bits() } else { 0 };
             decode(instruction.bits() ^ flipped).ok()
@@ -108,7 +110,7 @@ impl Form {
     }
 
     fn decode(self, bits: u128) -> Option<Instruction> {
-        self.arch.decode(&Instruction::padded(bits)).ok().filter(|it| Self::of(it) == self)
+        self.arch.decode_bits(bits).filter(|it| Self::of(it) == self)
     }
 
     fn draw(self, random: &mut Rng) -> u128 {

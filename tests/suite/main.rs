@@ -5,6 +5,7 @@ mod assembler;
 mod bundles;
 mod caches;
 mod compiled_waits;
+mod cpus;
 mod data_layouts;
 mod debug_info;
 mod defs;

@@ -91,6 +91,17 @@ impl<'a> Behaviours<'a> {
         )
     }
 
+    /// The behaviour of a mnemonic that has rows with both of these.
+    pub fn join(&mut self, row: &Name, both: [usize; 2], formats: &[&Format]) -> Option<usize> {
+        let [first, second] = both.map(|index| self.known.get_index(index).map(|it| it.0.clone()));
+        let ((first, role), (second, other_role)) = (first?, second?);
+        // If nothing is known of one, nothing is known of the whole.
+        let is_known = !first.is_empty() && !second.is_empty();
+        let names = first.iter().chain(&second).filter(|_| is_known).map(|name| row.with(name));
+        let names: indexmap::IndexSet<_> = names.collect();
+        self.resolve(row, &Vec::from_iter(&names), role.or(other_role).as_ref(), formats)
+    }
+
     fn collect_effects(
         &mut self,
         name: &Name,

@@ -249,7 +249,7 @@ impl Format {
     pub fn joined_field(&self, names: &[Name], report: &Report) -> Option<Field> {
         let fields: Option<Vec<_>> =
             names.iter().rev().map(|it| self.find_field(it, report)).collect();
-        let message = format!("together, these have more than {} runs or 64 bits", Field::MAX_RUNS);
+        let message = "together, these have more than 64 bits";
         Field::of_runs(fields?.into_iter().flat_map(Field::runs))
             .or_else(|| report.fail(names.first()?.span(), message))
     }

@@ -163,8 +163,8 @@ impl Kinds {
                 vec![StandsFor::Integers { start, step }],
             )
         } else if let Some(bits) = choice.literal {
-            if ![32, 64].contains(&bits) {
-                return report.fail(span, "a literal has 32 or 64 bits");
+            if ![8, 16, 32, 64].contains(&bits) {
+                return report.fail(span, "a literal has 8, 16, 32 or 64 bits");
             }
             (format!("literal{bits}"), 1, vec![StandsFor::Literal { size: bits / 8 }])
         } else if let Some(word) = choice.word.as_ref().or(choice.words.first()) {

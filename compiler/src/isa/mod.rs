@@ -4,13 +4,16 @@
 //! draft with its rules is a shape; a shape with an opcode is a form.
 
 mod codes;
+mod dialect;
 mod editions;
 mod effects;
 mod formats;
 mod ir;
 mod kinds;
 mod modifiers;
+mod numbers;
 mod operands;
+mod phrases;
 mod pipeline;
 mod prechecks;
 mod processors;
@@ -58,7 +61,7 @@ pub fn resolve(folder: &mut Folder, layouts: &Layouts, report: &Report) -> Optio
     let has_processors = folder.has("processors");
     let schema = Schema::take(folder, report);
     let editions: Vec<_> = schema.editions.entries.keys().collect();
-    let code_object = crate::code_object::resolve(folder, &editions, report);
+    let code_object = crate::code_object::resolve(folder, &editions, schema.byte_order, report);
     let high_bits = crate::high_bits::resolve(folder, report);
     let pipeline = pipeline::PipelineDef::take(folder, report);
     let ir: Option<ir::IrDef> = folder.value("ir", report);
@@ -86,6 +89,7 @@ pub fn resolve(folder: &mut Folder, layouts: &Layouts, report: &Report) -> Optio
     let pipeline = pipeline.resolve(cx, &rows).map(|it| shared(Lazy::ready(it)));
     let ir = ir.map(|it| shared(Lazy::ready(it)));
     let isa = Isa { high_bits, pipeline, ir, ..cx.tables(&rows, folder)? };
+    let isa = Isa { phrasebook: cx.phrasebook(&isa, &rows, code_object), ..isa };
     let processors = processors::resolve(cx, isa, code_object, &forms, &rows.shapes);
     // The codec trusts its tables, so it cannot be run on faulty ones.
     if report.is_clean() {

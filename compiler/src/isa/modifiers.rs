@@ -130,7 +130,7 @@ impl<'a> Modifiers<'a> {
         let schema = self.cx.schema;
         Some(if let Some(name) = &written.number {
             let number = schema.numbers.find(name, self.cx.report)?;
-            ModifierStyle::Number { field, number: number.resolve() }
+            ModifierStyle::Number { field, number: self.cx.number(name, number, format, field)? }
         } else if let Some(name) = &written.layout {
             let unknown = || self.cx.report.unknown("layout", name, self.cx.layouts.names());
             ModifierStyle::Layout {
@@ -154,7 +154,7 @@ impl<'a> Modifiers<'a> {
             let flag = Spelling { key, first: 1, last: 1, pattern: Pattern::Flag, when: None };
             ModifierStyle::Spelt { field, spellings: [flag].keep_all() }
         } else {
-            ModifierStyle::Number { field, number: schema::Number::default().resolve() }
+            ModifierStyle::Number { field, number: shared(schema::Number::default().plain()) }
         })
     }
 

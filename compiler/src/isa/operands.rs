@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use isaform_core::table::{
-    Access, Branch, Codes, Condition, Field, Kind, Number, OperandSlot, Presence, Separator, Sign,
+    Access, Codes, Condition, Field, Kind, OperandSlot, Presence, Separator,
 };
 
 use super::Context;
@@ -148,8 +148,8 @@ impl<'a> Operands<'a> {
             slot.field = Field::EMPTY;
         } else if let Some(ty) = ty {
             self.fill_coded(&mut slot, (first, ty), place, &options, mode, written)?;
-        } else if let Some(number) = schema.numbers.get(first) {
-            slot.kind = Kind::Number { number: number.resolve() };
+        } else if let Some((name, number)) = schema.numbers.entries.get_key_value(first) {
+            slot.kind = Kind::Number { number: self.cx.number(name, number, format, slot.field)? };
         } else if let Some(layout) = self.cx.layouts.get(first) {
             slot.kind = Kind::Layout { layout };
         } else {
@@ -344,25 +344,5 @@ pub fn plain_slot(name: &str, field: Field, access: Access, separator: Separator
         sext: Field::EMPTY,
         half: Field::EMPTY,
         folds_sign: false,
-    }
-}
-
-impl schema::Number {
-    pub fn resolve(&self) -> &'static Number {
-        let otherwise = if self.hex { (0, -1) } else { (i64::MIN + 1, i64::MAX) };
-        let decimal = self.decimal.as_ref().and_then(Values::range).unwrap_or(otherwise);
-        // Taking either sign, it prints a negative number only where it is asked to.
-        let is_unsigned = self.decimal.is_none() && self.sign == Sign::Either;
-        shared(Number {
-            sign: self.sign,
-            scale: self.scale.unwrap_or(1).max(1),
-            max: self.max,
-            decimal: if is_unsigned { (0, decimal.1) } else { decimal },
-            branch: self.branch.as_ref().map(|it| Branch {
-                from: it.from,
-                unit: it.unit.unwrap_or(1).max(1),
-                avoid: it.avoid,
-            }),
-        })
     }
 }

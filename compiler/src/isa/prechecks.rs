@@ -99,7 +99,7 @@ fn of_operand(slot: &OperandSlot, counted: u32) -> Share {
             ranges.extend(codes.choices.iter().flat_map(|it| choice_ranges(codes, it, counted)));
             share(slot.field, ranges)
         }
-        Kind::Number { number } if number.max.is_some() => Share::Always(Precheck::MAY_BE_RESERVED),
+        Kind::Number { number } if number.has_gaps() => Share::Always(Precheck::MAY_BE_RESERVED),
         Kind::Number { .. } | Kind::Layout { .. } | Kind::InTail { .. } => Share::Always(0),
         Kind::Selected { .. } => Share::Always(IN_DOUBT),
     }
@@ -107,7 +107,7 @@ fn of_operand(slot: &OperandSlot, counted: u32) -> Share {
 
 fn of_modifier(slot: &ModifierSlot) -> Share {
     match slot.style {
-        ModifierStyle::Number { number, .. } if number.max.is_some() => {
+        ModifierStyle::Number { number, .. } if number.has_gaps() => {
             Share::Always(Precheck::MAY_BE_RESERVED)
         }
         ModifierStyle::Spelt { field, spellings } => {

@@ -60,10 +60,12 @@ impl Registers {
 fn file(name: &Name, written: &schema::RegisterFile, report: &Report) -> RegisterFile {
     for text in &written.prefixes {
         let bytes = text.get_ref().as_bytes();
+        let letters = bytes.strip_prefix(b"$").or(bytes.strip_prefix(b"%")).unwrap_or(bytes);
         if !(1..=Short::CAPACITY).contains(&bytes.len())
-            || !bytes.iter().all(u8::is_ascii_alphabetic)
+            || !letters.iter().all(u8::is_ascii_alphabetic)
         {
-            report.error(text.span(), "a prefix is one to eight letters");
+            report
+                .error(text.span(), "a prefix is one to eight letters, or `$` or `%` and letters");
         }
     }
     for (count, &align) in &written.align {

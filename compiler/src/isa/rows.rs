@@ -3,12 +3,13 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use isaform_core::table::{Form, Register, Shape};
 
 use super::Context;
 use super::effects::Behaviours;
 use super::formats::Format;
+use super::phrases::Template;
 use super::rivals::Rivalry;
 use super::schema::{Encoding, Instruction, Signature};
 use super::shapes::{ModalShape, Placement, Shapes};
@@ -102,6 +103,9 @@ impl<'a> Rows<'a> {
                 all.add_rows(name, written, &encodings);
             }
         }
+        if cx.schema.has_phrases() {
+            all.join_namesakes();
+        }
         _ = (0..all.rows.len()).try_for_each(|row| all.add_forms(row));
         all
     }
@@ -114,6 +118,29 @@ impl<'a> Rows<'a> {
     /// The shape of `form` in the usual mode.
     pub fn shape(&self, form: &Form) -> &'static Shape {
         self.shapes[usize::from(form.shape)].by_mode[0]
+    }
+
+    /// Makes one row of all that have the same mnemonic, with the shortest forms first.
+    fn join_namesakes(&mut self) {
+        let mut joined = IndexMap::<String, Row>::new();
+        for row in std::mem::take(&mut self.rows) {
+            let Some(first) = joined.get_mut(row.name.get_ref()) else {
+                joined.insert(row.name.to_string(), row);
+                continue;
+            };
+            if !(first.revised_placements.is_empty() && row.revised_placements.is_empty()) {
+                let message = "an edition cannot change a mnemonic that several rows have";
+                self.cx.report.error(row.name.span(), message);
+            }
+            let format = |&(placement, _): &(usize, u128)| self.placements[placement].format;
+            first.aliases.extend(row.aliases);
+            first.placements.extend(row.placements);
+            first.placements.sort_by_key(|placed| format(placed).bits);
+            let formats: Vec<_> = first.placements.iter().map(format).collect();
+            let both = self.behaviours.join(&row.name, [first.behaviour, row.behaviour], &formats);
+            first.behaviour = both.unwrap_or(first.behaviour);
+        }
+        self.rows = joined.into_values().collect();
     }
 
     /// Gives `None` once there are too many forms.
@@ -368,6 +395,7 @@ impl<'a> Rows<'a> {
             is_bare,
             needs: 0,
             signature: "",
+            templates: Template::all_of(signature, call),
         })
     }
 

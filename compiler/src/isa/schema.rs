@@ -1,6 +1,7 @@
 //! The instruction-set sections of the TOML, as written. `docs/definitions.md` explains each key.
 
 use indexmap::IndexMap;
+use isaform_core::expr::Base;
 use isaform_core::table::{ByteOrder, Class, Field, FloatFormat, ResultOrder, Sign};
 use serde::Deserialize;
 
@@ -73,9 +74,41 @@ tables! {
         hex: bool,
         decimal: Option<Values>,
         branch: Option<Branch>,
+        bias: i64,
+        less: Option<Name>,
+        except: Values,
+        wraps: Option<u8>,
+        takes_bits: bool,
+        names: Assignments<i64>,
+        set: Option<RegisterSet>,
+        region: bool,
+        constant: bool,
+        relocation: Option<Name>,
     }
 
-    struct Branch { from: i64, unit: Option<i64>, avoid: Option<i64> }
+    struct Branch { from: i64, unit: Option<i64>, avoid: Option<i64>, address: bool }
+
+    struct RegisterSet { of: Option<Name>, members: Option<Values>, ranges: bool }
+
+    struct Part {
+        text: Option<String>,
+        bits: Field,
+        signed: bool,
+        rounds: bool,
+        of: Base,
+        relocations: Assignments<Name>,
+    }
+
+    struct Dialect {
+        comments: Vec<Name>,
+        separator: Option<Name>,
+        numbers: Assignments<u32>,
+        here: Option<Name>,
+        label: Option<Name>,
+        preamble: Vec<String>,
+        padding: Vec<Name>,
+        directives: Assignments<String>,
+    }
 
     struct Selection { by: Vec<Name>, cases: Assignments<Name> }
 
@@ -134,6 +167,8 @@ tables! {
     struct Signature {
         extends: Option<Name>,
         operands: Option<Vec<Name>>,
+        syntax: Option<Spanned<OneOrMore<String>>>,
+        line: Option<Spanned<OneOrMore<String>>>,
         modifiers: Option<Vec<Name>>,
         fixed: Assignments<u64>,
         fill: Assignments<u64>,
@@ -200,13 +235,22 @@ tables! {
     }
 }
 
-/// A table, or a list of them.
+/// A value, or a list of them.
 #[derive(Debug, Clone, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
-#[serde(untagged, expecting = "a table, or a list of tables")]
+#[serde(untagged, expecting = "one value of the kind that this key has, or a list of them")]
 pub enum OneOrMore<T> {
     One(T),
     More(Vec<T>),
+}
+
+/// What a pseudo-instruction stands for, perhaps only for some values.
+#[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[serde(untagged, deny_unknown_fields, expecting = "a text, or a table with `is` and `when`")]
+pub enum Expansion {
+    Always(String),
+    Guarded { is: String, when: IndexMap<String, Values> },
 }
 
 impl<T> OneOrMore<T> {
@@ -310,6 +354,8 @@ macro_rules! sections {
             pub byte_order: ByteOrder,
             pub modes: Vec<Name>,
             pub counters: Vec<Name>,
+            pub unit: Option<Spanned<u8>>,
+            pub dialect: Option<Dialect>,
             pub instructions: Section<Section<Instruction>>,
             $(pub $key: Named<$ty>),*
         }
@@ -320,6 +366,8 @@ macro_rules! sections {
                     byte_order: folder.value("byte_order", report).unwrap_or_default(),
                     modes: folder.value("modes", report).unwrap_or_default(),
                     counters: folder.value("counters", report).unwrap_or_default(),
+                    unit: folder.value("unit", report),
+                    dialect: folder.value("dialect", report),
                     instructions: folder.sections("instructions", report),
                     $($key: Named { what: $what, entries: folder.section(stringify!($key), report) }),*
                 }
@@ -351,9 +399,21 @@ sections! {
     timings: Timing = "timing",
     effects: Effect = "effect",
     series: Assignments<u64> = "series",
+    parts: Part = "part",
+    aliases: OneOrMore<String> = "alias",
+    pseudos: OneOrMore<Expansion> = "pseudo-instruction",
 }
 
 impl Schema {
+    /// Whether its text goes by phrases. The older keys alone never make it so.
+    pub fn has_phrases(&self) -> bool {
+        self.dialect.is_some()
+            || self.parts.entries.len() + self.aliases.entries.len() + self.pseudos.entries.len()
+                > 0
+            || self.signatures.entries.values().any(|it| it.syntax.is_some() || it.line.is_some())
+            || self.numbers.entries.values().any(Number::needs_phrase)
+    }
+
     /// A bit for each of these features.
     pub fn feature_set<'n>(
         &self,

@@ -12,6 +12,7 @@ use super::Context;
 use super::formats::Format;
 use super::kinds::StandsFor;
 use super::operands::Operand;
+use super::phrases::Template;
 use super::prechecks::Prechecks;
 use super::rivals::Syntaxes;
 use super::schema;
@@ -36,6 +37,7 @@ pub struct Placement<'a> {
     pub is_bare: bool,
     /// A bit for each feature that a processor must have.
     pub needs: u16,
+    pub templates: Vec<Template>,
 }
 
 /// A shape in each mode, with the usual bits of its forms.
@@ -44,6 +46,7 @@ pub struct ModalShape {
     pub bits: u128,
     /// Where its operands and then its modifiers are written.
     pub spans: Vec<Span>,
+    pub templates: Vec<Template>,
 }
 
 /// Makes shapes, which share the tables of their formats and prechecks.
@@ -79,7 +82,8 @@ impl<'a> Shapes<'a> {
     ) -> Option<ModalShape> {
         let first = placements[0];
         let opcode = placements.iter().fold(0, |all, it| all | it.format.op.mask());
-        let mut shapes = ModalShape { by_mode: Vec::new(), bits: 0, spans: Vec::new() };
+        let templates = first.templates.clone();
+        let mut shapes = ModalShape { by_mode: Vec::new(), bits: 0, spans: Vec::new(), templates };
         let signature = placements.iter().map(|it| it.signature).collect::<Vec<_>>().join(".");
         let form_names = [
             first.format.name,

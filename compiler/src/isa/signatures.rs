@@ -24,17 +24,21 @@ pub struct Draft {
     pub is_input_only: bool,
 }
 
-/// The signature `name` with all that it extends. Operands and modifiers replace; the rest adds up.
+/// The signature `name` with all that it extends. Operands, modifiers and templates replace; the rest
+/// adds up.
 pub fn flatten(name: &Name, schema: &Schema, report: &Report) -> Option<Signature> {
     let mut flat = schema.signatures.find(name, report)?.clone();
     let mut seen = vec![name.clone()];
     while let Some(name) = flat.extends.take() {
         report.enter(&mut seen, &name, "extends")?;
         let base = schema.signatures.find(&name, report)?.clone();
+        let has_template = flat.syntax.is_some() || flat.line.is_some();
         flat = Signature {
             extends: base.extends,
             operands: flat.operands.or(base.operands),
             modifiers: flat.modifiers.or(base.modifiers),
+            syntax: flat.syntax.or(base.syntax.filter(|_| !has_template)),
+            line: flat.line.or(base.line.filter(|_| !has_template)),
             fixed: base.fixed.into_iter().chain(flat.fixed).collect(),
             fill: base.fill.into_iter().chain(flat.fill).collect(),
             rules: [base.rules, flat.rules].concat(),

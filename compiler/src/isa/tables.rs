@@ -1,7 +1,9 @@
 //! Gathers the resolved rows into the tables of an `Isa`.
 
 use indexmap::{IndexMap, IndexSet};
-use isaform_core::table::{Isa, Lazy, Node, Override, Packed, Row, WordMeaning};
+use isaform_core::table::{
+    ByteOrder, Format, HEAD_SIZE, Isa, Lazy, Node, Override, Packed, Row, WordMeaning,
+};
 
 use super::Context;
 use super::registers::short;
@@ -48,7 +50,34 @@ impl Context<'_> {
             high_bits: None,
             pipeline: None,
             ir: None,
+            phrasebook: None,
+            turned_unit: self.turned_unit(formats)?,
         })
+    }
+
+    /// The size of the units whose bytes are turned round in memory, or 0.
+    fn turned_unit(self, formats: &[&Format]) -> Option<u8> {
+        let (written, shortest) =
+            (self.schema.unit.as_ref(), formats.iter().map(|it| it.size).min());
+        if let Some(unit) = written.filter(|it| ![8, 16, 32, 64].contains(it.get_ref())) {
+            return self.report.fail(unit.span(), "a unit has 8, 16, 32 or 64 bits");
+        }
+        let unit = written.map(|bits| bits.get_ref() / 8).or(shortest).unwrap_or(1);
+        let is_big = self.schema.byte_order == ByteOrder::Big;
+        for format in formats.iter().filter(|_| is_big || written.is_some()) {
+            let fault = match format.size {
+                size if !size.is_multiple_of(unit) || usize::from(size) > HEAD_SIZE => {
+                    "is not made of whole units"
+                }
+                _ if is_big && format.literals.iter().any(|&(_, size)| size != unit) => {
+                    "is big-endian, so its literal must be one unit"
+                }
+                _ => continue,
+            };
+            let (name, _) = self.schema.formats.entries.get_key_value(format.name)?;
+            self.report.error(name.span(), format!("`{name}` {fault} of {} bits", 8 * unit));
+        }
+        Some(if is_big && unit > 1 { unit } else { 0 })
     }
 
     /// What each name that an operand or a modifier uses can stand for.

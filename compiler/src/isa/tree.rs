@@ -137,7 +137,15 @@ fn is_reserved(shape: &Shape, bits: u128, known: u128) -> bool {
             codes.choice(code).is_none() && slot.presence != Presence::Optional { code }
         })
     });
+    let by_number = shape.slots.iter().any(|slot| match slot.kind {
+        Kind::Number { number } => {
+            let less = number.mapping.map_or(Field::EMPTY, |mapping| mapping.less);
+            value(&slot.field).and(value(&less)).is_some() && !number.is_valid(slot.field, bits)
+        }
+        _ => false,
+    });
     by_operand
+        || by_number
         || shape.modifiers.iter().any(|slot| match &slot.style {
             ModifierStyle::Spelt { field, spellings } => value(field).is_some_and(|code| {
                 let is_default = slot.usage == Usage::Optional && field.place(code) == slot.default;

@@ -11,9 +11,9 @@ pub struct Values(pub Vec<(i64, i64)>);
 
 pub fn parse_integer(text: &str) -> Option<i64> {
     let text = text.trim();
-    match text.strip_prefix("0x") {
-        Some(digits) => i64::from_str_radix(digits, 16).ok(),
-        None => text.parse().ok(),
+    match text.split_once("0x") {
+        Some((sign @ ("" | "-"), digits)) => i64::from_str_radix(&[sign, digits].concat(), 16).ok(),
+        _ => text.parse().ok(),
     }
 }
 

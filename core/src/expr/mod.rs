@@ -1,10 +1,13 @@
 //! Constant and symbolic expressions, with the GNU assembler's operators and precedence.
 
+mod notation;
 mod operator;
 mod parse;
 
 use alloc::format;
 
+#[doc(hidden)]
+pub use notation::{Base, Notation, Part};
 pub use operator::{Binary, Unary};
 pub(crate) use parse::lone_integer;
 pub use parse::{parse, parse_constant, parse_primary};
@@ -33,6 +36,8 @@ pub enum Operation {
     Unary(Unary, Term),
     /// `a + b` and its kin.
     Binary(Binary, Term, Term),
+    #[doc(hidden)]
+    Part(&'static Part, Term),
 }
 
 /// Gives symbols their meaning. The parser folds constants itself and builds no tree.
@@ -71,6 +76,11 @@ pub trait Scope {
     /// Reads what starts with `@` after `term`, such as `@rel32@lo`.
     fn specified(&mut self, _term: Term, cursor: &mut Cursor<'_>) -> Result<Term> {
         Err(cursor.expected("an operator"))
+    }
+
+    #[doc(hidden)]
+    fn notation(&self) -> Option<&'static Notation> {
+        None
     }
 }
 

@@ -3,7 +3,7 @@
 use alloc::format;
 use alloc::vec::Vec;
 
-use super::{Binary, Operation, Scope, Term, Unary, not_constant};
+use super::{Base, Binary, Notation, Operation, Scope, Term, Unary, not_constant};
 use crate::text::{Cursor, Number};
 use crate::{Error, ErrorKind, Result};
 
@@ -190,6 +190,11 @@ impl Parser<'_, '_> {
             let inner = self.nested(start, Self::binary)?;
             return self.cursor.expect(b')').map(|()| inner);
         }
+        if let Some(notation) = self.scope.notation()
+            && let Some(term) = self.in_notation(notation, start)?
+        {
+            return Ok(term);
+        }
         if let Some(term) = self.scope.special(self.cursor)? {
             return Ok(term);
         }
@@ -208,6 +213,31 @@ impl Parser<'_, '_> {
             return self.call(name, start);
         }
         self.scope.symbol(name, self.cursor.span_from(start))
+    }
+
+    /// Reads what only `notation` has, if such a term is next.
+    #[inline(never)]
+    fn in_notation(&mut self, notation: &Notation, start: usize) -> Result<Option<Term>> {
+        if let Some(&part) = notation.parts.iter().find(|part| self.cursor.eat_str(part.text[0])) {
+            let closer = part.text[1];
+            let term =
+                self.nested(start, if closer.is_empty() { Self::primary } else { Self::binary })?;
+            if !closer.is_empty() && !self.cursor.eat_str(closer) {
+                return Err(self.cursor.expected(&format!("`{closer}`")));
+            }
+            return match (term, part.base) {
+                (Term::Constant(value), Base::Absolute) => Ok(Term::Constant(part.of(value))),
+                _ => self.scope.defer(Operation::Part(part, term), self.cursor.span_from(start)),
+            }
+            .map(Some);
+        }
+        if let Some(value) = notation.number(self.cursor)? {
+            return Ok(Some(Term::Constant(value)));
+        }
+        match notation.here.is_some_and(|here| self.cursor.eat_str(here)) {
+            true => self.scope.symbol(".", self.cursor.span_from(start)).map(Some),
+            false => Ok(None),
+        }
     }
 
     fn call(&mut self, name: &str, start: usize) -> Result<Term> {

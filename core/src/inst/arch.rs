@@ -4,9 +4,10 @@ use alloc::vec::Vec;
 use core::fmt;
 use core::panic::{RefUnwindSafe, UnwindSafe};
 
+use super::phrase::Sentence;
 use crate::expr::NoSymbols;
 use crate::layout::{Layout, RecordLayout};
-use crate::table::{Cell, CodeObject, Isa, Lazy, LazyList, Packed, Shape};
+use crate::table::{Cell, CodeObject, Dialect, Isa, Lazy, LazyList, Packed, Shape};
 use crate::text::Cursor;
 use crate::{ByteOrder, Instruction, Opcode, Operand, Register, RegisterFile, Result};
 
@@ -205,8 +206,27 @@ impl Arch {
     /// Parses and encodes one instruction. A comment may follow it.
     pub fn parse(&'static self, text: &str) -> Result<Instruction> {
         let mut cursor = Cursor::new(text);
-        let instruction = crate::Statement::parse(self, &mut cursor, &mut NoSymbols)?.encode()?;
+        let instruction = match Sentence::parse(self, &mut cursor, &mut NoSymbols)? {
+            Some(sentence) => sentence.encode_one()?.instructions[0],
+            None => crate::Statement::parse(self, &mut cursor, &mut NoSymbols)?.encode()?,
+        };
         cursor.expect_end_of_text().map(|()| instruction)
+    }
+
+    /// As [`Self::parse`], but the line may be a pseudo-instruction that stands for several.
+    pub fn expand(&'static self, text: &str) -> Result<Vec<Instruction>> {
+        let mut cursor = Cursor::new(text);
+        let Some(sentence) = Sentence::parse(self, &mut cursor, &mut NoSymbols)? else {
+            return self.parse(text).map(|instruction| Vec::from([instruction]));
+        };
+        cursor.expect_end_of_text()?;
+        Ok(sentence.encode_alone()?.instructions.to_vec())
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn dialect(&self) -> Option<&'static Dialect> {
+        self.isa.phrasebook.map(|book| &book.dialect)
     }
 }
 

@@ -98,7 +98,7 @@ impl Arch {
     /// The instruction, or else the length that one starting with these bits has.
     #[inline(always)]
     fn decode_or_length(&'static self, bytes: &[u8]) -> Result<Instruction, usize> {
-        let bits = first_bits(bytes);
+        let bits = self.first_bits(bytes);
         let mut longest = 0;
         for index in self.isa.candidates_for(bits) {
             let (form, shape) = self.form(index);
@@ -131,6 +131,38 @@ impl Arch {
         Err(longest.max(self.format_length(bits)))
     }
 
+    /// As many of `bytes` as fields can reach, with zeros past their end.
+    #[inline(always)]
+    fn first_bits(&self, bytes: &[u8]) -> u128 {
+        self.turn_units(match bytes.first_chunk() {
+            Some(&chunk) => u128::from_le_bytes(chunk),
+            None => bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u128::from(byte)),
+        })
+    }
+
+    /// From the order of bytes in memory to that in which fields count bits, or back.
+    #[inline(always)]
+    #[doc(hidden)]
+    pub fn turn_units(&self, bits: u128) -> u128 {
+        #[inline(never)]
+        fn turn(bits: u128, unit: u8) -> u128 {
+            let mut bytes = bits.to_le_bytes();
+            bytes.chunks_exact_mut(unit.into()).for_each(<[u8]>::reverse);
+            u128::from_le_bytes(bytes)
+        }
+
+        match self.isa.turned_unit {
+            0 => bits,
+            unit => turn(bits, unit),
+        }
+    }
+
+    /// Decodes the instruction whose fields are in `bits`.
+    #[doc(hidden)]
+    pub fn decode_bits(&'static self, bits: u128) -> Option<Instruction> {
+        self.decode_or_length(&Instruction::padded(self.turn_units(bits))).ok()
+    }
+
     #[cold]
     fn format_length(&self, bits: u128) -> usize {
         let format = self.isa.formats.iter().find(|format| {
@@ -140,15 +172,6 @@ impl Arch {
             let literals = format.literals.iter().filter(|(when, _)| when.holds(bits));
             usize::from(format.size + literals.map(|(_, size)| *size).max().unwrap_or(0))
         })
-    }
-}
-
-/// As many of `bytes` as fields can reach, with zeros past their end.
-#[inline(always)]
-fn first_bits(bytes: &[u8]) -> u128 {
-    match bytes.first_chunk() {
-        Some(&chunk) => u128::from_le_bytes(chunk),
-        None => bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u128::from(byte)),
     }
 }
 

@@ -227,7 +227,7 @@ impl Statement {
 
     /// Applies the trailer, and the rules.
     #[inline(always)]
-    fn finish(&self, mut instruction: Instruction) -> Result<Instruction> {
+    pub(super) fn finish(&self, mut instruction: Instruction) -> Result<Instruction> {
         if instruction.shape.is_input_only || self.spare.is_some() {
             instruction = self.with_all_bits(instruction)?;
         }

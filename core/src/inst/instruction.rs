@@ -178,7 +178,7 @@ impl Instruction {
     #[inline]
     pub fn to_bytes(&self) -> Encoding {
         let mut bytes = [0; Self::MAX_LEN];
-        bytes[..HEAD_SIZE].copy_from_slice(&self.bits.to_le_bytes());
+        bytes[..HEAD_SIZE].copy_from_slice(&self.arch.turn_units(self.bits).to_le_bytes());
         bytes[HEAD_SIZE..].copy_from_slice(&self.tail);
         Encoding { bytes, length: self.length }
     }
@@ -277,7 +277,7 @@ impl Instruction {
         })
     }
 
-    fn branch(&self) -> Option<(&'static OperandSlot, &'static Number, Branch)> {
+    pub(super) fn branch(&self) -> Option<(&'static OperandSlot, &'static Number, Branch)> {
         self.shape().slots.last().and_then(|&slot| match slot.kind {
             Kind::Number { number } => Some((slot, number, number.branch?)),
             _ => None,
@@ -306,24 +306,26 @@ impl Instruction {
     /// The same branch with another target, in bytes from its own first byte.
     pub fn with_branch_offset(self, offset: i64) -> Result<Self> {
         let error = |kind, message| Error::new(kind, Span::default(), message);
-        let (slot, number, branch) = self.branch().ok_or_else(|| {
+        let (_, number, branch) = self.branch().ok_or_else(|| {
             error(ErrorKind::InvalidOperand, format!("`{}` has no branch target", self.opcode()))
         })?;
-        let step = branch.unit * i64::from(number.scale);
-        let distance = offset.saturating_sub(branch.from);
-        let bits = slot.field.set(self.bits, (distance / step).cast_unsigned());
+        self.branching_by(offset).ok_or_else(|| {
+            let step = branch.unit * i64::from(number.scale);
+            let message = match offset.saturating_sub(branch.from) % step {
+                0 => format!("the target is {offset} bytes away, too far for this branch"),
+                _ => format!("a branch target must be a multiple of {step} bytes away"),
+            };
+            error(ErrorKind::OutOfRange, message)
+        })
+    }
+
+    /// As [`Self::with_branch_offset`], without the cost of an error.
+    pub(super) fn branching_by(self, offset: i64) -> Option<Self> {
+        let (slot, number, branch) = self.branch()?;
+        let steps = offset.saturating_sub(branch.from) / (branch.unit * i64::from(number.scale));
+        let bits = slot.field.set(self.bits, steps.cast_unsigned());
         let patched = Self { bits, is_known_legal: false, ..self };
-        match patched.branch_offset() {
-            Some(reached) if reached == offset => Ok(patched),
-            _ if distance % step != 0 => Err(error(
-                ErrorKind::OutOfRange,
-                format!("a branch target must be a multiple of {step} bytes away"),
-            )),
-            _ => Err(error(
-                ErrorKind::OutOfRange,
-                format!("the target is {offset} bytes away, too far for this branch"),
-            )),
-        }
+        (patched.branch_offset() == Some(offset)).then_some(patched)
     }
 
     /// The same encoding with one operand replaced. Every other bit stays, spare ones too.

@@ -186,7 +186,7 @@ pub(super) fn operand_error(
 }
 
 /// `a`, `a or b`, or `a, b or c`.
-fn one_of(items: &[impl ToString]) -> String {
+pub(super) fn one_of(items: &[impl ToString]) -> String {
     let mut items: Vec<_> = items.iter().map(ToString::to_string).collect();
     let last = items.pop().unwrap_or_default();
     if items.is_empty() { last } else { format!("{} or {last}", items.join(", ")) }

@@ -13,6 +13,7 @@ mod list;
 mod mismatch;
 mod opcode;
 mod parse;
+pub mod phrase;
 mod pieces;
 mod placed;
 mod print;

@@ -3,6 +3,7 @@
 use alloc::format;
 
 use super::few::CAPACITY;
+use super::phrase::Sentence;
 use crate::expr::{self, NoSymbols, Scope};
 use crate::table::{Kind, OperandSlot, Presence, Separator, Shape};
 use crate::text::Cursor;
@@ -18,6 +19,9 @@ impl Statement {
         cursor: &mut Cursor<'_>,
         scope: &mut dyn Scope,
     ) -> Result<Self> {
+        if let Some(sentence) = Sentence::parse(arch, cursor, scope)? {
+            return sentence.to_statement();
+        }
         let (mnemonic, span) = parse_mnemonic(arch, cursor)?;
         Self::parse_after(mnemonic, span, cursor, scope)
     }

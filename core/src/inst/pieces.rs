@@ -7,22 +7,27 @@ use crate::syntax::{Printing, Usual};
 use crate::table::{ModifierSlot, OperandSlot};
 use crate::text::Line;
 
-impl Instruction {
-    /// What it prints for `slot`. `symbol` stands in for its branch target or literal.
-    #[doc(hidden)]
-    pub fn operand_text(&self, slot: &OperandSlot, symbol: Option<&str>) -> String {
-        let source = self.source(self.shape);
-        let mut printing = Printing {
-            source,
+impl<'a> Printing<'a> {
+    /// For one operand of `instruction` by itself.
+    pub(super) fn of(instruction: &Instruction, symbol: Option<&'a str>) -> Self {
+        Self {
+            source: instruction.source(instruction.shape),
             symbol,
-            is_branch: self.shape.is_branch,
+            is_branch: instruction.shape.is_branch,
             owned: 0,
             is_portable: true,
             has_signs: true,
             note: None,
-        };
+        }
+    }
+}
+
+impl Instruction {
+    /// What it prints for `slot`. `symbol` stands in for its branch target or literal.
+    #[doc(hidden)]
+    pub fn operand_text(&self, slot: &OperandSlot, symbol: Option<&str>) -> String {
         let mut line = Line::new();
-        _ = slot.print(&mut printing, Usual, &mut line);
+        _ = slot.print(&mut Printing::of(self, symbol), Usual, &mut line);
         line.as_str().into()
     }
 

@@ -72,6 +72,11 @@ impl Instruction {
         speller: impl Speller,
         note: impl Fn(usize, Register) -> Option<Register>,
     ) -> Result<bool, fmt::Error> {
+        if let Some(book) = self.arch.isa.phrasebook
+            && let Some(printed) = self.print_phrase(book, symbol, false, out)
+        {
+            return printed;
+        }
         let is_portable = self.print_without_form(out, symbol, speller, note)?;
         match self.form_for_text(symbol) {
             None => Ok(is_portable),

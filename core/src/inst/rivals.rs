@@ -9,7 +9,7 @@ use crate::text::{Cursor, Out};
 use crate::{Instruction, Result, Statement};
 
 /// Room for a line. A longer one gets the full name of its form unasked.
-type Text = ArrayString<256>;
+pub(super) type Text = ArrayString<256>;
 
 impl Out for Text {}
 

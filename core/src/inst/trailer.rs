@@ -13,7 +13,7 @@ pub const UNCHECKED: &str = "unchecked";
 /// Comes before the name of a form whose text another form would take.
 pub const FORM: &str = "form";
 
-#[derive(Default)]
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub(super) struct Trailer {
     pub spare: u128,
     pub is_unchecked: bool,

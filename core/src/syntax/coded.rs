@@ -11,6 +11,13 @@ impl Codes {
         self.choices.get(usize::from(*self.index.get(code as usize)?)).copied()
     }
 
+    /// Whether some code stands for a number.
+    pub fn has_numbers(&self) -> bool {
+        let is_name =
+            |it: &&Choice| matches!(it.meaning, Meaning::Registers { .. } | Meaning::Word { .. });
+        !self.choices.iter().all(is_name)
+    }
+
     /// The code of `register`, if it is in a plain run. A short cut for [`Self::encode_register`].
     #[inline(always)]
     pub(super) fn plain_code(&self, register: Register) -> Option<u16> {

@@ -4,12 +4,14 @@
 mod bits;
 mod coded;
 mod constant;
+mod mapping;
 mod modifier;
 mod modifier_slot;
 mod number;
 mod operand;
 mod operand_slot;
 mod register;
+mod register_set;
 mod speller;
 
 pub(crate) use bits::{Bits, Misfit, Pending, Source};

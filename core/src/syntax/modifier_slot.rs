@@ -32,10 +32,10 @@ impl ModifierSlot {
     ) -> Result<Option<&'static Condition>, Misfit> {
         match (&self.style, modifier.argument) {
             (&ModifierStyle::Number { field, number }, Argument::Integer(value)) => {
-                bits.write(field, number.encode(field, value)?)
+                bits.write(field, number.encode(field, value, bits)?)
             }
             (&ModifierStyle::Layout { field, .. }, Argument::Integer(value)) => {
-                bits.write(field, UNSIGNED.encode(field, value)?)
+                bits.write(field, UNSIGNED.encode(field, value, bits)?)
             }
             (&ModifierStyle::Layout { field, .. }, Argument::Structured(value))
                 if value <= field.max() =>

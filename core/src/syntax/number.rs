@@ -3,7 +3,7 @@
 use core::fmt;
 use core::ops::RangeInclusive;
 
-use super::Misfit;
+use super::{Bits, Misfit};
 use crate::table::{Field, Number, Sign};
 use crate::text::Out;
 
@@ -15,8 +15,14 @@ pub(super) fn sign_extend(value: u64, width: u32) -> i64 {
 
 impl Number {
     /// What a structured immediate takes when it is written as a number.
-    pub(crate) const RAW: Self =
-        Self { sign: Sign::Either, scale: 1, max: None, decimal: (0, -1), branch: None };
+    pub(crate) const RAW: Self = Self {
+        sign: Sign::Either,
+        scale: 1,
+        max: None,
+        decimal: (0, -1),
+        branch: None,
+        mapping: None,
+    };
 
     /// The values that text may give.
     #[inline]
@@ -32,8 +38,17 @@ impl Number {
         low.saturating_mul(scale)..=self.max.unwrap_or(high.saturating_mul(scale))
     }
 
+    /// `bits` has the operands before it.
     #[inline]
-    pub(crate) fn encode(&self, field: Field, value: i64) -> Result<u64, Misfit> {
+    pub(crate) fn encode(&self, field: Field, value: i64, bits: &Bits) -> Result<u64, Misfit> {
+        match self.mapping {
+            None => self.encode_held(field, value),
+            Some(mapping) => mapping.encode(self, field, value, bits.value()),
+        }
+    }
+
+    #[inline]
+    pub(super) fn encode_held(&self, field: Field, value: i64) -> Result<u64, Misfit> {
         let scale = i64::from(self.scale);
         match scale {
             // Expressions have 64 bits, so one of 2 to the 63rd or more comes as a negative number.
@@ -48,11 +63,12 @@ impl Number {
     #[inline]
     pub(crate) fn decode(&self, field: Field, bits: u128) -> i64 {
         let signed = self.decode_signed(field, bits);
-        match self.sign {
+        let held = match self.sign {
             Sign::Signed => signed,
             Sign::Either if (self.decimal.0..0).contains(&signed) => signed,
             _ => field.get(bits).cast_signed().wrapping_mul(self.scale.into()),
-        }
+        };
+        self.mapping.map_or(held, |mapping| mapping.decode(held, bits))
     }
 
     #[inline]
@@ -60,16 +76,32 @@ impl Number {
         sign_extend(field.get(bits), field.width()).wrapping_mul(self.scale.into())
     }
 
+    /// Whether its field can hold a value that it cannot have.
     #[inline]
-    pub(crate) fn is_valid(&self, field: Field, bits: u128) -> bool {
-        self.max.is_none_or(|max| self.decode(field, bits) <= max)
+    pub fn has_gaps(&self) -> bool {
+        self.max.is_some() || self.mapping.is_some_and(|mapping| !mapping.except.is_empty())
+    }
+
+    #[inline]
+    pub fn is_valid(&self, field: Field, bits: u128) -> bool {
+        !self.has_gaps() || {
+            let value = self.decode(field, bits);
+            self.max.is_none_or(|max| value <= max)
+                && self.mapping.is_none_or(|mapping| mapping.allows(value))
+        }
+    }
+
+    /// Whether `value` prints in decimal.
+    #[inline]
+    pub(crate) fn is_decimal(&self, value: i64) -> bool {
+        let is_signed =
+            self.sign == Sign::Signed || self.sign == Sign::Either && self.decimal.0 < 0;
+        (self.decimal.0..=self.decimal.1).contains(&value) && (is_signed || value >= 0)
     }
 
     #[inline]
     pub(crate) fn print(&self, value: i64, out: &mut impl Out) -> fmt::Result {
-        let is_signed =
-            self.sign == Sign::Signed || self.sign == Sign::Either && self.decimal.0 < 0;
-        if (self.decimal.0..=self.decimal.1).contains(&value) && (is_signed || value >= 0) {
+        if self.is_decimal(value) {
             return out.decimal(value);
         }
         // Only a field of 64 bits gives such a value.

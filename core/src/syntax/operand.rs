@@ -2,6 +2,8 @@
 
 use core::fmt;
 
+use arrayvec::ArrayString;
+
 use super::Register;
 use crate::Result;
 use crate::expr::{self, Deferred, Scope, Term};
@@ -61,6 +63,42 @@ impl Value {
         Ok(match cursor.byte(0) {
             b'0'..=b'9' => expr::lone_integer(cursor).map(Self::Integer),
             _ => Register::parse_numbered(isa, cursor, scope)?.map(Self::Register),
+        })
+    }
+
+    /// Reads a register or a word, if one is next. A mark may start it, as in `%sp` and `-X`, and a
+    /// sign may end it, as in `X+`. With `in_any_case`, capitals may stand for small letters.
+    #[doc(hidden)]
+    pub fn parse_name(isa: &Isa, cursor: &mut Cursor<'_>, in_any_case: bool) -> Option<Self> {
+        let (start, mut ahead) = (cursor.start(), *cursor);
+        if let Ok(Some(register)) = Register::parse_numbered(isa, cursor, &mut expr::NoSymbols) {
+            return Some(Self::Register(register));
+        }
+        let first = ahead.byte(0);
+        ahead.advance(usize::from(first.is_ascii_punctuation() && !Cursor::is_name_byte(first)));
+        ahead.take_while(Cursor::is_name_byte);
+        let has_sign = matches!(ahead.byte(0), b'+' | b'-') && {
+            let mut after = ahead;
+            after.advance(1);
+            after.at_end() || matches!(after.byte(0), b',' | b')' | b']' | b'}') || {
+                // What follows a blank may be a word of the trailer.
+                ahead.byte(1) == b' ' && after.byte(0).is_ascii_alphabetic()
+            }
+        };
+        let find = |text: &str| {
+            let meaning = &isa.meanings[isa.words.find(text)?];
+            meaning.register.map(Self::Register).or(meaning.operand.map(Self::Word))
+        };
+        let find_lowered = |text: &str| {
+            let mut lower = ArrayString::<32>::from(text).ok().filter(|_| in_any_case)?;
+            lower.make_ascii_lowercase();
+            let mut lowered = Some(Cursor::new(&lower)).filter(|_| *lower != *text)?;
+            Self::parse_name(isa, &mut lowered, false).filter(|_| lowered.rest().is_empty())
+        };
+        let ends = [ahead.position() + usize::from(has_sign), ahead.position()];
+        ends.into_iter().take(1 + usize::from(has_sign)).find_map(|end| {
+            let text = ahead.text().get(start..end)?;
+            find(text).or_else(|| find_lowered(text)).inspect(|_| cursor.advance(text.len()))
         })
     }
 }

@@ -4,6 +4,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use alloc::{format, vec};
 use core::fmt;
+use core::ops::RangeInclusive;
 
 use super::{Bits, Misfit, Operand, Pending, Register, RegisterSpeller, Source, Value};
 use crate::table::{Choice, Codes, Field, Kind, Meaning, Number, OperandSlot, Presence};
@@ -122,7 +123,7 @@ impl OperandSlot {
     #[inline]
     fn encode_number(&self, number: &Number, value: Value, bits: &mut Bits) -> Result<u64, Misfit> {
         match value {
-            Value::Integer(value) => number.encode(self.field, value),
+            Value::Integer(value) => number.encode(self.field, value, bits),
             Value::Deferred(term) if number.branch.is_some() && bits.pending.is_none() => {
                 bits.pending = Some(Pending::Branch(term));
                 Ok(0)
@@ -284,7 +285,14 @@ impl OperandSlot {
 }
 
 pub(super) fn describe_number(number: &Number, field: Field) -> String {
-    let (low, high) = number.range(field).into_inner();
+    match number.mapping {
+        Some(mapping) => mapping.describe(number, field),
+        None => describe_range(number, number.range(field)),
+    }
+}
+
+pub(super) fn describe_range(number: &Number, range: RangeInclusive<i64>) -> String {
+    let (low, high) = range.into_inner();
     let label = if number.branch.is_some() { "a label or " } else { "" };
     match number.scale {
         1 => format!("{label}a number from {low} to {high}"),

@@ -1,16 +1,24 @@
 //! A number stored in some of an encoding's bits.
 
+use alloc::boxed::Box;
 use alloc::format;
 use alloc::string::String;
+use alloc::vec::Vec;
 use core::fmt;
 use core::str::FromStr;
 
+use super::{Packer, Stored, Unpacker};
+
 /// Its runs, and the largest value it holds.
-///
-/// There are up to four runs, least significant first, of 16 bits each: the lowest bit's position
-/// in 7 bits, `SCATTERED`, the width in 7 bits, and `INVERTED`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub struct Field(pub(super) u64, pub(super) u64);
+pub struct Field {
+    /// Up to four runs, least significant first, of 16 bits each: the lowest bit's position in 7
+    /// bits, `SCATTERED`, the width in 7 bits, and `INVERTED`.
+    packed: u64,
+    max: u64,
+    /// The runs after those, which few fields have.
+    higher: Option<&'static Field>,
+}
 
 /// Adjacent bits.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,42 +45,58 @@ const fn ones(width: u32) -> u64 {
 }
 
 impl Field {
-    pub const EMPTY: Self = Self(0, 0);
-    pub const MAX_RUNS: usize = 4;
+    pub const EMPTY: Self = Self::new(0, 0);
+    const PACKED_RUNS: usize = 4;
 
     #[inline]
     pub const fn new(low: u32, width: u32) -> Self {
         let scattered = if low % 64 + width > 64 { SCATTERED } else { 0 };
-        Self((width << 8 | low) as u64 | scattered, ones(width))
+        Self { packed: (width << 8 | low) as u64 | scattered, max: ones(width), higher: None }
     }
 
     /// Which word it is in and how far up, if it is one plain run.
     #[inline(always)]
     pub fn in_word(self) -> Option<(usize, u32)> {
-        (self.0 & SCATTERED == 0).then_some(((self.0 >> 6 & 1) as usize, self.0 as u32 & 63))
+        let packed = self.packed;
+        (packed & SCATTERED == 0).then_some(((packed >> 6 & 1) as usize, packed as u32 & 63))
     }
 
     /// The field of these runs, least significant first, unless it would pass a limit.
     pub fn of_runs(runs: impl IntoIterator<Item = Run>) -> Option<Self> {
-        let (mut packed, mut total) = (0, 0);
-        for (index, Run { low, width, is_inverted }) in runs.into_iter().enumerate() {
-            total += width;
-            if index == Self::MAX_RUNS || total > u64::BITS || low + width > u128::BITS {
-                return None;
-            }
-            packed |=
-                (u64::from(width << 8 | low) | (INVERTED * u64::from(is_inverted))) << (16 * index);
-            packed |= if index > 0 || is_inverted { SCATTERED } else { Self::new(low, width).0 };
+        Self::of_slice(&Vec::from_iter(runs))
+    }
+
+    fn of_slice(runs: &[Run]) -> Option<Self> {
+        let total: u64 = runs.iter().map(|run| u64::from(run.width)).sum();
+        if total > u64::BITS.into() || runs.iter().any(|run| run.low + run.width > u128::BITS) {
+            return None;
         }
-        Some(Self(packed, ones(total)))
+        let (own, rest) = runs.split_at(runs.len().min(Self::PACKED_RUNS));
+        let mut packed = 0;
+        for (index, &Run { low, width, is_inverted }) in own.iter().enumerate() {
+            let run = u64::from(width << 8 | low) | (INVERTED * u64::from(is_inverted));
+            let is_plain = index == 0 && !is_inverted;
+            packed |= run << (16 * index);
+            packed |= if is_plain { Self::new(low, width).packed } else { SCATTERED };
+        }
+        let higher = match rest {
+            [] => None,
+            _ => Some(&*Box::leak(Box::new(Self::of_slice(rest)?))),
+        };
+        Some(Self { packed, max: ones(total as u32), higher })
     }
 
     /// The reverse of [`Self::of_runs`].
-    pub fn runs(self) -> impl DoubleEndedIterator<Item = Run> {
-        (0..(u64::BITS - self.0.leading_zeros()).div_ceil(16)).map(move |index| {
-            let run = self.0 >> (16 * index);
+    pub fn runs(self) -> impl Iterator<Item = Run> {
+        let (mut packed, mut higher) = (self.packed, self.higher);
+        core::iter::from_fn(move || {
+            if packed == 0 {
+                Self { packed, higher, .. } = *higher?;
+            }
+            let run = packed;
+            packed >>= 16;
             let (low, width) = (run as u32 & 0x7f, run as u32 >> 8 & 0x7f);
-            Run { low, width, is_inverted: run & INVERTED != 0 }
+            Some(Run { low, width, is_inverted: run & INVERTED != 0 })
         })
     }
 
@@ -92,7 +116,7 @@ impl Field {
 
     #[inline]
     pub fn is_empty(self) -> bool {
-        self.0 == 0
+        self.packed == 0
     }
 
     #[inline]
@@ -103,7 +127,7 @@ impl Field {
     /// The largest value it holds.
     #[inline]
     pub fn max(self) -> u64 {
-        self.1
+        self.max
     }
 
     #[inline]
@@ -157,6 +181,26 @@ impl Field {
     }
 }
 
+/// One plain run, as nearly all fields are, is one number.
+impl Stored for Field {
+    #[inline]
+    fn pack(&self, out: &mut dyn Packer) {
+        self.packed.pack(out);
+        if self.in_word().is_none() {
+            (self.max, self.higher).pack(out);
+        }
+    }
+
+    fn unpack(from: &mut Unpacker) -> Self {
+        let packed = u64::unpack(from);
+        let (max, higher) = match packed & SCATTERED {
+            0 => (ones(packed as u32 >> 8), None),
+            _ => Stored::unpack(from),
+        };
+        Self { packed, max, higher }
+    }
+}
+
 /// Reads `15:12`, `7` or `31, !7, 30:25`, with the most significant run first.
 impl FromStr for Field {
     type Err = String;
@@ -178,9 +222,8 @@ impl FromStr for Field {
                 "`{text}` is not a bit field; write the high bit first, as in `15:12`"
             ));
         }
-        let field = Self::of_runs(text.rsplit(',').filter_map(run)).ok_or_else(|| {
-            format!("a field has at most {} runs and 64 bits, all below bit 128", Self::MAX_RUNS)
-        })?;
+        let field = Self::of_runs(text.rsplit(',').filter_map(run))
+            .ok_or("a field has at most 64 bits, all below bit 128")?;
         match field.runs().fold(0, |all, run| all | Self::new(run.low, run.width).mask()) {
             bits if bits.count_ones() == field.width() => Ok(field),
             _ => Err(format!("`{text}` names a bit twice")),
@@ -191,7 +234,8 @@ impl FromStr for Field {
 /// The reverse of [`FromStr`].
 impl fmt::Display for Field {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.runs().rev().enumerate().try_for_each(|(index, Run { low, width, is_inverted })| {
+        let runs = Vec::from_iter(self.runs()).into_iter().rev();
+        runs.enumerate().try_for_each(|(index, Run { low, width, is_inverted })| {
             f.write_str(if index == 0 { "" } else { ", " })?;
             f.write_str(if is_inverted { "!" } else { "" })?;
             if width == 1 { write!(f, "{low}") } else { write!(f, "{}:{low}", low + width - 1) }

@@ -87,6 +87,8 @@ pub struct Dwarf {
     pub stack_unit: i64,
     /// The register that holds where a function returns to.
     pub return_address: u32,
+    /// The register that holds a frame's address when its function starts.
+    pub stack_pointer: Option<u32>,
     pub registers: &'static [DwarfRegisters],
 }
 

@@ -179,6 +179,44 @@ pub struct Number {
     /// The values that print in decimal. The rest are hexadecimal.
     pub decimal: (i64, i64),
     pub branch: Option<Branch>,
+    /// What few numbers have, kept apart so that the others pay for none of it.
+    pub mapping: Option<&'static Mapping>,
+}
+
+/// How a number differs from what its field holds, and how it takes an address.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Store!)]
+pub struct Mapping {
+    /// It is added to what the field holds.
+    pub bias: i64,
+    /// An earlier operand's field, whose value is taken off. It may be empty.
+    pub less: Field,
+    /// The values that it cannot have.
+    pub except: &'static [(i64, i64)],
+    /// A negative value is written as its low bits, of which there are so many.
+    pub wraps: Option<u8>,
+    /// Whether a signed number may also be written as its bits.
+    pub takes_bits: bool,
+    /// What stands in place of some values.
+    pub names: &'static [(&'static str, i64)],
+    pub set: Option<RegisterSet>,
+    /// Whether it is never an address.
+    pub is_constant: bool,
+    /// Whether it holds the low bits of an address, whose others are those of its own place.
+    pub is_in_region: bool,
+    /// Whether a branch is written with its target's address, and not with a distance.
+    pub is_address: bool,
+    /// The name of what a linker puts a symbol there with.
+    pub relocation: Option<&'static str>,
+}
+
+/// Registers in braces. As a number, it has the bit of each one's index.
+#[derive(Debug, Clone, Copy, PartialEq, Store!)]
+pub struct RegisterSet {
+    pub file: &'static RegisterFile,
+    /// Those that it can have. Its field has a bit for each, the first lowest.
+    pub members: u64,
+    /// Whether three or more neighbours print as a range.
+    pub has_ranges: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Store!)]

@@ -4,7 +4,7 @@ use alloc::boxed::Box;
 use core::any::TypeId;
 use core::ops::Deref;
 
-use super::{Field, Layout, Lazy, NameMap, NameTable, RecordLayout, RegisterFile, Short, Unpacker};
+use super::{Layout, Lazy, NameMap, NameTable, RecordLayout, RegisterFile, Short, Unpacker};
 
 /// Writes an image.
 pub trait Packer {
@@ -122,7 +122,6 @@ macro_rules! Store {
 
 pub(super) use Store;
 
-Store!(Field { 0, 1 });
 Store!(NameTable { seed, text, displacements, reciprocals, slots, ends });
 
 /// References to these lead to a `static` in the image's list.

@@ -93,6 +93,7 @@ pub(crate) fn small_number(value: i64) -> Option<Short> {
 }
 
 impl Out for fmt::Formatter<'_> {}
+impl Out for alloc::string::String {}
 
 /// A reusable buffer to print into, for one line or many. It is faster than [`fmt::Display`].
 #[derive(Debug, Clone, Default)]

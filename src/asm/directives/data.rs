@@ -2,11 +2,12 @@
 
 use alloc::format;
 
+use crate::asm::Format;
 use crate::asm::fixups::{LEB_SIZE, Slot, check_fits};
 use crate::asm::program::Program;
 use crate::asm::scan::{self, out_of_range};
 use crate::asm::source::Input;
-use crate::asm::terms::{Node, Terms};
+use crate::asm::terms::{Node, Origin, Terms};
 use crate::expr::Term;
 use crate::object::SectionFlags;
 use crate::object::dwarf::leb128;
@@ -41,16 +42,27 @@ impl Program<'_> {
     }
 
     pub fn integers(&mut self, input: &mut Input<'_>, size: usize) -> Result<()> {
-        self.list(input, |this, input| {
-            let (term, span) = this.evaluator().term(&mut input.cursor)?;
-            let value = match term {
-                Term::Constant(value) => check_fits(value, size, span).map(|()| value)?,
-                Term::Deferred(term) => {
-                    this.fix_later(input, span, term, 0, Slot::Data(size as u8)).map(|()| 0)?
-                }
-            };
-            this.emit_number(&mut value.to_le_bytes()[..size], span)
+        self.list(input, |this, input| this.integer(input, size))
+    }
+
+    /// `.bytes`: numbers and strings.
+    pub fn bytes(&mut self, input: &mut Input<'_>) -> Result<()> {
+        self.list(input, |this, input| match input.cursor.peek() {
+            b'"' => this.emit(&scan::string(&mut input.cursor)?, input.head),
+            _ => this.integer(input, 1),
         })
+    }
+
+    #[inline]
+    fn integer(&mut self, input: &mut Input<'_>, size: usize) -> Result<()> {
+        let (term, span) = self.evaluator().term(&mut input.cursor)?;
+        let value = match term {
+            Term::Constant(value) => check_fits(value, size, span).map(|()| value)?,
+            Term::Deferred(term) => {
+                self.fix_later(input, span, term, 0, Slot::Data(size as u8)).map(|()| 0)?
+            }
+        };
+        self.emit_number(&mut value.to_le_bytes()[..size], span)
     }
 
     /// `.octa`, which takes plain numbers, as expressions have 64 bits.
@@ -148,6 +160,30 @@ impl Program<'_> {
         self.sections.fill(&pattern[..1], gap.ok_or_else(behind)?, span)
     }
 
+    /// `.origin address`: says where raw code is loaded.
+    pub fn load_address(&mut self, input: &mut Input<'_>) -> Result<()> {
+        let (address, span) = self.evaluator().integer(&mut input.cursor)?;
+        let here = self.sections.here();
+        if self.format != Format::Raw {
+            let error = out_of_range(input.statement(), "only raw code has an origin");
+            return Err(error.with_help("write a `.bin`, or leave the address to a linker"));
+        }
+        match self.terms.origin.address_of(here) {
+            _ if here.offset == 0 => {
+                self.terms.origin = Origin(Some((here.section, address.cast_unsigned())))
+            }
+            Some(own) if own == address => {}
+            Some(own) => {
+                let error = out_of_range(span, &format!("the address here is {own:#x}"));
+                return Err(
+                    error.with_help("this does not pad, so reserve the bytes up to it first")
+                );
+            }
+            None => return Err(out_of_range(span, "the origin must come before the code")),
+        }
+        Ok(())
+    }
+
     /// Reads an alignment in bytes. Zero means one.
     pub fn alignment(&mut self, cursor: &mut Cursor<'_>, unit: Unit) -> Result<(u64, Span)> {
         if let Unit::PowerOfTwo = unit {
@@ -174,9 +210,7 @@ impl Program<'_> {
             return Ok(());
         }
         if pattern.is_none() && self.sections[self.sections.current].is_code() {
-            let nop = self.target.code_padding();
-            self.sections.fill(&[0], gap % nop.len() as u64, span)?;
-            return self.sections.fill(&nop, gap / nop.len() as u64, span);
+            return self.pad_code(gap, span);
         }
         if !gap.is_multiple_of(size as u64) {
             return Err(out_of_range(

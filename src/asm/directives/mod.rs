@@ -91,6 +91,7 @@ directives! { |this: &mut Program<'_>, input: &mut Input<'_>|
     }
     Data {
         ".byte" => this.integers(input, 1),
+        ".bytes" => this.bytes(input),
         ".short" | ".2byte" | ".value" | ".hword" => this.integers(input, 2),
         ".long" | ".4byte" | ".int" => this.integers(input, 4),
         ".quad" | ".8byte" => this.integers(input, 8),
@@ -115,6 +116,10 @@ directives! { |this: &mut Program<'_>, input: &mut Input<'_>|
     }
     Placement {
         ".org" => this.origin(input),
+        ".origin" => this.load_address(input),
+        ".processor" => this.processor(input),
+        ".pushprocessor" => this.push_processor(),
+        ".popprocessor" => this.pop_processor(input),
         ".reloc" => this.relocation(input),
     }
     Opening {
@@ -166,13 +171,19 @@ impl Program<'_> {
     /// Obeys the directive `word`, and leaves the cursor at the end of its last line.
     #[inline(never)]
     pub fn directive(&mut self, input: &mut Input<'_>, word: &str) -> Result<()> {
+        self.dialect_directive(input, word).unwrap_or_else(|| self.common_directive(input, word))
+    }
+
+    /// As [`Self::directive`], whatever the dialect says.
+    #[inline]
+    pub fn common_directive(&mut self, input: &mut Input<'_>, word: &str) -> Result<()> {
         let result = obey(self, input, word)
             .or_else(|| self.extend(|extension, this| extension.obey(this, input, word)));
         if let Some(result) = result {
             return result;
         }
         if word.len() <= LONGEST && word.bytes().any(|byte| byte.is_ascii_uppercase()) {
-            return self.directive(input, &word.to_ascii_lowercase());
+            return self.common_directive(input, &word.to_ascii_lowercase());
         }
         if word.starts_with(FRAME_PREFIX) {
             return self.debug_directive(input, |this, input, facts| {
@@ -186,9 +197,16 @@ impl Program<'_> {
         if let Some(layout) = records.iter().find(|layout| layout.end() == word) {
             return Err(stray(input, layout.begin()));
         }
+        if self.dialect_directives().any(|own| own == word) {
+            scan::rest_of_statement(&mut input.cursor);
+            let message = format!("this `{word}` is not supported");
+            return Err(Error::new(ErrorKind::Unsupported, input.statement(), message));
+        }
         let message = format!("`{}` is not a directive or a macro", input.text(input.head));
         let known = KINDS.iter().chain(self.platform.directives()).map(|it| it.0);
-        let known = known.chain(records.iter().map(|layout| layout.begin()));
+        let known = known
+            .chain(records.iter().map(|layout| layout.begin()))
+            .chain(self.dialect_directives());
         let error = Error::new(ErrorKind::UnknownName, input.head, message);
         Err(self.unknown_word(error.suggesting(word, known), word))
     }

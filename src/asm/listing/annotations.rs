@@ -8,6 +8,7 @@ use core::fmt::{self, Write};
 use core::ops::Range;
 
 use super::outline::Outline;
+use super::pins::Pins;
 use super::warning::Warnings;
 use crate::object::RelocationKind;
 use crate::object::dwarf::lines::Loc;
@@ -67,6 +68,7 @@ pub struct Annotations<'a> {
     /// Whether the section says that it holds only strings.
     pub is_text: bool,
     pub labels: Labels,
+    pub pins: Pins,
     /// One for each line of code, in order.
     pub outlines: Vec<Outline>,
     pub list: Vec<(u64, Annotation)>,
@@ -76,13 +78,19 @@ pub struct Annotations<'a> {
 
 impl<'a> Annotations<'a> {
     pub fn new(data: &'a [u8], section: Option<&'a str>, prefix: String) -> Self {
-        let labels = Labels { prefix, bits: vec![0; data.len() / 64 + 2], names: BTreeMap::new() };
+        let labels = Labels {
+            prefix,
+            origin: 0,
+            bits: vec![0; data.len() / 64 + 2],
+            names: BTreeMap::new(),
+        };
         Self {
             data,
             section,
             address: 0,
             is_text: false,
             labels,
+            pins: Pins::default(),
             outlines: Vec::new(),
             list: Vec::new(),
             anchors: BTreeMap::new(),
@@ -100,6 +108,8 @@ impl<'a> Annotations<'a> {
 /// The places that something refers to. One with no symbol is named after its offset.
 pub struct Labels {
     prefix: String,
+    /// It is added to the offset in a name.
+    pub origin: u64,
     /// A bit for each byte, which is all the memory that a label takes.
     bits: Vec<u64>,
     /// The local symbols, which serve as labels.
@@ -129,7 +139,7 @@ impl Labels {
     pub fn write(&self, offset: u64, out: &mut impl Write) {
         _ = match self.names.get(&offset) {
             Some(name) => out.write_str(name),
-            None => write!(out, "{}{offset:x}", self.prefix),
+            None => write!(out, "{}{:x}", self.prefix, self.origin.wrapping_add(offset)),
         };
     }
 

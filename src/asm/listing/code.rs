@@ -94,15 +94,20 @@ impl SectionPrinter<'_, '_> {
                     label.as_str()
                 });
             let symbol = operand.or(target);
-            is_text = high.print(instruction, symbol, out).portable || !options.portable;
+            let printed = match symbol.filter(|_| self.annotations.pins.has(offset)) {
+                Some(label) => instruction.print_pinned(out, label),
+                None => high.print(instruction, symbol, out),
+            };
+            is_text = printed.portable || !options.portable;
             if !is_text {
                 out.truncate(start);
-                _ = write!(out, "{} // ", instruction.arch().data(decoded.bytes));
+                write_data(&instruction.arch().data(decoded.bytes), self.printer.hex_prefix, out);
+                _ = write!(out, " {} ", self.printer.comment);
                 high.print(instruction, symbol, out);
             }
             high.step(instruction);
         } else {
-            _ = write!(out, "{decoded}");
+            write_data(decoded, self.printer.hex_prefix, out);
         }
         is_text
     }
@@ -119,13 +124,15 @@ impl SectionPrinter<'_, '_> {
     fn comment(&mut self, bytes: Range<usize>, line_start: usize) {
         let (out, options) = (&mut self.printer.out, self.printer.options);
         let gap = COMMENT_COLUMN.saturating_sub(out.len() - line_start);
-        _ = write!(out, "{:gap$} //", "");
+        _ = write!(out, "{:gap$} {}", "", self.printer.comment);
         if options.addresses {
             _ = write!(out, " {:08x}:", self.annotations.address.wrapping_add(bytes.start as u64));
         }
-        for word in self.annotations.data[bytes].chunks(4).filter(|_| options.bytes) {
-            out.push_str(" ");
-            word.iter().rev().for_each(|byte| _ = write!(out, "{byte:02X}"));
+        for word in self.annotations.data[bytes]
+            .chunks(self.printer.word_size.min(8))
+            .filter(|_| options.bytes)
+        {
+            _ = write!(out, " {:01$X}", self.printer.byte_order.read(word), 2 * word.len());
         }
     }
 
@@ -171,6 +178,11 @@ impl SectionPrinter<'_, '_> {
         };
         takes_symbol(instruction, self.printer.options.portable).then_some(text)
     }
+}
+
+#[cold]
+fn write_data(data: &Decoded<'_>, hex_prefix: &str, out: &mut Line) {
+    out.push_str(&format!("{data}").replace("0x", hex_prefix));
 }
 
 fn decode<'a>(arch: &'static Arch, code: &'a [u8], offset: usize) -> Decoded<'a> {

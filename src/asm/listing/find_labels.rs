@@ -38,7 +38,7 @@ pub fn in_code(
                     format_args!("the processor gets this distance wrong, so it stays a number");
                 annotations.warn(warnings, offset, message);
             }
-            Some(distance) => branch(offset, distance, annotations, warnings),
+            Some(distance) => branch(offset, instruction, distance, annotations, warnings),
             None => {}
         }
         tracker.step(offset, instruction, &mut |finding| record(finding, annotations, warnings));
@@ -60,13 +60,17 @@ pub fn target(data: &[u8], from: usize, distance: i64) -> Option<usize> {
 
 fn branch(
     offset: usize,
+    instruction: &Instruction,
     distance: i64,
     annotations: &mut Annotations<'_>,
     warnings: &mut Warnings,
 ) {
     match target(annotations.data, offset, distance) {
         _ if annotations.anchors.contains_key(&offset) => {}
-        Some(target) => annotations.labels.add(target),
+        Some(target) => {
+            annotations.labels.add(target);
+            annotations.pins.note(offset, instruction, distance);
+        }
         // Raw code is often a fragment, whose branches are bound to leave it.
         None if annotations.section.is_none() => {}
         None => annotations.warn(

@@ -19,6 +19,7 @@ mod high_notes;
 mod lines;
 pub(crate) mod names;
 mod outline;
+mod pins;
 mod printer;
 pub(crate) mod program;
 mod text_cache;
@@ -44,6 +45,8 @@ pub struct Options {
     pub addresses: bool,
     /// Shows each instruction's words in a comment.
     pub bytes: bool,
+    /// Where raw code is loaded. An object has its own addresses.
+    pub origin: Option<u64>,
     /// Decodes and prints every instruction anew. It is for tests, and changes only the speed.
     #[doc(hidden)]
     pub is_uncached: bool,
@@ -57,11 +60,18 @@ pub fn write_raw(
     out: &mut dyn io::Write,
 ) -> io::Result<alloc::vec::Vec<Warning>> {
     let mut warnings = Warnings::default();
-    let mut annotations = Annotations::new(code, None, ".L".into());
+    let label = arch.dialect().map_or(".L", |dialect| dialect.label);
+    let mut annotations = Annotations::new(code, None, label.into());
+    (annotations.address, annotations.labels.origin) = [options.origin.unwrap_or(0); 2].into();
     find_labels::in_code(arch, 0..code.len(), options, &mut annotations, &mut warnings);
     let mut printer = Printer::new(arch, options, out, warnings);
     if let Some(target) = Target::new(arch).ok().filter(|_| !arch.is_in_usual_edition()) {
         printer.out.push_str(&printer.platform.target_lines(&target, false));
+    }
+    if let Some(address) = options.origin {
+        let directive = arch.dialect().map_or(".origin", |dialect| dialect.spelling(".origin"));
+        let hex = printer.hex_prefix;
+        printer.line(format_args!("\t{directive} {hex}{address:x}"));
     }
     let mut section = printer.section(annotations);
     section.code(arch, 0..code.len())?;

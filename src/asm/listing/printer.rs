@@ -26,6 +26,13 @@ pub struct Printer<'a> {
     pub platform: &'static dyn Platform,
     pub byte_order: ByteOrder,
     pub format: &'static CodeObject,
+    /// What starts a comment, and a hexadecimal number.
+    pub comment: &'static str,
+    pub hex_prefix: &'static str,
+    /// What the dialect has for the address of a line.
+    here: Option<&'static str>,
+    /// How many bytes a comment shows as one number.
+    pub word_size: usize,
     pub warnings: Warnings,
     pub high: HighNotes,
     pub cache: TextCache,
@@ -44,8 +51,16 @@ impl<'a> Printer<'a> {
         warnings: Warnings,
     ) -> Self {
         let mode = arch.modes().first().and_then(Arch::mode);
+        let (dialect, mut out) = (arch.dialect(), Line::new());
+        for line in dialect.into_iter().flat_map(|dialect| dialect.preamble) {
+            _ = writeln!(out, "\t{line}");
+        }
         Self {
-            out: Line::new(),
+            out,
+            comment: dialect.map_or("//", |dialect| dialect.comment()),
+            hex_prefix: dialect.and_then(|it| it.expressions.hex_prefix()).unwrap_or("0x"),
+            here: dialect.and_then(|it| it.expressions.here),
+            word_size: dialect.map_or(4, |_| arch.word_size()),
             options,
             platform: <dyn Platform>::of(arch),
             byte_order: arch.byte_order(),
@@ -91,6 +106,7 @@ impl<'a> Printer<'a> {
 
     pub fn section<'s>(&'s mut self, mut annotations: Annotations<'s>) -> SectionPrinter<'s, 'a> {
         annotations.list.sort_by_key(|(offset, annotation)| (*offset, annotation.rank()));
+        annotations.pins.settle();
         let next_label = annotations.labels.first_in(0..usize::MAX).unwrap_or(usize::MAX);
         SectionPrinter {
             printer: self,
@@ -132,6 +148,7 @@ impl SectionPrinter<'_, '_> {
     /// Defines the symbols and labels within `range`, and returns the indices of its annotations.
     pub fn open(&mut self, range: Range<u64>) -> Range<usize> {
         let (out, first) = (&mut self.printer.out, self.next_annotation);
+        let here = self.printer.here;
         let within =
             self.annotations.list[first..].iter().take_while(|(offset, _)| *offset < range.end);
         for (offset, annotation) in within {
@@ -142,16 +159,18 @@ impl SectionPrinter<'_, '_> {
                     writeln!(out, "\t.p2align {}", align.ilog2())
                 }
                 Annotation::Symbol { name, directives } => {
-                    out.write_str(directives).and(define(out, name, ahead))
+                    out.write_str(directives).and(define(out, name, ahead, here))
                 }
-                Annotation::Warning(message) => writeln!(out, "\t// warning: {message}"),
+                Annotation::Warning(message) => {
+                    writeln!(out, "\t{} warning: {message}", self.printer.comment)
+                }
                 _ => Ok(()),
             };
             self.next_annotation += 1;
         }
         while self.next_label != usize::MAX && (self.next_label as u64) < range.end {
             let (labels, offset) = (&self.annotations.labels, self.next_label as u64);
-            _ = define(out, &labels.name(offset), Plus((offset - range.start).cast_signed()));
+            _ = define(out, &labels.name(offset), Plus((offset - range.start).cast_signed()), here);
             self.next_label =
                 labels.first_in(self.next_label + 1..usize::MAX).unwrap_or(usize::MAX);
         }
@@ -200,10 +219,11 @@ impl SectionPrinter<'_, '_> {
 }
 
 /// A quoted name never starts a line, where an assembler might still take it for a directive.
-fn define(out: &mut Line, name: &str, ahead: Plus) -> fmt::Result {
-    if ahead.0 == 0 && !name.starts_with('"') {
-        writeln!(out, "{name}:")
-    } else {
-        writeln!(out, "\t.set {name}, .{ahead}")
+fn define(out: &mut Line, name: &str, ahead: Plus, here: Option<&str>) -> fmt::Result {
+    match (name.starts_with('"'), ahead.0, here) {
+        (false, 0, _) => writeln!(out, "{name}:"),
+        // An assembler with its own mark for that is not of GNU's family, and may have no `.set`.
+        (false, _, Some(here)) => writeln!(out, "{name} = {here}{ahead}"),
+        _ => writeln!(out, "\t.set {name}, .{ahead}"),
     }
 }

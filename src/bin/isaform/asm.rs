@@ -40,6 +40,9 @@ pub struct Options {
     /// What to write [default: as the name of OUT ends, or else `o`]
     #[arg(long, value_name = "KIND")]
     emit: Option<Kind>,
+    /// The address that raw code is loaded at
+    #[arg(long, value_name = "ADDRESS", value_parser = parse_address)]
+    origin: Option<u64>,
     /// A folder to search for `.include` and `.incbin`
     #[arg(short = 'I', long = "include", value_name = "DIR")]
     folders: Vec<PathBuf>,
@@ -75,6 +78,13 @@ pub fn parse_definition(text: &str) -> isaform::Result<(String, i64)> {
     cursor.expect_end_of_text().map(|()| (name.into(), value))
 }
 
+pub fn parse_address(text: &str) -> isaform::Result<u64> {
+    let text = text.strip_prefix('$').map_or_else(|| text.into(), |digits| format!("0x{digits}"));
+    let mut cursor = Cursor::new(&text);
+    let value = expr::parse_constant(&mut cursor, &mut NoSymbols)?;
+    cursor.expect_end_of_text().map(|()| value.cast_unsigned())
+}
+
 /// Lets a source include files, none of which can then be an output.
 pub fn include_from(assembler: Assembler, folders: &[PathBuf]) -> Assembler {
     assembler.include_from(folders).on_include(|name| output::protect(name.as_ref(), name.as_ref()))
@@ -86,6 +96,9 @@ pub fn run(options: &Options) -> Outcome {
         Kind::O => (Format::Relocatable, "o"),
         Kind::Co => (Format::Loadable, "co"),
     };
+    if options.origin.is_some() && format != Format::Raw {
+        return Err(Failure::Usage("`--origin` is for raw code, so write a .bin".into()));
+    }
     let assembler = options.assembler()?;
     let batch = options.batch()?;
     let is_object = |file: &PathBuf| file.extension().is_some_and(|it| it == "o");
@@ -185,6 +198,9 @@ impl Options {
         }
         if self.debug {
             assembler = assembler.debug_lines(std::env::current_dir()?.to_string_lossy());
+        }
+        if let Some(address) = self.origin {
+            assembler = assembler.origin(address);
         }
         if let Some(mebibytes) = self.max_expansion {
             assembler = assembler.max_expansion(mebibytes.saturating_mul(1 << 20));

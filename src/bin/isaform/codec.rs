@@ -27,11 +27,19 @@ pub fn encode(options: &Options) -> Outcome {
     let arch = options.target.resolve()?;
     // Each sort of warning is shown once, at its first line.
     let mut warnings = Vec::new();
+    let comments = arch.dialect().map_or(&[][..], |dialect| dialect.comments);
     let outcome = answer(&options.read()?, |line, number| {
-        let instruction = arch.parse(line)?;
-        let warning = instruction.warning().filter(|it| !warnings.iter().any(|(_, old)| old == it));
-        warnings.extend(warning.map(|warning| (number, warning)));
-        Ok(Hex(instruction.to_bytes()).to_string())
+        if comments.iter().any(|mark| line.trim_start().starts_with(mark)) {
+            return Ok(String::new());
+        }
+        let mut bytes = Vec::new();
+        for instruction in arch.expand(line)? {
+            let warning =
+                instruction.warning().filter(|it| !warnings.iter().any(|(_, old)| old == it));
+            warnings.extend(warning.map(|warning| (number, warning)));
+            instruction.append_to(&mut bytes);
+        }
+        Ok(Hex(bytes).to_string())
     });
     for (number, warning) in warnings {
         io::remark("warning", format!("{}:{number}: {warning}", options.input.name().display()));

@@ -20,6 +20,9 @@ pub struct Options {
     /// The input is bare code, not an ELF file
     #[arg(long, conflicts_with = "entry")]
     raw: bool,
+    /// The address that the bare code is loaded at
+    #[arg(long, value_name = "ADDRESS", requires = "raw", value_parser = super::asm::parse_address)]
+    origin: Option<u64>,
     /// Write only what llvm-mc reads; anything else becomes data, with its text in a comment
     #[arg(long)]
     portable: bool,
@@ -40,6 +43,7 @@ fn disassemble(options: &Options, job: &Job) -> Outcome {
     let mut style = listing::Options::default();
     (style.portable, style.addresses, style.bytes) =
         (options.portable, options.addresses, options.bytes);
+    style.origin = options.origin;
     let warnings = if options.raw {
         let code = input.bytes()?;
         let arch = options.target.resolve_for(&code)?;

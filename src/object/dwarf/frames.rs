@@ -299,4 +299,7 @@ fn write_common(frame: &Frame, purpose: Purpose, out: &mut Writer) {
             out.bytes(&[1, DW_EH_PE_pcrel.0 | DW_EH_PE_sdata4.0]);
         }
     }
+    if let Some(register) = frame.facts.stack_pointer {
+        out.byte(DW_CFA_def_cfa.0).unsigned(register).unsigned(0_u8);
+    }
 }

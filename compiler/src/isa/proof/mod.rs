@@ -39,6 +39,17 @@ pub(super) fn prove(cx: Context<'_>, rows: &Rows<'_>, processors: &[Processor]) 
     for (index, siblings) in tables.values().enumerate() {
         prover.table(siblings, index == 0);
     }
+    let arch = processors.first()?.usual();
+    for text in cx.schema.dialect.iter().flat_map(|dialect| &dialect.padding) {
+        if let Some(error) = processors
+            .iter()
+            .map(|it| it.usual().parse(text.get_ref()).err())
+            .reduce(Option::and)?
+        {
+            cx.report
+                .error(text.span(), format!("this is no {arch} instruction: {}", error.message()));
+        }
+    }
     Some(())
 }
 
@@ -47,7 +58,7 @@ struct Prover<'a> {
     rows: &'a Rows<'a>,
     pieces: Pieces,
     /// The shapes that have been tried, by address, each with how its mnemonic is parsed.
-    tried: HashSet<(*const Shape, *const Shape, usize)>,
+    tried: HashSet<(*const Shape, *const Shape, usize, &'static [u16])>,
     /// The pairs of pieces that have been tried, by their `kind`.
     pairs: HashSet<(u64, u64)>,
 }
@@ -82,8 +93,12 @@ impl Prover<'_> {
                 let arch = siblings.iter().find(|arch| arch.has(shape));
                 let Some(arch) = arch.filter(|_| !shape.is_input_only) else { continue };
                 let parser = if form.rivals.have_other_syntax() { shape } else { all[0].1 };
-                if self.tried.insert((shape, parser, form.rivals.fewest_operands()))
-                    && !self.hides_trailer(arch, form, shape)
+                if self.tried.insert((
+                    shape,
+                    parser,
+                    form.rivals.fewest_operands(),
+                    readings(arch, index),
+                )) && !self.hides_trailer(arch, form, shape)
                 {
                     self.form(arch, index, form, shape);
                 }
@@ -179,7 +194,15 @@ impl Prover<'_> {
         form: Form,
         shape: &'static Shape,
     ) -> Option<()> {
-        let pieces = self.pieces.of(form, shape);
+        // What a contested phrase does with a value says nothing of another phrase.
+        let book = arch.isa.phrasebook;
+        let is_contested = |&reading: &u16| {
+            book.is_some_and(|it| {
+                it.phrases[usize::from(it.readings[usize::from(reading)].phrase)].is_contested
+            })
+        };
+        let own = readings(arch, index).iter().any(is_contested).then_some(index);
+        let pieces = self.pieces.of(form, shape, own);
         let mut subject = Subject { arch, form, shape, pieces: &pieces, base: form.bits };
         let mut combinations = (0..ATTEMPTS).map(|attempt| subject.combination(attempt));
         let is_own = |bits: &u128| subject.decode(*bits).is_some_and(|it| it.form_index() == index);
@@ -257,7 +280,14 @@ impl Prover<'_> {
         let failure = match subject.arch.parse(&text) {
             Err(error) => Failure::Refused(error),
             Ok(other) if other != instruction => Failure::Became(other),
-            Ok(_) if is_misleading(&text) => Failure::Misleading,
+            Ok(_)
+                if is_misleading(
+                    &text,
+                    !readings(subject.arch, instruction.form_index()).is_empty(),
+                ) =>
+            {
+                Failure::Misleading
+            }
             Ok(_) => return Some(()),
         };
         let outcome = match &failure {
@@ -309,7 +339,7 @@ impl Prover<'_> {
 impl Subject<'_> {
     fn decode(&self, bits: u128) -> Option<Instruction> {
         let bits = bits & !self.shape.fixed | self.form.bits & self.shape.fixed;
-        self.arch.decode(&Instruction::padded(bits)).ok()
+        self.arch.decode_bits(bits)
     }
 
     /// A typical value for each piece: the first ones at first, and then others.
@@ -342,9 +372,14 @@ impl Subject<'_> {
     }
 }
 
-/// Whether `:` or `=` follows the mnemonic.
-fn is_misleading(text: &str) -> bool {
+/// The readings that print the form with this index, if it is written by phrases.
+fn readings(arch: &Arch, form: u16) -> &'static [u16] {
+    arch.isa.phrasebook.map_or(&[], |book| book.of_forms[usize::from(form)])
+}
+
+/// Whether `:` or `=` follows the first word. The assembler tries phrases before assignments.
+fn is_misleading(text: &str, is_phrase: bool) -> bool {
     let mut cursor = Cursor::new(text);
     cursor.name();
-    matches!(cursor.peek(), b':' | b'=')
+    cursor.peek() == b':' || cursor.peek() == b'=' && !is_phrase
 }

@@ -101,13 +101,14 @@ impl Pieces {
         Self { numbered_words: isa.words.names().filter(is_numbered).collect(), ..Self::default() }
     }
 
-    pub fn of(&mut self, form: Form, shape: &'static Shape) -> Vec<Piece> {
+    /// With `own`, no piece is like that of a form with another such number.
+    pub fn of(&mut self, form: Form, shape: &'static Shape, own: Option<u16>) -> Vec<Piece> {
         let mut pieces = Vec::new();
         // What a piece depends on may be fixed or spare, and rivals can read it in their own way.
         let surroundings = |piece: &Piece| {
             let (fixed, spare) = (piece.mask & shape.fixed, piece.mask & !shape.owned);
             let rivals = form.rivals.have_other_syntax().then_some(std::ptr::from_ref(shape));
-            (fixed, fixed & form.bits, spare, shape.syntax, rivals)
+            (fixed, fixed & form.bits, spare, shape.syntax, rivals, own)
         };
         for (index, &slot) in shape.slots.iter().enumerate() {
             let piece = self
@@ -270,12 +271,27 @@ fn layout_values(field: Field, layout: &Layout, values: &mut Values) {
 
 /// The ends of its range, with and without a sign.
 fn number_values(field: Field, number: &Number, values: &mut Values) {
-    let Number { sign, scale, max, decimal, .. } = number;
+    let Number { sign, scale, max, decimal, mapping, .. } = number;
     let largest = max.map(|max| (max / i64::from(*scale)).cast_unsigned());
     let edges =
         [0, 1, field.max() >> 1, (field.max() >> 1) + 1, field.max()].into_iter().chain(largest);
-    let key = hash((discriminant(sign), scale, max, decimal, field.width()));
+    let key = hash((
+        discriminant(sign),
+        scale,
+        max,
+        decimal,
+        field.width(),
+        mapping.map(std::ptr::from_ref),
+    ));
     values.add(key, edges.map(|value| Patch::of(field, value)));
+    // The operand that it depends on may come after it, or be none at all.
+    if let Some(mapping) = mapping {
+        let held =
+            |value: i64| (value.wrapping_sub(mapping.bias) / i64::from(*scale)).cast_unsigned();
+        let named = mapping.names.iter().map(|&(_, value)| Patch::of(field, held(value)));
+        let beside = Patch::of(field, field.max()).and(Patch::of(mapping.less, 1));
+        values.groups.push((key ^ 1, named.chain([beside]).collect()));
+    }
 }
 
 fn coded(numbered_words: &[&str], slot: &OperandSlot, codes: &Codes, values: &mut Values) {

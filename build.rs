@@ -14,9 +14,10 @@ fn main() -> io::Result<()> {
         true => String::new(),
         false => format!(", only = {features:?}"),
     };
+    let untyped = if features.contains(&"typed") { "" } else { "untyped " };
     let folder = env::current_dir()?.join("defs").display().to_string();
     let source = format!(
-        r#"isaform_macros::define!("defs"{only});
+        r#"isaform_macros::define!({untyped}"defs"{only});
 
         #[doc(hidden)]
         #[macro_export]

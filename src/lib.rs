@@ -11,7 +11,8 @@
 //! | To | Start at |
 //! |---|---|
 //! | Parse, print, encode and decode instructions | [`Arch`], [`Instruction`] |
-//! | Build one from typed values | [`Statement`] |
+//! | Build one from values, or `match` on one | A folder's module `typed`; [`Statement`] |
+//! | Build code with labels | [`CodeBuilder`], and a folder's `asm!` |
 //! | Read and write immediates and kernel descriptors | [`layout`] |
 //! | Assemble and list whole programs | `asm`, `object` |
 //! | Schedule code, and insert or check its waits | `ir` |
@@ -51,10 +52,10 @@ pub mod text;
 use isaform_core::syntax;
 #[doc(inline)]
 pub use isaform_core::{
-    Access, Arch, Argument, ByteOrder, Class, Decoded, Decoder, Encoding, Error, ErrorKind, Fixup,
-    FixupPlace, Half, Instruction, List, Literal, LiteralSize, Mnemonic, Modifier, Opcode, Operand,
-    PlacedOperand, Printed, Register, RegisterFile, Registry, Result, Role, Span, Statement,
-    Timing, Value, expr, high_bits, layout,
+    Access, Arch, Argument, ByteOrder, Class, CodeBuilder, Decoded, Decoder, Encoding, Error,
+    ErrorKind, Fixup, FixupPlace, Half, Instruction, Label, List, Literal, LiteralSize, Mnemonic,
+    Modifier, Opcode, Operand, PlacedOperand, Printed, Register, RegisterFile, Registry, Result,
+    Role, Span, Statement, Timing, Value, expr, high_bits, layout, typed,
 };
 #[doc(hidden)]
 pub use isaform_core::{inst, table};
@@ -69,8 +70,8 @@ pub use isaform_macros as macros;
 ///
 /// A folder may extend those beside it, and the built-in ones.
 ///
-/// Each folder becomes a module of its name, with its `ARCH`, its `Op` enum, its register files and
-/// a type for each layout. `ARCHITECTURES` lists every processor.
+/// Each folder becomes a module of its name, with its `ARCH`, its `Op` enum, its register files,
+/// a type for each layout, the module `typed` and the macro `asm!`. `ARCHITECTURES` lists every processor.
 ///
 /// An edited file is noticed. For a new one, have `build.rs` print `cargo::rerun-if-changed=defs`.
 #[macro_export]

@@ -17,6 +17,9 @@ pub mod table;
 pub mod text;
 
 pub use error::{Error, ErrorKind, Result, Span};
+#[doc(inline)]
+pub use inst::typed;
+pub use inst::typed::{CodeBuilder, Label};
 pub use inst::{
     Arch, Decoded, Decoder, Encoding, Fixup, FixupPlace, Instruction, Literal, Mnemonic, Opcode,
     PlacedOperand, Printed, Registry, Role, Statement,

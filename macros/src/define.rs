@@ -9,14 +9,17 @@ use syn::parse::{Parse, ParseStream};
 use syn::{LitStr, Token};
 
 use crate::image::ImageWriter;
-use crate::{instruction_set, layouts};
+use crate::{asm, instruction_set, layouts, typed};
 
 syn::custom_keyword!(only);
 syn::custom_keyword!(built_in);
+syn::custom_keyword!(untyped);
 
-/// `"folder"`, or `"folder", only = ["name", …]`. `isaform::define!` puts `built_in "path"` first.
+/// `"folder"`, or `"folder", only = ["name", …]`. `isaform::define!` puts `built_in "path"` first,
+/// and `untyped` there leaves out each folder's `typed`.
 pub struct Input {
     built_in: Option<PathBuf>,
+    is_typed: bool,
     pub root: LitStr,
     /// The folders with processors that are wanted, if not all are.
     only: Option<Vec<String>>,
@@ -26,31 +29,34 @@ impl Parse for Input {
     fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
         let built_in = input.parse::<Option<built_in>>()?.map(|_| input.parse::<LitStr>());
         let built_in = built_in.transpose()?.map(|path| path.value().into());
+        let is_typed = input.parse::<Option<untyped>>()?.is_none();
         let root = input.parse()?;
         if input.parse::<Option<Token![,]>>()?.is_none() || input.is_empty() {
-            return Ok(Self { built_in, root, only: None });
+            return Ok(Self { built_in, is_typed, root, only: None });
         }
         input.parse::<only>()?;
         input.parse::<Token![=]>()?;
         let list;
         syn::bracketed!(list in input);
         let names = list.parse_terminated(<LitStr as Parse>::parse, Token![,])?;
-        Ok(Self { built_in, root, only: Some(names.iter().map(LitStr::value).collect()) })
+        Ok(Self { built_in, is_typed, root, only: Some(names.iter().map(LitStr::value).collect()) })
     }
 }
 
 /// `caller` is the file that calls the macro.
-pub fn expand(Input { built_in, root, only }: &Input, caller: Option<PathBuf>) -> TokenStream {
+pub fn expand(input: &Input, caller: Option<PathBuf>) -> TokenStream {
+    let Input { built_in, is_typed, root, only } = input;
     let built_in = built_in.as_deref().and_then(|path| {
         Some(Source::Disk { base: path.parent()?.into(), root: path.file_name()?.into() })
     });
-    let Compilation { files, outcome } =
-        compile(&locate(&root.value(), caller), built_in.as_ref(), only.as_deref());
+    let own = locate(&root.value(), caller);
+    let sources = Vec::from_iter([&own].into_iter().chain(&built_in));
+    let Compilation { files, outcome } = compile(&own, built_in.as_ref(), only.as_deref());
     // Makes the compiler, and so Cargo, depend on each file.
     let files = files.iter().map(|path| path.display().to_string());
     let tracked = quote! { #(const _: &[u8] = include_bytes!(#files);)* };
     let outcome = outcome.map_err(|faults| faults.iter().map(ToString::to_string).collect());
-    match outcome.and_then(|definitions| modules(&definitions)) {
+    match outcome.and_then(|definitions| modules(&definitions, &sources, *is_typed)) {
         Ok(items) => quote! { #tracked #items },
         Err(messages) => {
             let errors =
@@ -81,14 +87,22 @@ fn locate(root: &str, caller: Option<PathBuf>) -> Source {
     Source::Disk { base: base.unwrap_or_default(), root: root.into() }
 }
 
-fn modules(definitions: &Definitions) -> Result<TokenStream, Vec<String>> {
+fn modules(
+    definitions: &Definitions,
+    sources: &[&Source],
+    is_typed: bool,
+) -> Result<TokenStream, Vec<String>> {
     let mut image = ImageWriter::default();
     let (mut items, mut processors) = (Vec::new(), Vec::new());
     for own in &definitions.modules {
         let name = syn::parse_str::<Ident>(&own.name.replace('-', "_")).map_err(|_| {
             vec![format!("the folder `{}` needs a name that a module can have", own.name)]
         })?;
-        items.push(module(&name, own, &mut image));
+        let api = own.processors.first().map(|arch| {
+            let typed = is_typed.then(|| typed::expand(arch, &mut image));
+            asm::declare(own, sources).into_iter().chain(typed.into_iter().flatten()).collect()
+        });
+        items.push(module(&name, own, api, &mut image));
         processors
             .extend((0..own.processors.len()).map(|index| quote! { #name::PROCESSORS[#index] }));
     }
@@ -102,7 +116,12 @@ fn modules(definitions: &Definitions) -> Result<TokenStream, Vec<String>> {
     })
 }
 
-fn module(name: &Ident, module: &Module, image: &mut ImageWriter) -> TokenStream {
+fn module(
+    name: &Ident,
+    module: &Module,
+    api: Option<TokenStream>,
+    image: &mut ImageWriter,
+) -> TokenStream {
     let doc = format!("What the definitions in `{}` expand to.", module.name);
     let layouts = layouts::expand(&module.layouts, image);
     let instructions = instruction_set::expand(&module.processors, image);
@@ -120,6 +139,7 @@ fn module(name: &Ident, module: &Module, image: &mut ImageWriter) -> TokenStream
             use super::statics;
             #layouts
             #instructions
+            #api
             #(#tables)*
         }
     }

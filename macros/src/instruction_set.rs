@@ -167,7 +167,7 @@ fn opcodes(arch: &'static Arch) -> TokenStream {
 }
 
 /// Camel case, except where that would give two mnemonics one name or a keyword.
-fn variants(arch: &'static Arch) -> Vec<Ident> {
+pub fn variants(arch: &'static Arch) -> Vec<Ident> {
     let mut taken =
         std::collections::HashSet::from(["Self".to_owned(), "Op".to_owned(), "Opcode".to_owned()]);
     let variant = |opcode: Opcode| {

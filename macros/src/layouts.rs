@@ -109,6 +109,20 @@ fn immediate(Documented { layout, doc }: &Documented<Layout>, table: &TokenStrea
             }
         }
 
+        impl ::core::convert::From<#name> for i64 {
+            #[inline]
+            fn from(immediate: #name) -> Self {
+                immediate.0 as i64
+            }
+        }
+
+        impl ::core::convert::From<#name> for ::isaform::Value {
+            #[inline]
+            fn from(immediate: #name) -> Self {
+                Self::Integer(immediate.0 as i64)
+            }
+        }
+
         impl ::core::default::Default for #name {
             fn default() -> Self {
                 Self(Self::LAYOUT.default_in(::isaform::layout::Style::#style) as #bits)

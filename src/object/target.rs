@@ -353,9 +353,7 @@ impl Target {
 
     /// The bytes that alignment repeats in code.
     pub fn code_padding(&self) -> [u8; 4] {
-        let mut bytes = self.format.padding.to_le_bytes();
-        self.arch.byte_order().arrange(&mut bytes);
-        bytes
+        self.arch.code_padding()
     }
 }
 

@@ -61,6 +61,7 @@ mod support;
 mod timeline;
 mod tutorial;
 #[cfg(feature = "all-architectures")]
+mod typed;
 mod verifier;
 #[cfg(feature = "all-architectures")]
 mod wait_rules;

@@ -86,6 +86,14 @@ impl Arch {
         self.code_object.map(Lazy::force)
     }
 
+    /// The word that pads code, in memory order.
+    #[doc(hidden)]
+    pub fn code_padding(&self) -> [u8; 4] {
+        let mut bytes = self.code_object().map_or(0, |it| it.padding).to_le_bytes();
+        self.byte_order().arrange(&mut bytes);
+        bytes
+    }
+
     /// Unpacks now the tables that parsing, encoding, decoding and printing would unpack as they
     /// came to need them. After this, those allocate only to report an error.
     pub fn preload(&self) {

@@ -22,6 +22,7 @@ mod rivals;
 mod role;
 mod statement;
 mod trailer;
+pub mod typed;
 
 pub use arch::{Arch, Link, Relatives};
 pub use decode::{Decoded, Decoder};

@@ -6,13 +6,12 @@ use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use crate::expr::Deferred;
 use crate::layout::{RecordField, RecordLayout};
 use crate::object::prologue::Prologue;
 use crate::object::{
     Binding, Object, Place, Relocation, Section, Symbol, SymbolKind, Target, Visibility, error,
 };
-use crate::{ErrorKind, FixupPlace, Instruction, Result, Statement, Value};
+use crate::{CodeBuilder, ErrorKind, Instruction, Result, Statement};
 
 /// How far past the last instruction any processor prefetches, in bytes.
 const PREFETCHED: usize = 1024;
@@ -45,25 +44,13 @@ pub struct KernelBuilder {
     target: Target,
     layout: &'static RecordLayout,
     name: String,
-    instructions: Vec<Instruction>,
-    /// Each label's name, and the index of the instruction that it stands before.
-    labels: Vec<(String, Option<usize>)>,
-    /// The index of each instruction that goes to a label, in order.
-    branches: Vec<(usize, KernelLabel)>,
+    code: CodeBuilder,
     arguments: Vec<KernelArgument>,
     workgroup: Option<[u32; 3]>,
     fields: Vec<(RecordField, i64)>,
 }
 
-/// A place in the code of one [`KernelBuilder`]. It is the operand of a branch.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct KernelLabel(u32);
-
-impl From<KernelLabel> for Value {
-    fn from(label: KernelLabel) -> Self {
-        Self::Deferred(Deferred(label.0))
-    }
-}
+pub use crate::Label as KernelLabel;
 
 /// What a runtime passes as one of a kernel's arguments.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -108,9 +95,7 @@ impl KernelBuilder {
             target,
             layout,
             name,
-            instructions: Vec::new(),
-            labels: Vec::new(),
-            branches: Vec::new(),
+            code: CodeBuilder::new(arch),
             arguments: Vec::new(),
             workgroup: None,
             fields: Vec::new(),
@@ -124,48 +109,39 @@ impl KernelBuilder {
 
     /// Its instructions so far. A branch to a label gets its distance only in [`Self::finish`].
     pub fn instructions(&self) -> &[Instruction] {
-        &self.instructions
+        self.code.instructions()
     }
 
     /// Encodes and appends an instruction.
     #[inline]
     pub fn push(&mut self, statement: &Statement) -> Result<()> {
-        let (instruction, fixup) = statement.encode_deferred()?;
-        let index = self.instructions.len();
-        if fixup.is_some_and(|it| it.place != FixupPlace::Branch) {
-            return Err(error(ErrorKind::InvalidOperand, "only a branch can take a label"));
-        }
-        self.append(instruction)?;
-        self.branches.extend(fixup.map(|it| (index, KernelLabel(it.term.0))));
-        Ok(())
+        self.code.push(statement)
     }
 
     /// Appends an instruction that is already encoded, for the same processor and mode.
     #[inline]
     pub fn append(&mut self, instruction: Instruction) -> Result<()> {
-        let (theirs, ours) = (instruction.arch(), self.target.arch());
-        if theirs != ours {
-            let message = format!("`{instruction}` is for {theirs:?}, not {ours:?}");
-            return Err(error(ErrorKind::Unsupported, message));
-        }
-        self.instructions.push(instruction);
-        Ok(())
+        self.code.append(instruction)
+    }
+
+    /// Appends lines of assembly, as [`CodeBuilder::assemble`] does.
+    pub fn assemble(&mut self, text: &str) -> Result<()> {
+        self.code.assemble(text)
+    }
+
+    #[doc(hidden)]
+    pub fn assemble_spliced(&mut self, text: core::fmt::Arguments<'_>) -> Result<()> {
+        self.code.assemble_spliced(text)
     }
 
     /// A label with no place yet. Only messages use its name.
     pub fn label(&mut self, name: impl Into<String>) -> KernelLabel {
-        self.labels.push((name.into(), None));
-        KernelLabel(self.labels.len() as u32 - 1)
+        self.code.label(name)
     }
 
     /// Puts `label` before the next instruction.
     pub fn place(&mut self, label: KernelLabel) -> Result<()> {
-        let (name, place) = self.labels.get_mut(label.0 as usize).ok_or_else(foreign_label)?;
-        if place.is_some() {
-            return Err(error(ErrorKind::Repeated, format!("the label `{name}` is placed twice")));
-        }
-        *place = Some(self.instructions.len());
-        Ok(())
+        self.code.place(label)
     }
 
     /// Declares the next argument, and returns its offset in bytes among the arguments.
@@ -217,14 +193,14 @@ impl KernelBuilder {
     pub fn finish(&self) -> Result<Object> {
         let (target, kernels) = (self.target, &self.target.format.kernels);
         let entry = Prologue::of(target.arch())?
-            .filter(|it| it.length_in(self.instructions.iter().copied()).is_none())
+            .filter(|it| it.length_in(self.instructions().iter().copied()).is_none())
             .map_or(Vec::new(), |it| it.instructions);
         let mut code = Vec::new();
         entry.iter().for_each(|it| it.append_to(&mut code));
-        self.lay_out(&mut code)?;
+        code.extend_from_slice(&self.code.finish()?);
         let size = code.len() as u64;
         self.pad(&mut code)?;
-        let (descriptor, metadata) = self.describe(entry.iter().chain(&self.instructions))?;
+        let (descriptor, metadata) = self.describe(entry.iter().chain(self.instructions()))?;
 
         let mut object = Object::new(target);
         let text = Section { align: kernels.align, data: code, ..Section::new(".text") };
@@ -262,42 +238,6 @@ impl KernelBuilder {
         format!("{}{}", self.name, self.target.format.kernels.suffix)
     }
 
-    /// Appends the instructions, with padding after each branch over a distance that the processor
-    /// gets wrong. Padding moves labels, so this goes on until no branch needs any.
-    fn lay_out(&self, code: &mut Vec<u8>) -> Result<()> {
-        let (start, padding) = (code.len(), self.target.code_padding());
-        let mut padded = Vec::new();
-        loop {
-            code.truncate(start);
-            let mut offsets = Vec::with_capacity(self.instructions.len() + 1);
-            for (index, instruction) in self.instructions.iter().enumerate() {
-                offsets.push(code.len());
-                instruction.append_to(code);
-                padded.iter().filter(|&&it| it == index).for_each(|_| code.extend(padding));
-            }
-            offsets.push(code.len());
-            let known = padded.len();
-            for &(index, label) in &self.branches {
-                let (name, place) = self.labels.get(label.0 as usize).ok_or_else(foreign_label)?;
-                let place = place.ok_or_else(|| {
-                    error(ErrorKind::UndefinedSymbol, format!("the label `{name}` is never placed"))
-                })?;
-                let distance = offsets[place] as i64 - offsets[index] as i64;
-                let branch = self.instructions[index].with_branch_offset(distance);
-                let branch = branch.map_err(|cause| {
-                    error(cause.kind(), format!("a branch to `{name}`: {}", cause.message()))
-                })?;
-                branch.encode_into(&mut code[offsets[index]..])?;
-                if branch.has_faulty_distance() && !padded.contains(&index) {
-                    padded.push(index);
-                }
-            }
-            if padded.len() == known {
-                return Ok(());
-            }
-        }
-    }
-
     /// Fills what the processor fetches past the last instruction.
     fn pad(&self, code: &mut Vec<u8>) -> Result<()> {
         let end = self.target.arch().with_role("code_end").map(|it| Statement::new(it).encode());
@@ -308,8 +248,4 @@ impl KernelBuilder {
         code.extend(word.iter().cycle().take(length));
         Ok(())
     }
-}
-
-fn foreign_label() -> crate::Error {
-    error(ErrorKind::UndefinedSymbol, "this label belongs to another kernel")
 }

@@ -46,6 +46,14 @@ impl Sentence {
         })
     }
 
+    /// The values that are numbers.
+    pub(super) fn integers(&self) -> impl Iterator<Item = i64> {
+        self.values.iter().filter_map(|(operand, _)| match operand.value {
+            Value::Integer(value) => Some(value),
+            _ => None,
+        })
+    }
+
     /// Its instructions at address 0, with zeros for what comes later.
     pub(super) fn encode_alone(&self) -> Result<Expansion> {
         self.encode(Place { address: Some(0), at_least: 0 }, &mut |_| Err(Address::GUESS))

@@ -178,17 +178,7 @@ impl Arch {
 /// The first `length` bytes of `bits`.
 #[inline(always)]
 fn cut(bits: u128, length: u8) -> u128 {
-    // Shifting 128 bits takes several times as long as looking the mask up.
-    static MASKS: [u128; 32] = {
-        let mut masks = [0; 32];
-        let mut length = 0;
-        while length < masks.len() {
-            masks[length] = !u128::MAX.unbounded_shl(8 * length as u32);
-            length += 1;
-        }
-        masks
-    };
-    bits & MASKS[usize::from(length) % MASKS.len()]
+    bits & !u128::MAX.unbounded_shl(u8::BITS * u32::from(length))
 }
 
 impl Shape {

@@ -200,10 +200,7 @@ impl Instruction {
     /// Appends its bytes to `code`.
     #[inline]
     pub fn append_to(&self, code: &mut Vec<u8>) {
-        // A copy of constant size needs no call.
-        let end = code.len() + self.len();
-        code.extend_from_slice(&self.to_bytes().bytes);
-        code.truncate(end);
+        code.extend_from_slice(&self.to_bytes());
     }
 
     /// Its operands, in the order of its text.

@@ -108,7 +108,7 @@ impl Instruction {
         if let Some(mnemonic) = speller.mnemonic(self) {
             out.write_str(mnemonic)?;
         } else {
-            out.name(&isa.mnemonics, form.row.into())?;
+            out.write_str(isa.mnemonics.name(form.row.into()))?;
             if let Some(suffix) = shape.suffix
                 && (!shape.is_bare || self.needs_suffix())
             {

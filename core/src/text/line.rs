@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 use core::fmt;
 
-use super::{NameTable, Short};
+use super::Short;
 
 /// Somewhere to print, with short cuts for the few characters that most operands are made of.
 #[doc(hidden)]
@@ -22,10 +22,6 @@ pub trait Out: fmt::Write {
     #[inline(always)]
     fn short(&mut self, text: Short) -> fmt::Result {
         self.shorts([text])
-    }
-
-    fn name(&mut self, names: &NameTable, index: usize) -> fmt::Result {
-        self.write_str(names.name(index))
     }
 
     #[inline(always)]
@@ -51,26 +47,17 @@ pub trait Out: fmt::Write {
     /// Lower case, after `0x`.
     #[inline]
     fn hex(&mut self, value: u64) -> fmt::Result {
-        self.ascii(b"0x")?;
-        let count = (value | 1).ilog2() / 4 + 1;
-        if count > 8 {
-            self.short(hex_digits((value >> 32) as u32, count - 8))?;
-        }
-        self.short(hex_digits(value as u32, count.min(8)))
+        self.padded_hex(value, (value | 1).ilog2() as usize / 4 + 1)
     }
-}
 
-/// The last `count` digits of `value`, all worked out at once.
-#[inline]
-fn hex_digits(value: u32, count: u32) -> Short {
-    const EACH: u64 = u64::MAX / 0xff;
-    let mut digits = u64::from(value);
-    digits = (digits | digits << 16) & 0x0000_ffff_0000_ffff;
-    digits = (digits | digits << 8) & 0x00ff_00ff_00ff_00ff;
-    digits = (digits | digits << 4) & (EACH * 0x0f);
-    let letters = (digits + EACH * 6) >> 4 & EACH;
-    let text = digits + EACH * u64::from(b'0') + letters * u64::from(b'a' - b'9' - 1);
-    Short::from_word(text.swap_bytes() >> (64 - 8 * count), count as u8)
+    /// As [`Self::hex`], with exactly so many digits.
+    #[inline]
+    fn padded_hex(&mut self, value: u64, digits: usize) -> fmt::Result {
+        self.ascii(b"0x")?;
+        (0..digits).rev().try_for_each(|place| {
+            self.ascii(&[b"0123456789abcdef"[(value >> (4 * place) & 0xf) as usize]])
+        })
+    }
 }
 
 /// The digits of 0 to 999.
@@ -207,19 +194,6 @@ impl Out for Line {
             }
             at.into()
         });
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn name(&mut self, names: &NameTable, index: usize) -> fmt::Result {
-        let (length, text) = names.name_and_more(index);
-        match text.first_chunk::<32>().filter(|chunk| length <= chunk.len()) {
-            Some(chunk) => self.append(chunk.len(), |room| {
-                put(room, *chunk);
-                length
-            }),
-            None => self.push(&text[..length]),
-        }
         Ok(())
     }
 }

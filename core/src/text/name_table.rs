@@ -26,20 +26,6 @@ fn remainder(value: u32, count: usize, reciprocal: u64) -> usize {
     ((u128::from(reciprocal.wrapping_mul(value.into())) * count as u128) >> 64) as usize
 }
 
-/// Most names are compared in two or three words, which is quicker than a call of `memcmp`.
-#[inline(always)]
-fn starts_with(text: &[u8], name: &[u8]) -> bool {
-    let word =
-        |bytes: &[u8], at: usize| bytes[at..].first_chunk().map(|it| u64::from_ne_bytes(*it));
-    match name.len() {
-        length @ 8..=24 => {
-            let is_same = |at| word(text, at) == word(name, at);
-            is_same(0) & is_same(length / 2 - 4) & is_same(length - 8)
-        }
-        _ => text.starts_with(name),
-    }
-}
-
 impl NameTable {
     /// The bucket of a name, and the two numbers from which its slot is worked out.
     #[inline(always)]
@@ -66,13 +52,6 @@ impl NameTable {
         &self.text[word(self.ends, index)..word(self.ends, index + 1)]
     }
 
-    /// The length of a name, and the text from its start on.
-    #[inline(always)]
-    pub fn name_and_more(&self, index: usize) -> (usize, &'static [u8]) {
-        let (end, start) = (word(self.ends, index + 1), word(self.ends, index));
-        (end - start, &self.text.as_bytes()[start..])
-    }
-
     pub fn names(&self) -> impl Iterator<Item = &'static str> {
         (0..self.len()).map(|index| self.name(index))
     }
@@ -91,7 +70,7 @@ impl NameTable {
         let (first, second) = self.displacements[bucket];
         let slot = phf_shared::displace(low, middle, first, second);
         let index = word(self.slots, remainder(slot, self.len(), self.reciprocals[1]));
-        let (length, text) = self.name_and_more(index);
-        (length == name.len() && starts_with(text, name)).then_some(index)
+        let found = &self.text.as_bytes()[word(self.ends, index)..word(self.ends, index + 1)];
+        (found == name).then_some(index)
     }
 }

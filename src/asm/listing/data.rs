@@ -9,6 +9,7 @@ use super::names::Quoted;
 use super::printer::{Plus, SectionPrinter};
 use crate::object::RelocationKind;
 use crate::table::RelocationValue;
+use crate::text::Out;
 
 /// How many bytes a line of numbers has, and the fewest zeros that are counted instead.
 const ROW: usize = 16;
@@ -99,9 +100,8 @@ impl SectionPrinter<'_, '_> {
         let (directive, size) = if bytes.len() >= 4 { ("\t.long ", 4) } else { ("\t.byte ", 1) };
         let row = &bytes[..bytes.len().min(ROW) / size * size];
         for (index, item) in row.chunks(size).enumerate() {
-            let value = self.printer.byte_order.read(item);
-            let (before, width) = (if index == 0 { directive } else { ", " }, 2 + 2 * size);
-            _ = write!(out, "{before}{value:#0width$x}");
+            out.push_str(if index == 0 { directive } else { ", " });
+            _ = out.padded_hex(self.printer.byte_order.read(item), 2 * size);
         }
         out.push_str("\n");
         row.len()

@@ -163,9 +163,10 @@ impl Program<'_> {
             file.kind = SymbolKind::File;
             object.add_symbol(file);
         }
-        let mut exported = hashbrown::HashMap::new();
-        let mut export = |this: &Self, object: &mut Object, id| {
-            *exported.entry(id).or_insert_with(|| {
+        // A reference with no symbol gets a new one.
+        let mut exported = alloc::vec![None; self.symbols.len() + references.len()];
+        let mut export = |this: &Self, object: &mut Object, id: SymbolId| {
+            *exported[id.0 as usize].get_or_insert_with(|| {
                 let size = sizes.get(&id).copied().unwrap_or(0);
                 object.add_symbol(this.exported(id, size, &sections))
             })

@@ -3,14 +3,15 @@
 use alloc::vec::Vec;
 use core::cell::Cell;
 use core::hash::{BuildHasher, Hasher};
+use core::ops::Range;
 
 use hashbrown::{DefaultHashBuilder, HashTable};
 
 /// With these, 94% of the lines of AMD's kernels are found. Twice as much would add 1%.
 const MAX_ENTRIES: usize = 7168;
 const MAX_BYTES: usize = 512 << 10;
-/// The longest key, and the longest result.
-const MAX_LENGTH: usize = 2048;
+/// The most bytes in one entry.
+const MAX_LENGTH: usize = 4096;
 
 /// Finding a result saves about as much time as it takes to store this many.
 const CREDIT_PER_HIT: usize = 8;
@@ -19,30 +20,15 @@ const MAX_CREDIT: usize = 2048;
 /// After those, only one key in so many is stored. That is enough to notice new repeats.
 const SAMPLE: u64 = 16;
 
-/// What a result is stored under.
-#[derive(Clone, Copy)]
-pub struct Key<'k> {
-    pub bytes: &'k [u8],
-    hash: u64,
-}
-
 struct Entry<T> {
-    /// Where its key is in [`Memo::bytes`]. The result follows the key.
-    start: u32,
-    key_length: u16,
-    result_length: u16,
+    /// In [`Memo::bytes`].
+    range: Range<u32>,
+    /// A part of its hash.
+    check: u32,
     notes: T,
 }
 
-impl<T> Entry<T> {
-    #[inline]
-    fn split<'a>(&self, bytes: &'a [u8]) -> (&'a [u8], &'a [u8]) {
-        let (key, rest) = bytes[self.start as usize..].split_at(self.key_length.into());
-        (key, &rest[..self.result_length.into()])
-    }
-}
-
-/// Maps bytes to bytes, with notes of type `T`. It may decline to store a result.
+/// Holds strings of bytes, each with notes of type `T`. Its user says which of the two are the key.
 pub struct Memo<T> {
     indices: HashTable<u16>,
     entries: Vec<Entry<T>>,
@@ -58,36 +44,46 @@ impl<T> Default for Memo<T> {
     }
 }
 
-impl<T: Copy> Memo<T> {
+impl<T> Memo<T> {
     #[inline]
-    pub fn key<'k>(&self, bytes: &'k [u8]) -> Key<'k> {
-        let mut hasher = self.hasher.build_hasher();
-        hasher.write(bytes);
-        Key { bytes, hash: hasher.finish() }
+    pub fn hasher(&self) -> impl Hasher + use<T> {
+        self.hasher.build_hasher()
     }
 
-    /// The result for `key`, if there is one and `is_valid` accepts its notes.
+    /// The entry with this hash that `is_wanted` accepts.
     #[inline(always)]
-    pub fn get(&self, key: Key<'_>, is_valid: impl FnOnce(T) -> bool) -> Option<(&[u8], T)> {
-        let entry = |index: &u16| &self.entries[usize::from(*index)];
-        let index = self.indices.find(key.hash, |it| entry(it).split(&self.bytes).0 == key.bytes);
-        let found = index.map(entry).filter(|found| is_valid(found.notes))?;
-        self.credit.update(|credit| MAX_CREDIT.min(credit + CREDIT_PER_HIT));
-        Some((found.split(&self.bytes).1, found.notes))
+    pub fn get(&self, hash: u64, is_wanted: impl Fn(&[u8], &T) -> bool) -> Option<(&[u8], &T)> {
+        let mut found = None;
+        self.indices.find(
+            hash,
+            #[inline(always)]
+            |&index| {
+                let Entry { range, notes, .. } = &self.entries[usize::from(index)];
+                let bytes = &self.bytes[range.start as usize..range.end as usize];
+                found = Some((bytes, notes));
+                is_wanted(bytes, notes)
+            },
+        )?;
+        found
     }
 
-    /// Whether a result of this length is worth storing under `key`.
+    /// Tells it that an entry has saved work.
     #[inline]
-    pub fn wants(&self, key: Key<'_>, length: usize) -> bool {
+    pub fn reward(&self) {
+        self.credit.update(|credit| credit.saturating_add(CREDIT_PER_HIT));
+    }
+
+    /// Whether an entry with this hash and so many bytes is worth storing.
+    #[inline]
+    pub fn wants(&self, hash: u64, length: usize) -> bool {
         // The table itself goes by the bits at both ends of the hash.
-        (self.credit.get() > 0 || (key.hash >> 24).is_multiple_of(SAMPLE))
-            && key.bytes.len().max(length) <= MAX_LENGTH
+        (self.credit.get() > 0 || (hash >> 24).is_multiple_of(SAMPLE)) && length <= MAX_LENGTH
     }
 
     /// Whether it must be cleared before anything more is stored.
     #[inline]
     pub fn is_full(&self) -> bool {
-        self.entries.len() == MAX_ENTRIES || self.bytes.len() + 2 * MAX_LENGTH > MAX_BYTES
+        self.entries.len() == MAX_ENTRIES || self.bytes.len() + MAX_LENGTH > MAX_BYTES
     }
 
     pub fn clear(&mut self) {
@@ -96,23 +92,24 @@ impl<T: Copy> Memo<T> {
         self.bytes.clear();
     }
 
-    /// Stores a result that it [wants](Self::wants), in place of any other for `key`.
-    pub fn insert(&mut self, key: Key<'_>, result: &[u8], notes: T) {
-        debug_assert!(self.wants(key, result.len()) && !self.is_full());
-        let Self { indices, entries, bytes, .. } = self;
-        if entries.capacity() == 0 {
+    /// Stores an entry that it [wants](Self::wants), whose bytes are `parts` joined. It takes the
+    /// place of any that has the same hash.
+    #[inline]
+    pub fn insert<const N: usize>(&mut self, hash: u64, parts: [&[u8]; N], notes: T) {
+        debug_assert!(!self.is_full());
+        if self.entries.capacity() == 0 {
             // Nothing ever moves, and pages that stay unused cost nothing.
-            *indices = HashTable::with_capacity(MAX_ENTRIES);
-            entries.reserve(MAX_ENTRIES);
-            bytes.reserve(MAX_BYTES);
+            self.indices = HashTable::with_capacity(MAX_ENTRIES);
+            self.entries.reserve(MAX_ENTRIES);
+            self.bytes.reserve(MAX_BYTES);
         }
-        let is_same = |index: &u16| entries[usize::from(*index)].split(bytes).0 == key.bytes;
         let rehash = |_: &u16| unreachable!("the table has room for every entry");
-        indices.entry(key.hash, is_same, rehash).insert(entries.len() as u16);
-        let (key_length, result_length) = (key.bytes.len() as u16, result.len() as u16);
-        entries.push(Entry { start: bytes.len() as u32, key_length, result_length, notes });
-        bytes.extend_from_slice(key.bytes);
-        bytes.extend_from_slice(result);
-        self.credit.update(|credit| credit.saturating_sub(1));
+        let check = (hash >> 32) as u32;
+        let is_same = |&index: &u16| self.entries[usize::from(index)].check == check;
+        self.indices.entry(hash, is_same, rehash).insert(self.entries.len() as u16);
+        let start = self.bytes.len() as u32;
+        parts.iter().for_each(|part| self.bytes.extend_from_slice(part));
+        self.entries.push(Entry { range: start..self.bytes.len() as u32, check, notes });
+        self.credit.update(|credit| credit.min(MAX_CREDIT).saturating_sub(1));
     }
 }

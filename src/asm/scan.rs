@@ -25,21 +25,27 @@ pub fn skip_comment(cursor: &mut Cursor<'_>) {
 }
 
 /// Moves to the first byte of a statement. False at the end of the text.
-#[inline]
+#[inline(always)]
 pub fn next_statement(cursor: &mut Cursor<'_>) -> bool {
-    match cursor.bytes() {
-        [b'\n', b'A'..=u8::MAX | b'.', _] => cursor.advance(1),
-        [b'\n', b'\t', b'A'..=u8::MAX | b'.'] => cursor.advance(2),
+    // Nearly always it is on the next line, after no indent or a usual one.
+    let indent = match cursor.rest() {
+        [b'\n', b'A'..=u8::MAX | b'.', ..] => 0,
+        [b'\n', b'\t', b'A'..=u8::MAX | b'.', ..] => 1,
+        [b'\n', b' ', b' ', b' ', b' ', b'A'..=u8::MAX | b'.', ..] => 4,
         _ => return skip_to_statement(cursor),
-    }
+    };
+    cursor.advance(1 + indent);
     true
 }
 
+#[inline(never)]
 fn skip_to_statement(cursor: &mut Cursor<'_>) -> bool {
     loop {
+        let is_blank = |byte: &&u8| matches!(**byte, b' ' | b'\t' | b'\n' | b'\r' | b'\x0c');
+        cursor.advance(cursor.rest().iter().take_while(is_blank).count());
         match cursor.peek() {
             b'\n' if cursor.rest().is_empty() => return false,
-            b'\n' | b'\x0c' => cursor.advance(1),
+            b'\n' | b'\x0c' => {}
             b';' | b'#' => skip_comment(cursor),
             b'/' if cursor.byte(1) == b'/' => skip_comment(cursor),
             _ => return true,
@@ -104,7 +110,15 @@ pub fn quoted_length(text: &[u8]) -> Option<usize> {
 pub fn next_directive<'t>(cursor: &mut Cursor<'t>) -> Option<(&'t str, Span)> {
     skip_statement(cursor);
     while next_statement(cursor) {
-        let start = cursor.position();
+        let (start, rest) = (cursor.position(), cursor.rest());
+        // Most lines have no directive, no label before one, and no comment that could go on.
+        if rest[0] != b'.'
+            && let Some(end) = memchr::memchr3(b'\n', b':', b'/', rest)
+            && rest[end] == b'\n'
+        {
+            cursor.advance(end);
+            continue;
+        }
         let word = cursor.take_while(Cursor::is_name_byte);
         let span = cursor.span_from(start);
         if cursor.eat(b':') {

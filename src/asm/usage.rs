@@ -14,19 +14,32 @@ const FILES: usize = 3;
 /// Kernels that come after so many stretches are decoded to be checked.
 const MAX_STRETCHES: usize = 1 << 16;
 
-/// For each file that is followed, one more than the highest register that some code names. The
-/// last number is 1 if the code may mean higher registers than it names.
+/// For each file that is followed, one more than the highest register that some code names.
+///
+/// The numbers share one word, each with a spare bit above it, so that all are compared at once.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Reach([u16; FILES + 1]);
+pub struct Reach(u64);
 
 impl Reach {
-    /// That of an instruction which sets the high bits of register numbers.
-    pub const UNKNOWN: Self = Self([0, 0, 0, 1]);
+    const WIDTH: usize = 20;
+    const SPARE_BITS: u64 = (1 | 1 << Self::shift(1) | 1 << Self::shift(2)) << Self::WIDTH;
+    /// That of code which may mean higher registers than it names.
+    pub const UNKNOWN: Self = Self(1 << Self::shift(FILES));
+
+    const fn shift(file: usize) -> usize {
+        file * (Self::WIDTH + 1)
+    }
+
+    fn end(self, file: usize) -> u64 {
+        self.0 >> Self::shift(file) & !(u64::MAX << Self::WIDTH)
+    }
 
     #[inline]
     pub fn max(self, other: Self) -> Self {
-        let (Self([a, b, c, d]), Self([e, f, g, h])) = (self, other);
-        Self([a.max(e), b.max(f), c.max(g), d.max(h)])
+        // A spare bit stays set where the subtraction does not borrow it.
+        let is_larger = (self.0 | Self::SPARE_BITS).wrapping_sub(other.0) & Self::SPARE_BITS;
+        let mask = is_larger - (is_larger >> Self::WIDTH);
+        Self(self.0 & (mask | Self::UNKNOWN.0) | other.0 & !mask)
     }
 }
 
@@ -67,12 +80,15 @@ impl Usage {
     /// Restarts the count in `new` when the source assigns to the counting symbol `old`.
     #[inline]
     pub fn restart(&mut self, old: SymbolId, new: SymbolId) {
-        for (counter, counted) in self.counters.iter_mut().zip(&mut self.counted.0) {
-            if *counter == Some(old) {
-                (*counter, *counted) = (Some(new), 0);
-            }
+        if let Some(counter) = self.counters.iter_mut().find(|it| **it == Some(old)) {
+            (*counter, self.counted) = (Some(new), Reach::default());
         }
         self.others.iter_mut().filter(|it| it.1 == old).for_each(|it| it.1 = new);
+    }
+
+    #[inline]
+    pub fn is_counter(&self, id: SymbolId) -> bool {
+        self.counters.contains(&Some(id)) || self.others.iter().any(|it| it.1 == id)
     }
 
     /// Counts `register` if a [`Reach`] has no place for it, and says whether that was so.
@@ -84,13 +100,12 @@ impl Usage {
 
     #[inline]
     pub fn reach_of(&self, register: &Register) -> Reach {
-        let end = register.index.saturating_add(register.count.into());
-        let within = |index: usize| if self.files[index] == Some(register.file) { end } else { 0 };
-        Reach([within(0), within(1), within(2), 0])
+        let place = |file| u64::from(self.files[file] == Some(register.file)) << Reach::shift(file);
+        Reach((place(0) | place(1) | place(2)) * u64::from(register.indices().end))
     }
 
     /// Takes note of `size` bytes of instructions that are about to go at `at`.
-    #[inline]
+    #[inline(always)]
     pub fn note(
         &mut self,
         reach: Reach,
@@ -108,15 +123,16 @@ impl Usage {
             Some(it) if (it.range.end, it.section, it.arch) == (offset, section, arch) => {
                 (it.range.end, it.reach) = (end, it.reach.max(reach));
             }
+            _ if size == 0 => {}
             _ => self.start(Stretch { arch, section, range: offset..end, reach }),
         }
     }
 
     #[cold]
     fn raise(&mut self, reach: Reach, symbols: &mut Symbols) {
-        for ((counter, counted), end) in self.counters.iter().zip(self.counted.0).zip(reach.0) {
-            if let Some(symbol) = counter.filter(|_| end > counted) {
-                symbols.raise(symbol, end.into());
+        for (file, counter) in self.counters.iter().enumerate() {
+            if let Some(symbol) = counter.filter(|_| reach.end(file) > self.counted.end(file)) {
+                symbols.raise(symbol, reach.end(file).cast_signed());
             }
         }
         self.counted = self.counted.max(reach);
@@ -159,8 +175,8 @@ impl Usage {
         }
         let is_within = |(name, limit)| {
             let index = self.files.iter().position(|&it| it == arch.register_file(name));
-            index.is_some_and(|index| u64::from(reach.0[index]) <= limit)
+            index.is_some_and(|index| reach.end(index) <= limit)
         };
-        end >= range.end && reach.0[FILES] == 0 && limits.into_iter().all(is_within)
+        end >= range.end && reach.end(FILES) == 0 && limits.into_iter().all(is_within)
     }
 }

@@ -97,15 +97,13 @@ impl<'a> Cursor<'a> {
     pub fn peek(&mut self) -> u8 {
         // A `match` would become a jump through a table, which is hard to predict.
         const MAY_BE_SKIPPED: u64 = 1 << b' ' | 1 << b'\t' | 1 << b'\r' | 1 << b'/';
-        loop {
-            let byte = self.byte(0);
-            if byte > b'/' || MAY_BE_SKIPPED >> byte & 1 == 0 {
-                return byte;
-            }
-            let length = if byte == b'/' { comment_length(self.rest()) } else { Some(1) };
-            let Some(length) = length else { return byte };
-            self.position += length;
+        let byte = self.byte(0);
+        if byte > b'/' || MAY_BE_SKIPPED >> byte & 1 == 0 {
+            return byte;
         }
+        let is_one_space = byte == b' ' && self.byte(1) > b'/';
+        self.position += if is_one_space { 1 } else { gap_length(self.rest()) };
+        self.byte(0)
     }
 
     /// Skips blanks and returns the position after them.
@@ -257,9 +255,21 @@ impl<'a> Cursor<'a> {
     }
 }
 
-/// The length of the `/* */` comment that `text` starts with. An unclosed one is left in place, for
-/// the parser to stumble on.
+/// The length of the blanks and `/* */` comments that `text` starts with. An unclosed comment is
+/// left in place, for the parser to stumble on.
 #[inline(never)]
-fn comment_length(text: &[u8]) -> Option<usize> {
-    Some(text.strip_prefix(b"/*")?.windows(2).position(|pair| pair == b"*/")? + 4)
+fn gap_length(text: &[u8]) -> usize {
+    let mut rest = text;
+    loop {
+        rest = match rest {
+            // Comments are often lined up in a column, far to the right.
+            [b' ', b' ', b' ', b' ', after @ ..] | [b' ' | b'\t' | b'\r', after @ ..] => after,
+            [b'/', b'*', inside @ ..] => match inside.windows(2).position(|pair| pair == b"*/") {
+                Some(end) => &inside[end + 2..],
+                None => break,
+            },
+            _ => break,
+        };
+    }
+    text.len() - rest.len()
 }

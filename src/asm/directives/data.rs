@@ -8,6 +8,7 @@ use crate::asm::program::Program;
 use crate::asm::scan::{self, out_of_range};
 use crate::asm::source::Input;
 use crate::asm::terms::{Node, Origin, Terms};
+use crate::asm::usage::Reach;
 use crate::expr::Term;
 use crate::object::SectionFlags;
 use crate::object::dwarf::leb128;
@@ -210,6 +211,11 @@ impl Program<'_> {
             return Ok(());
         }
         if pattern.is_none() && self.sections[self.sections.current].is_code() {
+            // Padding names no register, so a kernel that has some need not be decoded for that.
+            if gap.is_multiple_of(self.target.code_padding().len() as u64) {
+                let here = self.sections.here();
+                self.usage.note(Reach::default(), self.arch, here, gap as usize, &mut self.symbols);
+            }
             return self.pad_code(gap, span);
         }
         if !gap.is_multiple_of(size as u64) {

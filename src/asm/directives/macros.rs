@@ -15,6 +15,7 @@ use crate::asm::program::{Flow, Program};
 use crate::asm::scan;
 use crate::asm::source::{CallKind, Input};
 use crate::asm::template::{Counters, Expansion, Template};
+use crate::text::Cursor;
 use crate::{Error, ErrorKind, Result, Span};
 
 const REPETITIONS: [&str; 4] = [".rept", ".rep", ".irp", ".irpc"];
@@ -35,7 +36,7 @@ pub struct Macro {
 pub struct Macros {
     by_name: HashMap<String, Rc<Macro>>,
     /// A Bloom filter of the names, which spares most statements a look-up.
-    filter: u128,
+    filter: [u64; 4],
     /// How many calls there have been, which is what `\@` gives.
     pub calls: u64,
     /// Whether `.altmacro` is in force.
@@ -55,22 +56,29 @@ impl Macros {
         self.by_name.keys().map(String::as_str)
     }
 
-    /// False if no macro has this name. True says little.
+    /// False if no macro's name is next. True says little.
     #[inline]
-    pub fn may_have(&self, name: &str) -> bool {
-        self.filter & filter_bit(name) != 0
+    pub fn may_start(&self, cursor: Cursor<'_>) -> bool {
+        !self.by_name.is_empty() && { cursor }.name().is_some_and(|name| self.may_have(name))
     }
 
     #[inline]
+    fn may_have(&self, name: &str) -> bool {
+        let (word, bit) = filter_bit(name);
+        self.filter[word] & bit != 0
+    }
+
+    #[inline(always)]
     pub fn find(&self, name: &str) -> Option<Rc<Macro>> {
-        self.may_have(name).then(|| self.by_name.get(name).cloned())?
+        if self.may_have(name) { self.by_name.get(name).cloned() } else { None }
     }
 }
 
-/// One bit, picked by the length of a name and its first letter.
+/// A word and a bit, picked by the length of a name and its first two bytes.
 #[inline]
-fn filter_bit(name: &str) -> u128 {
-    1 << ((name.len() + 8 * usize::from(name.bytes().next().unwrap_or(0))) % 128)
+fn filter_bit(name: &str) -> (usize, u64) {
+    let byte = |index| name.as_bytes().get(index).map_or(0, |&it| usize::from(it));
+    ((byte(0) ^ byte(0) >> 2) % 4, 1 << ((name.len() + 5 * byte(1)) % 64))
 }
 
 impl Program<'_> {
@@ -88,7 +96,8 @@ impl Program<'_> {
         let defined =
             Macro { origin, parameters, body, templates: Default::default(), calls: 0.into() };
         self.cache.clear();
-        self.macros.filter |= filter_bit(&name);
+        let (word, bit) = filter_bit(&name);
+        self.macros.filter[word] |= bit;
         self.macros.by_name.insert(name.into_owned(), Rc::new(defined));
         Ok(())
     }

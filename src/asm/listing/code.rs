@@ -29,28 +29,37 @@ impl SectionPrinter<'_, '_> {
             let (offset, outline) = (end, self.annotations.outlines[self.next_outline]);
             self.next_outline += 1;
             end += outline.len();
-            let (start, is_annotated) = (self.printer.out.len(), stop < end as u64);
-            let encoding = Encoding::new(&code[offset..], outline.len(), self.printer.high.bits)
-                .filter(|_| outline.is_plain() && !is_annotated);
-            if let Some((text, high)) = encoding.as_ref().and_then(|it| self.printer.cache.get(it))
-            {
-                self.printer.out.push(text);
-                self.printer.high.bits = high;
-                self.end_line(offset..end, start);
-            } else if is_annotated {
+            let start = self.printer.out.len();
+            let encoding = Encoding::new(&code[offset..], outline.len(), self.printer.high.bits);
+            let encoding = encoding.filter(|_| outline.is_plain());
+            if stop < end as u64 {
                 self.annotated_line(&decode(arch, code, offset), &mut label);
                 stop = self.next_stop();
             } else {
-                self.line(&decode(arch, code, offset), None, &mut label);
-                if let Some(encoding) = &encoding {
-                    let Printer { cache, out, high, .. } = &mut *self.printer;
-                    cache.insert(encoding, &out.as_bytes()[start..], high.bits);
+                if let Some(encoding) = encoding
+                    && let Some((text, high)) = self.printer.cache.get(encoding)
+                {
+                    self.printer.out.push(text);
+                    self.printer.high.bits = high;
+                } else {
+                    self.new_line(&decode(arch, code, offset), encoding, &mut label);
                 }
                 self.end_line(offset..end, start);
             }
             self.printer.flush_if_full()?;
         }
         Ok(())
+    }
+
+    /// Writes a line that the cache lacks, and keeps its text if it has an `encoding` to go by.
+    #[inline(never)]
+    fn new_line(&mut self, decoded: &Decoded<'_>, encoding: Option<Encoding>, label: &mut String) {
+        let start = self.printer.out.len();
+        self.line(decoded, None, label);
+        if let Some(encoding) = encoding {
+            let Printer { cache, out, high, .. } = &mut *self.printer;
+            cache.insert(encoding, &out.as_bytes()[start..], high.bits);
+        }
     }
 
     #[cold]
@@ -113,7 +122,7 @@ impl SectionPrinter<'_, '_> {
     }
 
     /// Ends the line that began at `start` in the output, and that stands for these bytes.
-    #[inline]
+    #[inline(always)]
     fn end_line(&mut self, bytes: Range<usize>, start: usize) {
         if self.printer.options.addresses | self.printer.options.bytes {
             self.comment(bytes, start);
@@ -121,6 +130,7 @@ impl SectionPrinter<'_, '_> {
         _ = self.printer.out.ascii(b"\n");
     }
 
+    #[inline(never)]
     fn comment(&mut self, bytes: Range<usize>, line_start: usize) {
         let (out, options) = (&mut self.printer.out, self.printer.options);
         let gap = COMMENT_COLUMN.saturating_sub(out.len() - line_start);
@@ -185,6 +195,7 @@ fn write_data(data: &Decoded<'_>, hex_prefix: &str, out: &mut Line) {
     out.push_str(&format!("{data}").replace("0x", hex_prefix));
 }
 
+#[inline(always)]
 fn decode<'a>(arch: &'static Arch, code: &'a [u8], offset: usize) -> Decoded<'a> {
     let mut decoded = arch.decoder(&code[offset..]).next().unwrap_or(Decoded::data(&[]));
     decoded.offset = offset;

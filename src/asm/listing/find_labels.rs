@@ -21,17 +21,17 @@ pub fn in_code(
     annotations.outlines.reserve(range.len().div_ceil(arch.word_size()));
     let mut end = range.start;
     loop {
-        while let Some(outline) = repeats.find(end - range.start).filter(|_| tracker.is_idle()) {
-            annotations.outlines.push(outline);
-            end += outline.len();
+        if tracker.is_idle() {
+            end = range.start + repeats.skip(end - range.start, &mut annotations.outlines);
         }
         let (offset, Some(decoded)) = (end, arch.decoder(&code[end..]).next()) else { break };
         end += decoded.bytes.len();
         let is_plain = !options.is_uncached && decoded.instruction.as_ref().is_some_and(is_plain);
-        let outline = Outline::new(decoded.bytes.len(), is_plain);
-        annotations.outlines.push(outline);
-        repeats.note(offset - range.start, outline);
-        let Some(instruction) = &decoded.instruction else { continue };
+        annotations.outlines.push(Outline::new(decoded.bytes.len(), is_plain));
+        let is_needed = !is_plain || !tracker.is_idle();
+        let Some(instruction) = decoded.instruction.as_ref().filter(|_| is_needed) else {
+            continue;
+        };
         match instruction.branch_offset() {
             Some(_) if instruction.has_faulty_distance() => {
                 let message =

@@ -3,15 +3,16 @@
 use alloc::vec;
 use alloc::vec::Vec;
 use core::hash::BuildHasher;
+use core::mem;
 
 use hashbrown::DefaultHashBuilder;
 
 use crate::Instruction;
 
 /// Decoding looks at no more than so many bytes.
-type Window = [u8; Instruction::MAX_LEN];
+const WINDOW: usize = Instruction::MAX_LEN;
 
-const MAX_SLOTS: usize = 1 << 15;
+const MAX_SLOTS: usize = 1 << 16;
 
 /// The length of an instruction, and whether it is *plain*: its text and its meaning are the same
 /// wherever it stands. Data and branches are not.
@@ -39,43 +40,41 @@ impl Outline {
 /// Finds an earlier place where the code is the same, as a compressor does.
 pub struct Repeats<'a> {
     code: &'a [u8],
-    /// By the hash of a window, its offset and the outline of the plain instruction that starts it.
-    slots: Vec<Option<([u8; 4], Outline)>>,
+    /// By the hash of a window, the offset where it was last seen and the index of that outline.
+    slots: Vec<[u32; 2]>,
     hasher: DefaultHashBuilder,
 }
 
 impl<'a> Repeats<'a> {
     pub fn new(code: &'a [u8]) -> Self {
-        let slots = vec![None; (code.len() / 8).next_power_of_two().min(MAX_SLOTS)];
+        let slots = vec![[u32::MAX; 2]; (code.len() / 8).next_power_of_two().min(MAX_SLOTS)];
         Self { code, slots, hasher: DefaultHashBuilder::default() }
     }
 
+    /// Appends the outlines of the plain instructions at `offset` that repeat earlier ones, and
+    /// gives the offset after them. The caller appends the outline of what is there.
     #[inline]
-    fn window(&self, offset: usize) -> Option<&'a Window> {
-        self.code[offset..].first_chunk()
-    }
-
-    #[inline]
-    fn slot(&self, window: &Window) -> usize {
-        let start = window.first_chunk().map(|&it| u128::from_ne_bytes(it));
-        self.hasher.hash_one(start.unwrap_or_default()) as usize & (self.slots.len() - 1)
-    }
-
-    /// The outline at `offset`, if a plain instruction with the same window has been noted.
-    #[inline]
-    pub fn find(&self, offset: usize) -> Option<Outline> {
-        let window = self.window(offset)?;
-        let (earlier, outline) = self.slots[self.slot(window)]?;
-        (self.window(u32::from_ne_bytes(earlier) as usize)? == window).then_some(outline)
-    }
-
-    #[inline]
-    pub fn note(&mut self, offset: usize, outline: Outline) {
-        if let (Some(window), Ok(offset)) = (self.window(offset), u32::try_from(offset))
-            && outline.is_plain()
+    pub fn skip(&mut self, mut offset: usize, outlines: &mut Vec<Outline>) -> usize {
+        let window = |offset: usize| self.code.get(offset..)?.first_chunk::<WINDOW>();
+        while let Some(&first) = window(offset).and_then(|it| it.first_chunk())
+            && let (Ok(here), Ok(index)) = (u32::try_from(offset), u32::try_from(outlines.len()))
         {
-            let slot = self.slot(window);
-            self.slots[slot] = Some((offset.to_ne_bytes(), outline));
+            let slot = self.hasher.hash_one(u128::from_ne_bytes(first)) as usize;
+            let slot = slot & (self.slots.len() - 1);
+            let [mut earlier, mut index] =
+                mem::replace(&mut self.slots[slot], [here, index]).map(|it| it as usize);
+            while let (Some(old), Some(new)) = (window(earlier), window(offset))
+                && old == new
+                && let Some(&outline) = outlines.get(index).filter(|it| it.is_plain())
+            {
+                outlines.push(outline);
+                (offset, earlier, index) =
+                    (offset + outline.len(), earlier + outline.len(), index + 1);
+            }
+            if offset == here as usize {
+                break;
+            }
         }
+        offset
     }
 }

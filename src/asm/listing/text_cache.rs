@@ -1,33 +1,34 @@
 //! Remembers the text of each plain instruction, so that a repeat is neither decoded nor printed.
 
+use core::hash::Hasher;
+
+use crate::Arch;
 use crate::asm::memo::Memo;
 use crate::high_bits::HighBits;
-use crate::{Arch, Instruction};
 
-/// All that the text of a plain instruction depends on: its bytes, their number and the high bits.
-pub struct Encoding([u8; Instruction::MAX_LEN + 1 + HighBits::SLOTS]);
+/// All that the text of a plain instruction depends on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Encoding {
+    words: [u64; 2],
+    length: u32,
+    high: HighBits,
+}
 
 impl Encoding {
-    /// That of the first `length` bytes of `code`. Near the end of the code there is none.
+    /// That of the first `length` bytes of `code`. There is none for the longest instructions, nor
+    /// near the end of the code.
     #[inline]
     pub fn new(code: &[u8], length: usize, high: HighBits) -> Option<Self> {
-        const SIZE: usize = Instruction::MAX_LEN;
-        // Masking takes a few operations, where a copy of any length would be a call.
-        static MASKS: [[u8; SIZE]; 2] = [[u8::MAX; SIZE], [0; SIZE]];
-        let mask = MASKS.as_flattened()[SIZE - length..].first_chunk::<SIZE>()?;
-        let mut key = [length as u8; _];
-        for ((key, byte), mask) in key.iter_mut().zip(code.first_chunk::<SIZE>()?).zip(mask) {
-            *key = byte & mask;
-        }
-        key[SIZE..][..HighBits::SLOTS].copy_from_slice(&high.0);
-        Some(Self(key))
+        let unused = u128::BITS.checked_sub(u8::BITS * length as u32)?;
+        let bits = u128::from_le_bytes(*code.first_chunk()?) << unused;
+        Some(Self { words: [bits as u64, (bits >> 64) as u64], length: length as u32, high })
     }
 }
 
 /// With each text it keeps the high bits that hold after the instruction.
 #[derive(Default)]
 pub struct TextCache {
-    memo: Memo<HighBits>,
+    memo: Memo<(Encoding, HighBits)>,
     arch: Option<&'static Arch>,
 }
 
@@ -39,19 +40,28 @@ impl TextCache {
         }
     }
 
-    #[inline]
-    pub fn get(&self, encoding: &Encoding) -> Option<(&[u8], HighBits)> {
-        self.memo.get(self.memo.key(&encoding.0), |_| true)
+    #[inline(always)]
+    fn hash(&self, encoding: Encoding) -> u64 {
+        let mut hasher = self.memo.hasher();
+        hasher.write_u64(encoding.words[0] ^ u64::from(u32::from_ne_bytes(encoding.high.0)));
+        hasher.write_u64(encoding.words[1]);
+        hasher.finish()
     }
 
-    #[inline]
-    pub fn insert(&mut self, encoding: &Encoding, text: &[u8], after: HighBits) {
-        let key = self.memo.key(&encoding.0);
-        if self.memo.wants(key, text.len()) {
+    #[inline(always)]
+    pub fn get(&self, encoding: Encoding) -> Option<(&[u8], HighBits)> {
+        let (text, notes) = self.memo.get(self.hash(encoding), |_, notes| notes.0 == encoding)?;
+        self.memo.reward();
+        Some((text, notes.1))
+    }
+
+    pub fn insert(&mut self, encoding: Encoding, text: &[u8], after: HighBits) {
+        let hash = self.hash(encoding);
+        if self.memo.wants(hash, text.len()) {
             if self.memo.is_full() {
                 self.memo.clear();
             }
-            self.memo.insert(key, text, after);
+            self.memo.insert(hash, [text], (encoding, after));
         }
     }
 }

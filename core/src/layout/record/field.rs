@@ -101,12 +101,14 @@ impl RecordField {
         self.bits().len() as u32
     }
 
+    #[inline]
     pub(super) fn byte_range(self) -> Range<usize> {
         let Range { start, end } = self.bits();
         (start / u8::BITS) as usize..end.div_ceil(u8::BITS) as usize
     }
 
     /// Which of its bits it stores.
+    #[inline]
     pub(super) fn mask(self) -> u64 {
         match self.key {
             Key::Reserved(offset) => self.layout.reserved[offset].into(),

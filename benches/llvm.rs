@@ -1,19 +1,21 @@
-//! The command beside LLVM 22, whole process: `cargo bench --bench llvm`.
+//! The command beside LLVM 22: `cargo bench --bench llvm [-- AITER_HSA_DIR [DYNAMIC_IGEMM_DIR]]`.
 //!
-//! It needs `llvm-mc-22`, `llvm-objdump-22` and `clang-22`.
+//! It needs `llvm-mc-22`, `llvm-objdump-22` and `clang-22`. The folders add rows for real kernels.
 
+mod race;
 mod workload;
 
-use std::fs;
-use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use isaform::object::Object;
+use race::{MC, Race, output, run};
 
-const ISAFORM: &str = env!("CARGO_BIN_EXE_isaform");
 const KERNELS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs/waits.cl");
 const LINES: usize = 450_000;
-const RUNS: usize = 7;
+/// Of MIOpen's many kernels for gfx942, one in so many is taken.
+const IGEMM_STEP: usize = 40;
 
 /// Symbols for registers and offsets, macros within macros, conditions and repetitions.
 const MACROS: &str = r"
@@ -99,54 +101,113 @@ fn compiler_output(copies: usize) -> String {
     fs::read_to_string("many.s").unwrap()
 }
 
-/// The milliseconds that `command` takes.
-fn run(command: &str) -> f64 {
-    let mut words = command.split(' ').map(|it| if it == "isaform" { ISAFORM } else { it });
-    let (mut process, start) = (Command::new(words.next().unwrap()), Instant::now());
-    let status = process.args(words).stdout(Stdio::null()).status();
-    assert!(status.as_ref().is_ok_and(|it| it.success()), "`{command}`: {status:?}");
-    start.elapsed().as_secs_f64() * 1e3
+/// The files under `folder` with this extension, in order.
+fn files(folder: &Path, extension: &str) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let mut found = Vec::from_iter(entries.flat_map(|path| match path.is_dir() {
+        true => files(&path, extension),
+        false => Vec::from_iter(path.extension().is_some_and(|it| it == extension).then_some(path)),
+    }));
+    found.sort();
+    found
 }
 
-/// Runs the two in turns, and prints the medians.
-fn compare(name: &str, ours: &str, theirs: &str) {
-    let pairs: Vec<_> = (0..RUNS).map(|_| (run(ours), run(theirs))).collect();
-    let median = |figure: fn(&(f64, f64)) -> f64| {
-        let mut figures: Vec<_> = pairs.iter().map(figure).collect();
-        *figures.select_nth_unstable_by(RUNS / 2, f64::total_cmp).1
-    };
-    let (ours, theirs, ratio) = (median(|it| it.0), median(|it| it.1), median(|it| it.1 / it.0));
-    println!("{name:44} {ours:9.1} {theirs:9.1} {ratio:7.1}");
-}
-
-fn assemble(name: &str, source: &str) {
-    fs::write("input.s", source).unwrap();
-    compare(
-        &format!("assemble {name} ({:.1} MB)", source.len() as f64 / 1e6),
-        "isaform asm input.s -o ours.o",
-        "llvm-mc-22 -triple=amdgcn-amd-amdhsa -mcpu=gfx1250 -filetype=obj input.s -o theirs.o",
-    );
-    let [ours, theirs] = ["ours.o", "theirs.o"].map(|path| {
-        let object = Object::read(&fs::read(path).unwrap()).unwrap();
-        object[object.find_section(".text").unwrap()].data.clone()
+/// The instructions of a code object that LLVM can both print and read back.
+fn instructions(object: &Path) -> String {
+    let listing = output(&format!("llvm-objdump-22 -d --mcpu=gfx1250 {}", object.display())).0;
+    let lines =
+        listing.lines().filter_map(|line| Some(line.strip_prefix('\t')?.split_once("//")?.0));
+    let lines = lines.filter(|line| !line.starts_with('.')).map(|line| {
+        // Every other piece is a comment that gives a register's real number.
+        let pieces = line.split("/*").flat_map(|piece| piece.split("*/")).step_by(2);
+        pieces.map(str::trim_end).collect::<String>() + "\n"
     });
-    assert!(ours == theirs, "the two assemblers differ on {name}");
+    let lines = Vec::from_iter(lines);
+    fs::write("all.s", lines.concat()).unwrap();
+    let messages = output(&format!("{MC} -mcpu=gfx1250 all.s -o all.o")).1;
+    let errors = messages.lines().filter(|line| line.contains(": error"));
+    let refused: HashSet<usize> =
+        errors.filter_map(|it| it.split(':').nth(1)?.parse().ok()).collect();
+    (1..).zip(lines).filter(|(number, _)| !refused.contains(number)).map(|it| it.1).collect()
+}
+
+/// Writes each source to a file of its own, in the working directory.
+fn save(sources: &[String]) -> Vec<PathBuf> {
+    let paths = (0..sources.len()).map(|index| PathBuf::from(format!("./source{index}.s")));
+    paths.zip(sources).map(|(path, text)| fs::write(&path, text).map(|()| path).unwrap()).collect()
+}
+
+fn stem(source: &Path) -> String {
+    source.file_stem().unwrap().display().to_string()
+}
+
+/// Assembles each file in a process of its own, and leaves the objects in the working directory.
+fn assemble(name: &str, arch: &str, sources: &[PathBuf]) {
+    let (cpu, feature) = arch.split_once(':').unwrap_or((arch, ""));
+    let attribute = feature.strip_suffix('-').map(|it| format!("-mattr=-{it}")).unwrap_or_default();
+    let race = |source: &Path| {
+        let stem = stem(source);
+        let rest =
+            format!("-I{} {} -o {stem}", source.parent().unwrap().display(), source.display());
+        Race {
+            ours: format!("isaform asm --arch {arch} {rest}.ours.o"),
+            theirs: format!("{MC} -mcpu={cpu} {attribute} {rest}.o"),
+        }
+    };
+    race::report(name, sources, race);
+    for stem in sources.iter().map(|it| stem(it)) {
+        let [ours, theirs] = [".ours.o", ".o"].map(|end| {
+            let object = Object::read(&fs::read(format!("{stem}{end}")).unwrap()).unwrap();
+            object[object.find_section(".text").unwrap()].data.clone()
+        });
+        assert!(ours == theirs, "the two assemblers differ on {stem}");
+    }
+}
+
+/// Assembles the sources, and disassembles what LLVM has made of them.
+fn both_ways(name: &str, sources: &[String]) {
+    let sources = save(sources);
+    assemble(&format!("assemble {name}"), "gfx1250", &sources);
+    let race = |source: &Path| Race {
+        ours: format!("isaform disasm {}.o", stem(source)),
+        theirs: format!("llvm-objdump-22 -d --no-leading-addr {}.o", stem(source)),
+    };
+    race::report("  and disassemble", &sources, race);
 }
 
 fn main() {
+    let folders = env::args().skip(1).filter(|it| !it.starts_with("--"));
+    let folders = Vec::from_iter(folders.map(|it| fs::canonicalize(it).unwrap()));
     let scratch = tempfile::tempdir().unwrap();
-    std::env::set_current_dir(&scratch).unwrap();
-    println!("{:44} {:>9} {:>9} {:>7}", "", "ms", "LLVM's", "ratio");
-    assemble("instructions", &workload::block(LINES));
-    compare(
-        "disassemble them",
-        "isaform disasm theirs.o",
-        "llvm-objdump-22 -d --no-leading-addr theirs.o",
-    );
-    assemble("compiler output", &compiler_output(16));
-    assemble("a generated kernel", &generated_source(6_000));
-    assemble("a generated kernel", &generated_source(60_000));
-    assemble("nested macros", &macro_source(600_000));
-    assemble("nested macros", &macro_source(6_000_000));
-    assemble("one line", "s_endpgm\n");
+    env::set_current_dir(&scratch).unwrap();
+    fs::write("one.s", "s_endpgm\n").unwrap();
+    race::heading();
+    if let Some(aiter) = folders.first() {
+        let objects = files(&aiter.join("gfx1250"), "co");
+        let kernels = Vec::from_iter(objects.iter().map(|it| instructions(it)));
+        let (joined, mut seen) = (kernels.concat(), HashSet::new());
+        let distinct = joined.split_inclusive('\n').filter(|&line| seen.insert(line)).collect();
+        both_ways("AMD's kernels, one by one", &kernels);
+        both_ways("their distinct lines", &[distinct]);
+        both_ways("AMD's kernels, joined", &[joined]);
+    }
+    if let Some(igemm) = folders.get(1) {
+        let mut nested = files(igemm, "s");
+        nested.retain(|path| path.parent() == Some(igemm));
+        assemble("MIOpen's kernels of nested macros", "gfx908:xnack-", &nested);
+        let generated = files(&igemm.join("igemm_gtc_xdlops_nhwc_gfx940"), "s");
+        let generated = Vec::from_iter(generated.into_iter().step_by(IGEMM_STEP));
+        assemble("MIOpen's generated kernels", "gfx942", &generated);
+    }
+    both_ways("random instructions", &[workload::block(LINES)]);
+    let made = [
+        ("compiler output", compiler_output(1)),
+        ("the same kernels 16 times", compiler_output(16)),
+        ("a generated kernel", generated_source(60_000)),
+        ("nested macros that set symbols", macro_source(2_000_000)),
+        ("one line", "s_nop 0\n".into()),
+    ];
+    for (name, source) in made {
+        assemble(name, "gfx1250", &save(&[source]));
+    }
 }

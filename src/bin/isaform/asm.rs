@@ -108,7 +108,9 @@ pub fn run(options: &Options) -> Outcome {
         return options.link(&assembler, &batch);
     }
     batch.run(extension, |job| {
-        job.write(&options.assemble(&assembler, job, &job.input.bytes()?, format)?)
+        job.write(
+            &job.input.with_bytes(|source| options.assemble(&assembler, job, source, format))?,
+        )
     })
 }
 

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use isaform::diagnostics::SourceFile;
 use isaform::text;
 
-use super::{batch, output};
+use super::{batch, large_file, output};
 
 const STDIN: &str = "/dev/stdin";
 const STDOUT: &str = "/dev/stdout";
@@ -85,6 +85,15 @@ impl Input {
             None => io::stdin().read_to_end(&mut bytes).map(|_| bytes),
         }
         .map_err(|error| Failure::in_file(self.name(), error))
+    }
+
+    /// As [`Self::bytes`], for an input that may be large and need not be owned.
+    pub fn with_bytes<T>(&self, then: impl FnOnce(&[u8]) -> Outcome<T>) -> Outcome<T> {
+        let Some(bytes) = self.path().and_then(large_file::read) else {
+            return then(&self.bytes()?);
+        };
+        output::protect(self.name(), self.name());
+        then(&bytes)
     }
 
     pub fn text(&self) -> Outcome<String> {

@@ -13,6 +13,7 @@ mod imm;
 mod interrupt;
 mod io;
 mod ir;
+mod large_file;
 mod laws;
 mod link;
 mod list;

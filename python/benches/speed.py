@@ -5,6 +5,8 @@ usage: python speed.py [ARCH]
 
 import subprocess
 import sys
+import threading
+import time
 import timeit
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -40,6 +42,31 @@ def import_time() -> float:
     return min(float(subprocess.check_output([sys.executable, "-c", script])) for _ in range(10))
 
 
+def runs_unlocked(work: Callable[[], object]) -> float:
+    """The share of its processor time that `work` needs no lock for. One core is enough to measure it."""
+    times, may_end = [], threading.Event()
+
+    def measured() -> None:
+        times.append(time.thread_time())
+        work()
+        times.append(time.thread_time())
+        may_end.wait()
+
+    # With switching all but off, this thread goes on only when the other lets go of the lock, and then keeps it.
+    interval, thread = sys.getswitchinterval(), threading.Thread(target=measured)
+    sys.setswitchinterval(1000)
+    thread.start()
+    clock, end = time.pthread_getcpuclockid(thread.ident), time.perf_counter() + 0.1
+    first = time.clock_gettime(clock)
+    while time.perf_counter() < end:
+        pass
+    unlocked = time.clock_gettime(clock) - first
+    may_end.set()
+    thread.join()
+    sys.setswitchinterval(interval)
+    return unlocked / (times[1] - times[0])
+
+
 def main(arch: str) -> None:
     compiled = compile_attention(arch)
     source = compiled.asm["amdgcn"]
@@ -53,9 +80,12 @@ def main(arch: str) -> None:
                 isaform.assemble(source, arch)
 
         with ThreadPoolExecutor(count) as pool:
-            return best(lambda: list(pool.map(share, range(count))))
+            return best(lambda: list(pool.map(share, range(count))), 200)
 
     print(f"two threads: {on_threads(1) / on_threads(2):.2f} times as fast as one")
+    # A thread that wakes late sees only the end of the call.
+    unlocked = max(runs_unlocked(lambda: isaform.assemble(source, arch)) for _ in range(30))
+    print(f"without the lock: at least {unlocked:.0%} of a call")
     print(f"builder: {best(lambda: build(1000)) / 4000 * 1e6:.2f} µs an instruction")
     print(f"import: {import_time() * 1e3:.1f} ms")
 

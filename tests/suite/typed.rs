@@ -179,6 +179,20 @@ fn a_branch_grows_when_another_pushes_its_target_away() -> Result<()> {
 }
 
 #[test]
+fn a_branch_over_a_faulty_distance_is_padded_as_in_the_assembler() -> Result<()> {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/defs/gfx1010");
+    let arch = isaform::definitions::Definitions::load(folder).unwrap().arch().unwrap();
+    for (gap, words) in [(62, 64), (63, 66), (64, 66)] {
+        let source = format!("s_branch end\n{}end: s_endpgm", "s_nop 1\n".repeat(gap));
+        let mut code = CodeBuilder::new(arch);
+        code.assemble(&source)?;
+        let code = code.finish()?;
+        assert_eq!((code.len() / 4, &*code), (words, &*assembled(arch, &source)));
+    }
+    Ok(())
+}
+
+#[test]
 fn each_signature_of_a_template_has_its_own_constructor() -> Result<()> {
     use mos6502::mos6502::typed::{LdaAbsoluteX, LdaImmediate, LdaZeroPageX, View};
 

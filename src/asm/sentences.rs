@@ -12,7 +12,7 @@ use super::source::{Input, Site};
 use super::symbols::{Definition, Position, SymbolId};
 use super::terms::{self, Fault, Relocatable};
 use crate::diagnostics::{Diagnostic, Severity};
-use crate::expr::{Base, Deferred};
+use crate::expr::{Base, Deferred, Part};
 use crate::inst::phrase::{self, Address, Expansion, Linking, Place, Sentence};
 use crate::object::RelocationKind;
 use crate::{Error, ErrorKind, Result, Span};
@@ -149,7 +149,7 @@ impl Program<'_> {
             None => Linking::Refused,
             Some(_) if self.target.format.elf.has_addends => Linking::Relocated,
             Some(_) => Linking::InPlace(
-                self.base_in_file(value).map_or(value.addend, |it| it.offset.cast_signed()),
+                self.base_in_file(value, part).map_or(value.addend, |it| it.offset.cast_signed()),
             ),
         };
         Ok(Err(Address { absolute, distance, part, linking }))
@@ -177,11 +177,11 @@ impl Program<'_> {
         Ok(address.and_then(|address| address.distance).filter(|_| base == Base::Relative))
     }
 
-    /// The place that `value` is, if a file knows it only by its section.
-    fn base_in_file(&self, value: Relocatable) -> Option<Position> {
-        value
-            .position(&self.symbols)
-            .filter(|_| value.plus.is_some_and(|id| self.symbols[id].is_local()))
+    /// The place that `value` is, if a file need know it only by its section.
+    fn base_in_file(&self, value: Relocatable, part: Option<&Part>) -> Option<Position> {
+        let is_local = value.plus.is_some_and(|id| self.symbols[id].is_local());
+        let needs_name = part.is_some_and(|part| part.base == Base::Linker);
+        value.position(&self.symbols).filter(|_| is_local && !needs_name)
     }
 
     fn reference_for(&mut self, late: &Late, reference: &phrase::Reference) -> Result<Reference> {
@@ -193,7 +193,7 @@ impl Program<'_> {
         let (written, whole) = self.terms.part_of(reference.term);
         let value = self.value_of(whole)?;
         let label = |at: Position, this: &mut Self| Some(this.symbols.nameless(at.into()));
-        let (symbol, addend) = match self.base_in_file(value) {
+        let (symbol, addend) = match self.base_in_file(value, reference.part) {
             // The other part is in the first instruction of this very sentence.
             _ if written.is_none() && reference.part.is_some_and(|it| it.base == Base::Paired) => {
                 (label(late.at, self), 0)

@@ -79,6 +79,7 @@ impl Context<'_> {
             takes_bits: written.takes_bits,
             names: written.names.iter().map(|(name, &value)| (name.keep(), value)).keep_all(),
             set: set.map_or(Some(None), |set| set.map(Some))?,
+            is_label: written.label,
             is_constant: written.constant,
             is_in_region: written.region,
             is_address: written.is_address(),

@@ -82,6 +82,7 @@ tables! {
         names: Assignments<i64>,
         set: Option<RegisterSet>,
         region: bool,
+        label: bool,
         constant: bool,
         relocation: Option<Name>,
     }

@@ -73,7 +73,7 @@ impl Instruction {
         note: impl Fn(usize, Register) -> Option<Register>,
     ) -> Result<bool, fmt::Error> {
         if let Some(book) = self.arch.isa.phrasebook
-            && let Some(printed) = self.print_phrase(book, symbol, false, out)
+            && let Some(printed) = self.print_phrase(book, symbol, out)
         {
             return printed;
         }

@@ -199,6 +199,8 @@ pub struct Mapping {
     /// What stands in place of some values.
     pub names: &'static [(&'static str, i64)],
     pub set: Option<RegisterSet>,
+    /// Whether it is an address of code, which a listing gives a label.
+    pub is_label: bool,
     /// Whether it is never an address.
     pub is_constant: bool,
     /// Whether it holds the low bits of an address, whose others are those of its own place.

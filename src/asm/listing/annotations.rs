@@ -43,7 +43,19 @@ pub enum Annotation {
         symbol: String,
         addend: i64,
         anchor: Option<usize>,
+        referent: Referent,
     },
+}
+
+/// What the assembler will know of a relocation's symbol.
+#[derive(Clone, Copy)]
+pub enum Referent {
+    Constant,
+    /// A local one, at this offset in the relocation's own section.
+    Near(u64),
+    /// A local one elsewhere.
+    Far,
+    Global,
 }
 
 impl Annotation {

@@ -72,12 +72,19 @@ impl SectionPrinter<'_, '_> {
         {
             _ = write!(self.printer.out, "{}:", self.annotations.labels.anchor(offset));
         }
+        let start = self.printer.out.len();
+        if let Some(instruction) = decoded.instruction.filter(|it| it.arch().dialect().is_some())
+            && let Some(written) =
+                annotations.clone().find(|&it| self.print_relocated(&instruction, offset, it))
+        {
+            self.end_line(offset..end as usize, start);
+            return self.close(end, annotations, Some(written));
+        }
         let symbolic = decoded.instruction.as_ref().and_then(|instruction| {
             annotations
                 .clone()
                 .find_map(|index| Some((index, self.operand(instruction, offset, index)?)))
         });
-        let start = self.printer.out.len();
         let is_text = self.line(decoded, symbolic.as_ref().map(|it| &*it.1), label);
         self.end_line(offset..end as usize, start);
         self.close(end, annotations, symbolic.filter(|_| is_text).map(|(index, _)| index));
@@ -85,10 +92,9 @@ impl SectionPrinter<'_, '_> {
 
     /// Writes a line up to its comment, and says whether it is an instruction and not data.
     fn line(&mut self, decoded: &Decoded<'_>, operand: Option<&str>, label: &mut String) -> bool {
-        let (out, options) = (&mut self.printer.out, self.printer.options);
-        let (high, offset) = (&mut self.printer.high, decoded.offset);
-        _ = out.ascii(b"\t");
-        let start = out.len();
+        let (options, offset) = (self.printer.options, decoded.offset);
+        _ = self.printer.out.ascii(b"\t");
+        let start = self.printer.out.len();
         let mut is_text = false;
         if let Some(instruction) = &decoded.instruction {
             let target = instruction
@@ -103,10 +109,9 @@ impl SectionPrinter<'_, '_> {
                     label.as_str()
                 });
             let symbol = operand.or(target);
-            let printed = match symbol.filter(|_| self.annotations.pins.has(offset)) {
-                Some(label) => instruction.print_pinned(out, label),
-                None => high.print(instruction, symbol, out),
-            };
+            let printed = self.print_with_label(instruction, offset, symbol);
+            let (out, high) = (&mut self.printer.out, &mut self.printer.high);
+            let printed = printed.unwrap_or_else(|| high.print(instruction, symbol, out));
             is_text = printed.portable || !options.portable;
             if !is_text {
                 out.truncate(start);
@@ -116,7 +121,7 @@ impl SectionPrinter<'_, '_> {
             }
             high.step(instruction);
         } else {
-            write_data(decoded, self.printer.hex_prefix, out);
+            write_data(decoded, self.printer.hex_prefix, &mut self.printer.out);
         }
         is_text
     }
@@ -168,7 +173,7 @@ impl SectionPrinter<'_, '_> {
                 let distance = format!("{target}-{anchor}{}", Plus(-less));
                 if part == RelocationPart::High { format!("({distance})>>32") } else { distance }
             }
-            Annotation::Relocation { kind, ref symbol, addend, anchor } => {
+            Annotation::Relocation { kind, ref symbol, addend, anchor, .. } => {
                 // With no specifier, a symbol as an operand stands for the distance to it.
                 let is_plain = kind.is_relative() && kind.size() == literal.size;
                 let specifier = kind.specifier().map(|it| format!("@{it}"));

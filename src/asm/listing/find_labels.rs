@@ -39,7 +39,10 @@ pub fn in_code(
                 annotations.warn(warnings, offset, message);
             }
             Some(distance) => branch(offset, instruction, distance, annotations, warnings),
-            None => {}
+            None => annotations
+                .addressed(instruction, offset)
+                .into_iter()
+                .for_each(|it| annotations.labels.add(it)),
         }
         tracker.step(offset, instruction, &mut |finding| record(finding, annotations, warnings));
     }
@@ -49,7 +52,9 @@ pub fn in_code(
 /// Whether `instruction` does not depend on its address. Only such lines are remembered.
 #[inline]
 fn is_plain(instruction: &Instruction) -> bool {
-    instruction.branch_offset().is_none() && !takes_counter(instruction.opcode())
+    instruction.branch_offset().is_none()
+        && instruction.label_address(0).is_none()
+        && !takes_counter(instruction.opcode())
 }
 
 /// The offset `distance` after `from`, if it is within `data` or at its end.

@@ -22,6 +22,7 @@ mod outline;
 mod pins;
 mod printer;
 pub(crate) mod program;
+mod symbolic;
 mod text_cache;
 pub(crate) mod warning;
 

@@ -1,5 +1,6 @@
 //! Buffered output, and the labels and symbols that go between a section's lines.
 
+use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
 use core::fmt::{self, Write};
 use core::ops::Range;
@@ -112,6 +113,7 @@ impl<'a> Printer<'a> {
             printer: self,
             annotations,
             next_outline: 0,
+            relative_parts: BTreeSet::new(),
             next_annotation: 0,
             next_label,
         }
@@ -123,6 +125,8 @@ pub struct SectionPrinter<'s, 'a> {
     pub printer: &'s mut Printer<'a>,
     pub annotations: Annotations<'s>,
     pub next_outline: usize,
+    /// The offsets of the instructions that have been printed with a part that another can pair with.
+    pub relative_parts: BTreeSet<u64>,
     next_annotation: usize,
     next_label: usize,
 }

@@ -8,7 +8,7 @@ use core::ops::Range;
 use std::collections::HashSet;
 use std::io;
 
-use super::annotations::{Annotation, Annotations};
+use super::annotations::{Annotation, Annotations, Referent};
 use super::names::Names;
 use super::printer::{Printer, SectionPrinter};
 use super::warning::Warnings;
@@ -230,10 +230,18 @@ impl<'a> Plan<'a> {
                 let Relocation { offset, kind, .. } = *relocation;
                 if !self.relocated.contains(&(id, offset)) {
                     let (symbol, addend) = self.reference(relocation);
+                    let own = &self.object[relocation.symbol];
+                    let referent = match own.place {
+                        Place::Section(..) if own.binding != Binding::Local => Referent::Global,
+                        Place::Section(section, at) if section == id => Referent::Near(at),
+                        Place::Section(..) => Referent::Far,
+                        Place::Undefined if !own.name.is_empty() => Referent::Global,
+                        _ => Referent::Constant,
+                    };
                     let annotations = &mut self.annotations[id.0];
                     annotations.list.push((
                         offset,
-                        Annotation::Relocation { kind, symbol, addend, anchor: None },
+                        Annotation::Relocation { kind, symbol, addend, anchor: None, referent },
                     ));
                     annotations.anchors.insert(offset as usize, None);
                 }

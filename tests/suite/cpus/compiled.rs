@@ -169,6 +169,7 @@ fn same_as_clang(arch: &'static Arch, registry: Registry, options: &[&str]) {
         &mut listed,
     )
     .unwrap();
+    assert!(!str::from_utf8(&listed).unwrap().contains("\t.reloc .-4, R_RISCV_PCREL"));
     let theirs = contents(registry, &theirs);
     assert!(theirs[".text"].0.len() > 50_000 && theirs[".text"].1.len() > 500);
     for (way, ours) in [("clang's text", assemble(&text)), ("our listing", assemble(&listed))] {

@@ -99,6 +99,8 @@ fn raw_code_has_an_origin() {
         listed(MOS6502, &[0xd0, 0xfe, 2], Some(0x8000)),
         "\t.org $8000\nL8000:\n\tbne L8000\n\t.byte $02\n"
     );
+    assert_eq!(listed(MOS6502, &[0x20, 3, 0, 0x60], None), "\tjsr L3\nL3:\n\trts\n");
+    assert!(listed(MIPS32, &[8, 0, 0, 0x40], Some(0x8000_0100)).ends_with("\tj .L80000100\n"));
     let gpu = isaform::Arch::by_name("gfx1250").unwrap();
     assert_eq!(at(gpu, 0x100, ".long here\nhere:").unwrap(), [4, 1, 0, 0]);
 }

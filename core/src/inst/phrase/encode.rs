@@ -1,7 +1,6 @@
 //! A phrase's values to instructions: the first of its readings that takes them.
 
 use alloc::format;
-use core::ptr;
 
 use arrayvec::ArrayVec;
 
@@ -55,7 +54,7 @@ pub enum Linking {
 impl Address {
     pub const GUESS: Self = Self { linking: Linking::Guess, ..Self::at(None, None) };
 
-    const fn at(absolute: Option<i64>, distance: Option<i64>) -> Self {
+    pub(super) const fn at(absolute: Option<i64>, distance: Option<i64>) -> Self {
         Self { absolute, distance, part: None, linking: Linking::Refused }
     }
 }
@@ -101,9 +100,8 @@ impl Item {
         Self { operand, address: None, span: Span::default() }
     }
 
-    /// A label at `distance`, or anywhere.
-    pub fn label(distance: Option<i64>) -> Self {
-        let address = distance.map_or(Address::GUESS, |it| Address::at(None, Some(it)));
+    /// A symbol that is written nowhere.
+    pub fn symbol(address: Address) -> Self {
         Self { address: Some(address), ..Self::new(Value::Deferred(Deferred(0)).into()) }
     }
 }
@@ -264,7 +262,11 @@ impl Encoder {
     fn given(&self, given: Given, items: &[Item], end: Option<usize>) -> Option<Item> {
         let (item, part) = match given {
             Given::Constant { constant } => return Some(Item::new(constant.value.into())),
-            Given::End => return Some(Item::label(end.map(|end| end as i64))),
+            Given::End => {
+                return Some(Item::symbol(
+                    end.map_or(Address::GUESS, |end| Address::at(None, Some(end as i64))),
+                ));
+            }
             Given::Hole { hole, part: None } => return Some(items[usize::from(hole)]),
             Given::Hole { hole, part: Some(part) } => (items[usize::from(hole)], part),
         };
@@ -451,23 +453,24 @@ impl Encoder {
 
     /// `value` without its high bits, if those are the same as in the address of the instruction.
     fn in_region(&self, slot: &OperandSlot, value: i64) -> i64 {
-        let Kind::Number { number } = slot.kind else { return value };
-        let high = (-1_i64).unbounded_shl(slot.field.width() + number.scale.ilog2());
+        let high = slot.region();
         let own = self.address.map(|start| start.wrapping_add(self.out.size() as i64));
         if own.is_some_and(|own| (own ^ value) & high == 0) { value & !high } else { value }
     }
 
-    /// Whether it has made just one instruction, which is `wanted` but for spare bits.
-    pub fn has_made(&self, wanted: &Instruction, spare: u128) -> bool {
-        let [made] = self.out.instructions[..] else { return false };
-        let is_guess = !self.out.references.is_empty();
-        let same_form = match made.shape.is_input_only {
-            true => {
-                made.arch.decode_bits(made.bits).is_some_and(|it| ptr::eq(it.shape, wanted.shape))
-            }
-            false => made.form == wanted.form,
+    /// Whether it has made just `wanted`, but for spare bits and for a label that may be anywhere.
+    pub fn has_made(&self, wanted: &Instruction, spare: u128, relocation: Option<&str>) -> bool {
+        let ([made], references) = (&self.out.instructions[..], &self.out.references) else {
+            return false;
         };
-        same_form && (is_guess || { made.bits } ^ spare == { wanted.bits })
+        let guessed = references.iter().filter(|_| relocation.is_none());
+        let guessed = guessed.fold(0, |all, it| all | it.slot.field.mask());
+        let decoded = || made.arch.decode_bits(made.bits & !guessed | wanted.bits & guessed);
+        let form =
+            if made.shape.is_input_only { decoded().map(|it| it.form) } else { Some(made.form) };
+        form == Some(wanted.form)
+            && (made.bits ^ spare ^ wanted.bits) & !guessed == 0
+            && relocation.is_none_or(|name| references.iter().map(|it| it.relocation).eq([name]))
     }
 }
 
@@ -477,6 +480,12 @@ impl OperandSlot {
             Kind::Number { number } => number.mapping,
             _ => None,
         }
+    }
+
+    /// The bits of an address that are above those which it holds.
+    pub(super) fn region(&self) -> i64 {
+        let scale = if let Kind::Number { number } = self.kind { number.scale } else { 1 };
+        (-1_i64).unbounded_shl(self.field.width() + scale.ilog2())
     }
 
     /// Its code where a template leaves it out.

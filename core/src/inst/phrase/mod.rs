@@ -1,9 +1,10 @@
 //! Instructions that are written by templates and aliases.
 //!
 //! Text and bits meet at a [`Sentence`]: a phrase with a value in each hole. `text` goes between
-//! that and characters. `encode` finds its instructions, and `wording` is the reverse.
+//! that and characters. `encode` finds its instructions, and `wording` and `print` are the reverse.
 
 mod encode;
+mod print;
 mod text;
 mod wording;
 
@@ -12,6 +13,7 @@ use alloc::format;
 use arrayvec::ArrayVec;
 
 pub use self::encode::{Address, Expansion, Linking, Place, Reference};
+pub use self::print::Symbol;
 pub use self::text::is_in_word;
 use super::trailer::Trailer;
 use crate::expr::Deferred;

@@ -7,8 +7,8 @@ use core::fmt;
 
 use arrayvec::ArrayString;
 
-use super::wording::Shown;
-use super::{Holes, Sentence};
+use super::wording::{Shown, Wording};
+use super::{Holes, Sentence, Symbol};
 use crate::expr::{self, Deferred, Notation, Operation, Scope, Term};
 use crate::inst::mismatch::one_of;
 use crate::inst::trailer::{FORM, SPARE, Trailer, UNCHECKED, parse_spare};
@@ -307,16 +307,16 @@ impl Scope for InNotation<'_> {
 }
 
 impl Instruction {
-    /// Writes `phrase` with these values. `symbol` stands in for the branch target.
+    /// The reverse of [`Sentence::read`], up to the trailer.
     pub(super) fn write_phrase(
         &self,
         book: &Phrasebook,
-        (phrase, values): (u16, &[Shown]),
-        symbol: Option<&str>,
+        Wording { phrase, values }: &Wording,
+        symbol: Option<Symbol<'_>>,
         out: &mut impl Out,
     ) -> fmt::Result {
         let (mut values, notation) = (values.iter(), &book.dialect.expressions);
-        for &piece in book.phrases[usize::from(phrase)].pieces {
+        for &piece in book.phrases[usize::from(*phrase)].pieces {
             let plus = match piece {
                 Piece::Text { text } => {
                     out.write_str(text)?;
@@ -326,6 +326,10 @@ impl Instruction {
             };
             let (slot, operand) = match *values.next().ok_or(fmt::Error)? {
                 Shown::Operand(slot, operand) => (slot, operand),
+                Shown::Symbol => {
+                    write_symbol(symbol.ok_or(fmt::Error)?, plus, out)?;
+                    continue;
+                }
                 Shown::Constant(constant) => {
                     out.write_str(plus).and_then(|()| out.write_str(constant.text))?;
                     continue;
@@ -335,26 +339,33 @@ impl Instruction {
                 (_, Value::Register(register)) if operand.is_bare() => {
                     out.write_str(plus).and_then(|()| register.print(out))?;
                 }
+                _ if slot.mapping().is_some_and(|it| it.is_address) => {
+                    let here = notation.here.unwrap_or(".");
+                    write!(out, "{plus}{here}{:+}", self.branch_offset().unwrap_or(0))?;
+                }
                 (Kind::Number { number }, Value::Integer(value)) => {
-                    match symbol.filter(|_| number.branch.is_some()) {
-                        // After another value, the plus is an operator and no sign.
-                        Some(symbol) => {
-                            write!(out, "{}{symbol}", if plus == "+" { "" } else { plus })?
-                        }
-                        None if number.mapping.is_some_and(|it| it.is_address) => {
-                            let here = notation.here.unwrap_or(".");
-                            write!(out, "{plus}{here}{:+}", self.branch_offset().unwrap_or(0))?;
-                        }
-                        None => write_number(notation, (slot, number), value, plus, out)?,
-                    }
+                    write_number(notation, (slot, number), value, plus, out)?;
                 }
                 _ => {
-                    let mut printing = Printing::of(self, symbol);
+                    let mut printing = Printing::of(
+                        self,
+                        symbol.filter(|it| it.relocation.is_none()).map(|it| it.text),
+                    );
                     out.write_str(plus).and_then(|()| slot.print(&mut printing, Usual, out))?;
                 }
             }
         }
         Ok(())
+    }
+}
+
+fn write_symbol(symbol: Symbol<'_>, plus: &str, out: &mut impl Out) -> fmt::Result {
+    // With a blank after it, the plus is an operator and no sign.
+    out.write_str(if plus == "+" { "" } else { plus })?;
+    match symbol.address.part.map(|part| part.text) {
+        None => out.write_str(symbol.text),
+        Some([operator, ""]) => write!(out, "{operator}({})", symbol.text),
+        Some([before, after]) => write!(out, "{before}{}{after}", symbol.text),
     }
 }
 

@@ -46,6 +46,10 @@ impl Program<'_> {
                 references.extend(pair);
                 continue;
             }
+            if let Some(reference) = self.part_in_data(&fixup) {
+                references.push(reference);
+                continue;
+            }
             match self.resolve(&fixup) {
                 Ok(Some(reference)) => references.push(reference),
                 Ok(None) => self.check_distance(index, &fixup),

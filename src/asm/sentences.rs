@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use core::mem;
 
 use super::Format;
-use super::fixups::Reference;
+use super::fixups::{Fixup, Reference, Slot};
 use super::program::Program;
 use super::source::{Input, Site};
 use super::symbols::{Definition, Position, SymbolId};
@@ -115,14 +115,15 @@ impl Program<'_> {
     /// What `term` is to a sentence at `at`.
     fn known(&mut self, term: Deferred, at: Position, by_place: &[&Late]) -> Result<Known> {
         let (part, whole) = self.terms.part_of(term);
-        let value = self.value_of(whole)?;
+        let value =
+            self.terms.evaluate(whole, &mut self.symbols).map_err(|it| self.unlinkable(it))?;
         let absolute = self.terms.origin.located(value, &self.symbols);
         let symbol = value.plus.filter(|_| value.minus.is_none() && value.specifier.is_none());
         let (symbol, is_raw) = match (symbol, absolute) {
             (None, Some(constant)) if part.is_none() => return Ok(Ok(constant)),
             (None, None) => {
-                return Err(self
-                    .error_for(terms::undefined_among([value.plus, value.minus], &self.symbols)));
+                let fault = terms::undefined_among([value.plus, value.minus], &self.symbols);
+                return Err(self.unlinkable(fault));
             }
             _ => (symbol, self.format == Format::Raw),
         };
@@ -155,6 +156,19 @@ impl Program<'_> {
         Ok(Err(Address { absolute, distance, part, linking }))
     }
 
+    fn unlinkable(&self, fault: Fault) -> Error {
+        match (fault, self.error_for(fault)) {
+            (Fault::Undefined(_), error)
+                if self.format != Format::Raw && error.help().is_none() =>
+            {
+                error.with_help(
+                    "a linker can add a constant to a symbol and take a part, but no more",
+                )
+            }
+            (_, error) => error,
+        }
+    }
+
     /// The distance that the sentence at `position` has taken a part of, unless a linker must say.
     fn partners_distance(
         &mut self,
@@ -184,6 +198,33 @@ impl Program<'_> {
         value.position(&self.symbols).filter(|_| is_local && !needs_name)
     }
 
+    /// Warns if `symbol` is more likely a register that has got into the wrong place.
+    fn doubt_name(&mut self, symbol: Option<SymbolId>, site: Site) {
+        let is_unknown = |&id: &SymbolId| {
+            self.symbols[id].definition == Definition::Undefined
+                && self.symbols[id].binding.is_none()
+        };
+        let name = symbol.filter(is_unknown).map(|id| self.symbols.name(id));
+        if let Some(name) = name.filter(|name| self.arch.parse_register(name).is_ok()) {
+            let message = format!(
+                "no register can stand here, so `{name}` is taken for another object's symbol"
+            );
+            self.report(site, Diagnostic::new(Severity::Warning, message));
+        }
+    }
+
+    /// The relocation for a word of data that is a part of an address, if it needs and has one.
+    pub fn part_in_data(&mut self, fixup: &Fixup) -> Option<Reference> {
+        let (part, whole) = self.terms.part_of(fixup.term);
+        let kind = RelocationKind(self.target.format.relocation_named(part?.data?)?);
+        let Relocatable { plus, minus, addend, specifier } = self.value_of(whole).ok()?;
+        let fits =
+            matches!(fixup.slot, Slot::Data(size) if [0, size.into()].contains(&kind.size()));
+        let is_linked =
+            self.format == Format::Relocatable && minus.is_none() && specifier.is_none();
+        (fits && is_linked).then_some(Reference { at: fixup.at, kind, symbol: Some(plus?), addend })
+    }
+
     fn reference_for(&mut self, late: &Late, reference: &phrase::Reference) -> Result<Reference> {
         let name = reference.relocation;
         let kind =
@@ -202,7 +243,11 @@ impl Program<'_> {
             Some(place) => (label(Position { offset: 0, ..place }, self), 0),
             None => (value.plus, 0),
         };
-        let at = Position { offset: late.at.offset + reference.offset as u64, ..late.at };
+        let offset = reference.offset + reference.slot.relocation_offset(self.arch, kind.size());
+        let at = Position { offset: late.at.offset + offset as u64, ..late.at };
+        if reference.part.is_none() && !reference.slot.is_branch() {
+            self.doubt_name(symbol, late.site);
+        }
         Ok(Reference { at, kind, symbol, addend })
     }
 }

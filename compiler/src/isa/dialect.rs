@@ -14,7 +14,10 @@ impl Context<'_> {
     pub fn dialect(self, code_object: Option<&CodeObject>) -> Dialect {
         let written = self.schema.dialect.clone().unwrap_or_default();
         self.check_marks(&written);
-        self.check_relocations(code_object);
+        // If `[elf]` has failed, every name would be reported again.
+        if self.report.is_clean() {
+            self.check_relocations(code_object);
+        }
         let parts = self.schema.parts.entries.iter().filter_map(|(name, it)| self.part(name, it));
         let mut parts: Vec<_> = parts.collect();
         parts.sort_by_key(|part| Reverse(part.text[0].len()));
@@ -74,7 +77,12 @@ impl Context<'_> {
 
     fn check_relocations(self, code_object: Option<&CodeObject>) {
         let known = || code_object.iter().flat_map(|it| it.relocations).map(|it| it.name);
-        let of_parts = self.schema.parts.entries.values().flat_map(|it| it.relocations.values());
+        let of_parts = self
+            .schema
+            .parts
+            .entries
+            .values()
+            .flat_map(|it| it.relocations.values().chain(&it.data));
         let of_numbers = self.schema.numbers.entries.values().flat_map(|it| &it.relocation);
         for name in of_parts.filter(|name| !name.get_ref().is_empty()).chain(of_numbers) {
             if !known().any(|own| own == name.get_ref()) {
@@ -84,8 +92,7 @@ impl Context<'_> {
     }
 
     fn part(self, name: &Name, written: &schema::Part) -> Option<&'static Part> {
-        let [Run { low, width, is_inverted: false }] = Vec::from_iter(written.bits.runs())[..]
-        else {
+        let [Run { low, width, is_inverted }] = Vec::from_iter(written.bits.runs())[..] else {
             return self.report.fail(name.span(), "a part needs `bits`, which are one run");
         };
         if low + width > u64::BITS {
@@ -113,7 +120,10 @@ impl Context<'_> {
             low: low as u8,
             width: width as u8,
             is_signed: written.signed,
+            is_negated: written.negated,
+            is_inverted,
             rounds: written.rounds,
+            data: written.data.as_ref().map(Keep::keep),
             base: written.of,
             relocations: relocations.keep_all(),
         }))

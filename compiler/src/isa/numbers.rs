@@ -24,6 +24,7 @@ impl schema::Number {
             branch: self.branch.as_ref().map(|it| Branch {
                 from: it.from,
                 unit: it.unit.unwrap_or(1).max(1),
+                is_forward: false,
                 avoid: it.avoid,
             }),
             mapping: None,
@@ -86,7 +87,12 @@ impl Context<'_> {
             relocation: written.relocation.as_ref().map(Keep::keep),
         };
         let mapping = (mapping != Mapping::default()).then(|| shared(mapping));
-        Some(shared(Number { mapping, ..written.plain() }))
+        let mut number = Number { mapping, ..written.plain() };
+        // Without phrases a label may go either way whatever the sign, and listings count on that.
+        if let Some(branch) = &mut number.branch {
+            branch.is_forward = written.sign == Sign::Unsigned && self.schema.has_phrases();
+        }
+        Some(shared(number))
     }
 
     fn register_set(

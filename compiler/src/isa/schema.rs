@@ -95,7 +95,9 @@ tables! {
         text: Option<String>,
         bits: Field,
         signed: bool,
+        negated: bool,
         rounds: bool,
+        data: Option<Name>,
         of: Base,
         relocations: Assignments<Name>,
     }

@@ -98,14 +98,17 @@ impl LayoutDef {
 
     pub fn resolve(&self, name: &Name, sets: &NameSets, report: &Report) -> Option<LayoutTable> {
         let bits = *self.bits.get_ref();
-        if !(1..=32).contains(&bits) {
-            return report.fail(self.bits.span(), "a layout has 1 to 32 bits");
+        if !(1..=64).contains(&bits) {
+            return report.fail(self.bits.span(), "a layout has 1 to 64 bits");
         }
         let context = Context { bits, fields: &self.fields, sets };
         let fields = self.fields.iter().enumerate().map(|(index, (name, field))| {
             let at = field.at.get_ref();
             if at.end() > bits {
                 return report.fail(field.at.span(), format!("this layout has only {bits} bits"));
+            }
+            if at.max().checked_add(field.min.into()).is_none() {
+                return report.fail(field.at.span(), "with `min`, its values would pass 64 bits");
             }
             let mut earlier = self.fields.iter().take(index);
             if let Some((other, _)) =

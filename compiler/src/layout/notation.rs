@@ -121,8 +121,11 @@ impl UnionDef {
             let message = "the base must start at bit 0, count from 0 and take numbers";
             return report.fail(self.base.span(), message);
         }
-        let flags =
-            context.sets.fitting(self.flags.get_ref(), base.max + 1, 1 << (context.bits - 1));
+        let flags = context.sets.fitting(
+            self.flags.get_ref(),
+            base.max.saturating_add(1),
+            1 << (context.bits - 1),
+        );
         let flags = at(self.flags.span(), flags, report)?;
         if !flags.entries().all(|(_, flag)| flag.is_power_of_two()) {
             return report.fail(self.flags.span(), "each flag must be one bit");

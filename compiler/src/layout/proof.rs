@@ -82,7 +82,7 @@ fn slot_values(slot: &Slot, notable: &IndexSet<u64>, is_thorough: bool) -> Vec<u
     let mut values: IndexSet<_> = [slot.min, slot.max].into_iter().chain(named.next()).collect();
     if is_thorough {
         let middle = slot.min + (slot.max - slot.min) / 2;
-        values.extend([slot.min + 1, middle, middle + 1, 10, 16]);
+        values.extend([slot.min + 1, middle, middle.saturating_add(1), 10, 16]);
         values.extend(named.chain(notable.iter().copied()));
         values.extend((slot.min..=slot.max).take(1 << ALL_OF_A_SLOT));
     }

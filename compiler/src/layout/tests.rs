@@ -27,7 +27,7 @@ fn fields_of_an_immediate() {
     check("fields.b = { at = 2, values = ▸'big' }", "`NINE` is 9");
     check("fields.b = { at = 2, default = ▸2 }", "holds 0 to 1");
     check("fields.▸bits = { at = 2 }", "cannot name an accessor");
-    refused("", "layouts.x.bits = ▸33", "1 to 32 bits");
+    refused("", "layouts.x.bits = ▸65", "1 to 64 bits");
     refused("", "layouts.▸\"a b\".bits = 1", "cannot name a type");
 }
 

@@ -2,6 +2,7 @@
 //!
 //! `ISAFORM_SEEDS=0..100000` runs more cases. Tables are never freed, so 100,000 take 3 GB.
 
+mod cpu;
 mod generate;
 
 use std::env;
@@ -16,12 +17,21 @@ const ALL_BITS: u32 = 11;
 
 #[test]
 fn a_random_definition_is_refused_or_comes_back() {
+    try_all(generate::definition);
+}
+
+#[test]
+fn so_is_one_with_templates_and_aliases() {
+    try_all(cpu::definition);
+}
+
+fn try_all(definition: fn(u64) -> String) {
     let seeds = env::var("ISAFORM_SEEDS").unwrap_or("0..1500".into());
     let (first, end) = seeds.split_once("..").unwrap();
     let seeds = first.parse::<u64>().unwrap()..end.parse().unwrap();
     let (mut built, mut failures) = (0, Vec::new());
     for seed in seeds.clone() {
-        let text = &*generate::definition(seed).leak();
+        let text = &*definition(seed).leak();
         let source = Source::Memory { root: "toy".into(), files: vec![("toy/arch.toml", text)] };
         let outcome = std::panic::catch_unwind(|| {
             compile(&source, None, None).outcome.map(|it| check(&it, &mut Rng::with_seed(seed)))
@@ -74,7 +84,8 @@ fn instructions(arch: &'static Arch, random: &mut Rng) -> Result<(), String> {
             };
             let spare = if random.bool() { form.bits } else { random.u128(..) } & !used;
             let literal = (lumpy(random) >> random.u32(..128)).unbounded_shl(size);
-            let bytes = (form.bits & shape.fixed | subset | spare | literal).to_le_bytes();
+            let bits = form.bits & shape.fixed | subset | spare | literal;
+            let bytes = arch.turn_units(bits).to_le_bytes();
             let Ok(instruction) = arch.decode(&bytes) else { continue };
             let text = instruction.to_string();
             assert!(bytes.starts_with(&instruction.to_bytes()));

@@ -25,12 +25,17 @@ pub struct Part {
     pub low: u8,
     pub width: u8,
     pub is_signed: bool,
+    /// Whether the address is negated first, and whether the bits are inverted last.
+    pub is_negated: bool,
+    pub is_inverted: bool,
     /// Whether it makes up for the sign of the bits below it.
     pub rounds: bool,
     pub base: Base,
     /// The formats that can take it of a symbol, each with its relocation. An empty name stands for
     /// that of the instruction before. With no entries, any format can, but no linker.
     pub relocations: &'static [(&'static str, &'static str)],
+    /// Its relocation in a word of data.
+    pub data: Option<&'static str>,
 }
 
 /// What the bits of a [`Part`] are taken from.
@@ -52,7 +57,9 @@ pub enum Base {
 impl Part {
     pub fn of(&self, value: i64) -> i64 {
         let half = if self.rounds { 1 << self.low >> 1 } else { 0 };
-        let (bits, unused) = (value.wrapping_add(half) >> self.low, 64 - u32::from(self.width));
+        let value = if self.is_negated { value.wrapping_neg() } else { value };
+        let bits = (value.wrapping_add(half) >> self.low) ^ -i64::from(self.is_inverted);
+        let unused = 64 - u32::from(self.width);
         match self.is_signed {
             true => bits << unused >> unused,
             false => (bits.cast_unsigned() << unused >> unused).cast_signed(),

@@ -289,7 +289,11 @@ impl Instruction {
 
     fn target(&self) -> Option<i64> {
         let (slot, number, branch) = self.branch()?;
-        Some(branch.from + branch.unit * number.decode_signed(slot.field, self.bits))
+        let steps = match branch.is_forward {
+            true => number.decode(slot.field, self.bits),
+            false => number.decode_signed(slot.field, self.bits),
+        };
+        Some(branch.from.wrapping_add(branch.unit.wrapping_mul(steps)))
     }
 
     /// Whether it is a branch over the one distance that its processor gets wrong.
@@ -322,7 +326,8 @@ impl Instruction {
         let steps = offset.saturating_sub(branch.from) / (branch.unit * i64::from(number.scale));
         let bits = slot.field.set(self.bits, steps.cast_unsigned());
         let patched = Self { bits, is_known_legal: false, ..self };
-        (patched.branch_offset() == Some(offset)).then_some(patched)
+        (patched.branch_offset() == Some(offset) && number.is_valid(slot.field, bits))
+            .then_some(patched)
     }
 
     /// The same encoding with one operand replaced. Every other bit stays, spare ones too.

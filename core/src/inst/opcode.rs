@@ -172,7 +172,8 @@ impl Arch {
             [] => {
                 let stem =
                     self.isa.suffixes.iter().find_map(|suffix| name.strip_suffix(suffix.as_str()));
-                error.suggesting(stem.unwrap_or(name), self.isa.mnemonics.names())
+                let heads = self.isa.phrasebook.into_iter().flat_map(|book| book.heads.names());
+                error.suggesting(stem.unwrap_or(name), self.isa.mnemonics.names().chain(heads))
             }
         }
     }

@@ -67,7 +67,7 @@ impl Value {
     }
 
     /// Reads a register or a word, if one is next. A mark may start it, as in `%sp` and `-X`, and a
-    /// sign may end it, as in `X+`. With `in_any_case`, capitals may stand for small letters.
+    /// sign may end it, as in `X+`. With `in_any_case`, a name that is all in one case may be written in any.
     #[doc(hidden)]
     pub fn parse_name(isa: &Isa, cursor: &mut Cursor<'_>, in_any_case: bool) -> Option<Self> {
         let (start, mut ahead) = (cursor.start(), *cursor);
@@ -89,16 +89,19 @@ impl Value {
             let meaning = &isa.meanings[isa.words.find(text)?];
             meaning.register.map(Self::Register).or(meaning.operand.map(Self::Word))
         };
-        let find_lowered = |text: &str| {
-            let mut lower = ArrayString::<32>::from(text).ok().filter(|_| in_any_case)?;
-            lower.make_ascii_lowercase();
-            let mut lowered = Some(Cursor::new(&lower)).filter(|_| *lower != *text)?;
-            Self::parse_name(isa, &mut lowered, false).filter(|_| lowered.rest().is_empty())
+        let find_in = |text: &str, change_case: fn(&mut str)| {
+            let mut other = ArrayString::<32>::from(text).ok().filter(|_| in_any_case)?;
+            change_case(&mut other);
+            let mut changed = Some(Cursor::new(&other)).filter(|_| *other != *text)?;
+            Self::parse_name(isa, &mut changed, false).filter(|_| changed.rest().is_empty())
         };
         let ends = [ahead.position() + usize::from(has_sign), ahead.position()];
         ends.into_iter().take(1 + usize::from(has_sign)).find_map(|end| {
             let text = ahead.text().get(start..end)?;
-            find(text).or_else(|| find_lowered(text)).inspect(|_| cursor.advance(text.len()))
+            let cases = [str::make_ascii_lowercase, str::make_ascii_uppercase];
+            find(text)
+                .or_else(|| cases.into_iter().find_map(|case| find_in(text, case)))
+                .inspect(|_| cursor.advance(text.len()))
         })
     }
 }

@@ -309,7 +309,11 @@ fn describe(codes: &Codes, choice: &Choice) -> String {
                 register(start.next_multiple_of(align)),
                 register((start + steps * step) / align * align),
             );
-            if first == last { format!("{first}") } else { format!("{first} to {last}") }
+            match step {
+                _ if first == last => format!("{first}"),
+                2.. if codes.registers == 1 => format!("{first} to {last} in steps of {step}"),
+                _ => format!("{first} to {last}"),
+            }
         }
         Meaning::Integers { start, step } => {
             format!("{start} to {}", start + i64::from(steps) * step)

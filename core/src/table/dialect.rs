@@ -36,7 +36,19 @@ impl Dialect {
 }
 
 Store!(Notation { radixes, here, parts });
-Store!(Part { name, text, low, width, is_signed, rounds, base, relocations });
+Store!(Part {
+    name,
+    text,
+    low,
+    width,
+    is_signed,
+    is_negated,
+    is_inverted,
+    rounds,
+    base,
+    relocations,
+    data
+});
 Store! {
     pub enum Base { Absolute, Relative, Paired, Linker }
 }

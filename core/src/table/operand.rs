@@ -237,6 +237,8 @@ pub enum Sign {
 pub struct Branch {
     pub from: i64,
     pub unit: i64,
+    /// Whether its number has no sign, so that it cannot go back.
+    pub is_forward: bool,
     /// A number with which the processor goes astray.
     pub avoid: Option<i64>,
 }

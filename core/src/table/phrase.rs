@@ -52,8 +52,8 @@ pub enum Piece {
 /// What a hole can hold in any of its phrase's readings.
 #[derive(Debug, Clone, Copy, Default, Store!)]
 pub struct Sorts {
-    /// Registers and words.
-    pub names: bool,
+    pub registers: bool,
+    pub words: bool,
     pub numbers: bool,
     /// Floats, and what is written around a value.
     pub decorated: bool,

@@ -202,7 +202,12 @@ impl Program<'_> {
             let message = format!("this `{word}` is not supported");
             return Err(Error::new(ErrorKind::Unsupported, input.statement(), message));
         }
-        let message = format!("`{}` is not a directive or a macro", input.text(input.head));
+        let message = match input.text(input.head) {
+            written if written.eq_ignore_ascii_case(word) => {
+                format!("`{written}` is not a directive or a macro")
+            }
+            _ => format!("the dialect makes this `{word}`, which is not a directive"),
+        };
         let known = KINDS.iter().chain(self.platform.directives()).map(|it| it.0);
         let known = known
             .chain(records.iter().map(|layout| layout.begin()))

@@ -8,7 +8,7 @@ use super::annotations::Annotation;
 use super::names::Quoted;
 use super::printer::{Plus, SectionPrinter};
 use crate::object::RelocationKind;
-use crate::table::RelocationValue;
+use crate::table::{Relocation, RelocationValue};
 use crate::text::Out;
 
 /// How many bytes a line of numbers has, and the fewest zeros that are counted instead.
@@ -66,15 +66,25 @@ impl SectionPrinter<'_, '_> {
         };
         // Where the machine has a pair of relocations for it, a difference would get those.
         let has_pair = RelocationKind::pair(self.printer.format, kind.size()).is_some();
+        let is_like = |it: &&Relocation| {
+            (it.value, it.part, it.size) == (kind.0.value, kind.0.part, kind.0.size)
+        };
+        let is_plain =
+            kind.is_whole() && self.printer.format.relocations.iter().find(is_like) == Some(kind.0);
+        let can_specify = self.printer.type_mark == '@';
         let (out, addend) = (&mut self.printer.out, Plus(addend));
         _ = match (kind.0.value, kind.specifier()) {
-            (RelocationValue::Absolute, _) if kind.is_whole() => {
+            (RelocationValue::Absolute, _) if is_plain => {
                 writeln!(out, "\t{directive} {symbol}{addend}")
             }
             (RelocationValue::Relative, None) if !has_pair => {
                 writeln!(out, "\t{directive} {symbol}{addend}-.")
             }
-            (_, specifier) => writeln!(out, "\t{directive} {symbol}@{}{addend}", specifier?),
+            (_, specifier) => writeln!(
+                out,
+                "\t{directive} {symbol}@{}{addend}",
+                specifier.filter(|_| can_specify)?
+            ),
         };
         Some(kind.size())
     }

@@ -4,6 +4,7 @@ use alloc::format;
 use alloc::string::String;
 
 use super::names::{self, Names, Quoted};
+use crate::Arch;
 use crate::asm::platform::{Declaration, Platform};
 use crate::object::platform::Platforms;
 use crate::object::{
@@ -12,6 +13,11 @@ use crate::object::{
 
 /// The section that a source starts in.
 const FIRST: &str = ".text";
+
+/// What comes before the type of a section or a symbol. The usual mark may start a comment.
+pub fn type_mark(arch: &Arch) -> char {
+    if arch.dialect().is_some_and(|dialect| dialect.comments.contains(&"@")) { '%' } else { '@' }
+}
 
 /// Whether `section` has the name of the one that a source starts in, and is of another sort.
 pub fn clashes_with_first(section: &Section) -> bool {
@@ -22,7 +28,7 @@ pub fn clashes_with_first(section: &Section) -> bool {
 }
 
 /// Opens `section`. `unique` tells it from an earlier one of the same name.
-pub fn section(section: &Section, names: &Names, unique: Option<usize>) -> String {
+pub fn section(section: &Section, names: &Names, unique: Option<usize>, mark: char) -> String {
     if section.name == FIRST && section.group.is_none() && unique.is_none() {
         return format!("\t{FIRST}");
     }
@@ -31,8 +37,8 @@ pub fn section(section: &Section, names: &Names, unique: Option<usize>) -> Strin
     let mut text =
         format!("\t.section {},\"{}\",", names::section(&section.name), String::from_iter(letters));
     text += &match SectionKind::NAMES.iter().find(|(_, kind)| *kind == section.kind) {
-        Some((name, _)) => format!("@{name}"),
-        None => format!("@{:#x}", section.kind.0),
+        Some((name, _)) => format!("{mark}{name}"),
+        None => format!("{mark}{:#x}", section.kind.0),
     };
     if section.flags.contains(SectionFlags::MERGE) {
         text += &format!(",{}", section.entry_size);
@@ -57,18 +63,19 @@ pub fn visibility(symbol: &Symbol, name: &str) -> String {
 }
 
 /// The lines that give a symbol its binding and its kind.
-pub fn attributes(platform: &dyn Platform, symbol: &Symbol, name: &str) -> String {
+pub fn attributes(target: &Target, symbol: &Symbol, name: &str) -> String {
+    let (platform, mark) = (<dyn Platform>::of(target.arch()), type_mark(target.arch()));
     let binding = match symbol.binding {
         Binding::Local => String::new(),
         Binding::Global => format!("\t.globl {name}\n"),
         Binding::Weak => format!("\t.weak {name}\n"),
     };
     match symbol.kind {
-        SymbolKind::Object => format!("{binding}\t.type {name},@object\n"),
-        SymbolKind::Function => format!("{binding}\t.type {name},@function\n"),
-        SymbolKind::ThreadLocal => format!("{binding}\t.type {name},@tls_object\n"),
+        SymbolKind::Object => format!("{binding}\t.type {name},{mark}object\n"),
+        SymbolKind::Function => format!("{binding}\t.type {name},{mark}function\n"),
+        SymbolKind::ThreadLocal => format!("{binding}\t.type {name},{mark}tls_object\n"),
         SymbolKind::IndirectFunction => {
-            format!("{binding}\t.type {name},@gnu_indirect_function\n")
+            format!("{binding}\t.type {name},{mark}gnu_indirect_function\n")
         }
         SymbolKind::Kernel => binding + &declare(platform, Declaration::Kernel, name),
         SymbolKind::None | SymbolKind::File => binding,
@@ -95,7 +102,7 @@ pub fn unplaced(target: &Target, symbol: &Symbol, name: &str) -> String {
             declare(platform, Declaration::SharedVariable, &format!("{name}, {size}, {align}"))
         }
     };
-    attributes(platform, symbol, name) + &visibility(symbol, name) + &definition
+    attributes(target, symbol, name) + &visibility(symbol, name) + &definition
 }
 
 fn declare(platform: &dyn Platform, what: Declaration, operands: &str) -> String {

@@ -30,6 +30,7 @@ pub struct Printer<'a> {
     /// What starts a comment, and a hexadecimal number.
     pub comment: &'static str,
     pub hex_prefix: &'static str,
+    pub type_mark: char,
     /// What the dialect has for the address of a line.
     here: Option<&'static str>,
     /// How many bytes a comment shows as one number.
@@ -60,6 +61,7 @@ impl<'a> Printer<'a> {
             out,
             comment: dialect.map_or("//", |dialect| dialect.comment()),
             hex_prefix: dialect.and_then(|it| it.expressions.hex_prefix()).unwrap_or("0x"),
+            type_mark: super::declarations::type_mark(arch),
             here: dialect.and_then(|it| it.expressions.here),
             word_size: dialect.map_or(4, |_| arch.word_size()),
             options,

@@ -14,7 +14,6 @@ use super::printer::{Printer, SectionPrinter};
 use super::warning::Warnings;
 use super::{Options, declarations, find_labels, lines};
 use crate::Arch;
-use crate::asm::platform::Platform;
 use crate::object::dwarf::lines::{LineTable, Row};
 use crate::object::places::{Contents, Places, Spot};
 use crate::object::{
@@ -72,7 +71,10 @@ pub fn write(object: &Object, table: &LineTable, printer: &mut Printer<'_>) -> i
     for (id, section) in order {
         let is_new = opened.insert((&section.name, section.group));
         let unique = (!is_new || declarations::clashes_with_first(section)).then_some(id.0);
-        printer.line(format_args!("\n{}", declarations::section(section, &plan.names, unique)));
+        printer.line(format_args!(
+            "\n{}",
+            declarations::section(section, &plan.names, unique, printer.type_mark)
+        ));
         if let Some((annotations, regions)) = contents[id.0].take() {
             write_section(printer.section(annotations), regions, section.reserved)?;
         }
@@ -158,7 +160,7 @@ impl<'a> Plan<'a> {
             relocated: BTreeSet::new(),
         };
         platform.plan_listing(&mut plan, warnings);
-        plan.add_symbols(platform);
+        plan.add_symbols();
         // A relocation may need a label in any section, so they are all added before the code.
         plan.add_relocations();
         for (id, section) in object.sections() {
@@ -198,7 +200,7 @@ impl<'a> Plan<'a> {
         }
     }
 
-    fn add_symbols(&mut self, platform: &dyn Platform) {
+    fn add_symbols(&mut self) {
         for (id, symbol) in self.object.symbols().filter(|(id, _)| !self.defined.contains(id)) {
             let (Place::Section(section, offset), name) = (symbol.place, self.names.of(id)) else {
                 continue;
@@ -207,7 +209,7 @@ impl<'a> Plan<'a> {
                 continue;
             }
             let annotations = &mut self.annotations[section.0];
-            let mut directives = declarations::attributes(platform, symbol, name);
+            let mut directives = declarations::attributes(&self.object.target, symbol, name);
             if !self.made_visible.contains(&id) {
                 directives += &declarations::visibility(symbol, name);
             }

@@ -68,20 +68,27 @@ impl SectionPrinter<'_, '_> {
             (None, Referent::Near(_)) => instruction.branch_offset().is_none(),
             _ => true,
         };
-        if !is_kept || *at != offset as u64 || self.printer.options.portable {
+        if !is_kept || self.printer.options.portable {
             return false;
         }
         let linking = if has_addends { Linking::Relocated } else { Linking::InPlace(0) };
         let address = Address { part, linking, ..Address::GUESS };
         let (text, out) = (format!("{symbol}{}", Plus(*addend)), &mut self.printer.out);
-        let (start, symbol) =
-            (out.len(), Symbol { text: &text, address, relocation: Some(kind.name()) });
+        let (start, symbol) = (
+            out.len(),
+            Symbol {
+                text: &text,
+                address,
+                relocation: Some(kind.0),
+                offset: *at as usize - offset,
+            },
+        );
         out.push_str("\t");
         let is_printed = instruction.print_symbolic(out, symbol).is_some();
         if !is_printed {
             out.truncate(start);
         } else if part.is_some_and(|part| matches!(part.base, Base::Relative | Base::Linker)) {
-            self.relative_parts.insert(*at);
+            self.relative_parts.insert(offset as u64);
         }
         is_printed
     }

@@ -9,7 +9,7 @@ use isaform::asm::listing::{self, Options};
 use isaform::object::{Binding, Object, Place};
 use isaform::{Arch, Registry};
 
-use super::{BPF, RV64GC, ebpf, riscv, try_assemble};
+use super::{AVR, BPF, RV64GC, atmega, ebpf, riscv, try_assemble};
 use crate::support::try_tool;
 
 const INTEGERS: [&str; 8] = [
@@ -201,4 +201,32 @@ fn bpf_objects_are_clangs() {
     for options in [&["--target=bpfel", "-O2"][..], &["--target=bpfel", "-O2", "-mcpu=v4"]] {
         same_as_clang(BPF, Registry::new(ebpf::ARCHITECTURES), options);
     }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn avr_relocations_are_llvms() {
+    let source = "lds r24, count+1\nsts count, r24\nldi r30, lo8(table)\nsubi r30, lo8(-(table))\n\
+        sbci r31, hi8(-(table))\nldi r16, lo8(-(5))\ncbr r17, 3\nld r0, x+\ncall f\nrjmp f\n.data\n.short pm(f), f";
+    let options = [super::llvm_options(AVR), &["-filetype=obj"]].concat();
+    let (registry, theirs) =
+        (Registry::new(atmega::ARCHITECTURES), try_tool("llvm-mc-22", &options, source).stdout);
+    let ours = try_assemble(AVR, source, Format::Relocatable).unwrap();
+    assert_eq!(contents(registry, &ours), contents(registry, &theirs));
+    let mut listed = Vec::new();
+    listing::write_object(
+        &Object::read_in(registry, &ours).unwrap(),
+        Options::default(),
+        &mut listed,
+    )
+    .unwrap();
+    let listed = String::from_utf8(listed).unwrap();
+    assert!(
+        listed.contains("lds r24, count+1\n") && listed.contains("subi r30, lo8(-(table))\n"),
+        "{listed}"
+    );
+    let again = try_assemble(AVR, &listed, Format::Relocatable).unwrap();
+    assert_eq!(contents(registry, &again), contents(registry, &ours));
+    let swapped = super::assembler(AVR).assemble("a.s", "sts r1, r0").unwrap();
+    assert!(swapped.warnings.to_string().contains("no register can stand here"));
 }

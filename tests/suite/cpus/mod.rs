@@ -25,19 +25,22 @@ examples!(
     riscv = "examples/rv64gc",
     mips = "examples/mips32",
     ebpf = "examples/bpf",
-    mos = "examples/mos6502"
+    mos = "examples/mos6502",
+    atmega = "tests/defs/avr"
 );
 
 static RV64GC: &Arch = riscv::rv64gc::ARCH;
 static MIPS32: &Arch = mips::mips32::ARCH;
 static BPF: &Arch = ebpf::bpf::ARCH;
 static MOS6502: &Arch = mos::mos6502::ARCH;
+static AVR: &Arch = atmega::avr::ARCH;
 
 /// What tells `llvm-mc` that it is this processor.
 fn llvm_options(arch: &Arch) -> &'static [&'static str] {
     match arch.name() {
         "rv64gc" => &["-triple=riscv64", "-mattr=+m,+a,+f,+d,+c"],
         "mips32" => &["-triple=mips", "-mcpu=mips32r2", "-mattr=+fp64"],
+        "atmega328p" => &["-triple=avr", "-mcpu=atmega328p"],
         _ => &["-triple=bpfel", "-mcpu=v4"],
     }
 }

@@ -145,6 +145,10 @@ fn mistakes_are_named() {
         (MOS6502, "sta #5", "expected `(`, `a` or a value, found `#`"),
         (MOS6502, "nop\n.org $10", "the address here is 0x1"),
         (BPF, "r1 = *(u64 *)(r2 8)", "expected `+`"),
+        (BPF, "r1 = -r2", "this must be `r1` again"),
+        (RV64GC, ".option norvc\nc.nop", "rv64g lacks this instruction"),
+        (RV64GC, "li a0, 1.5", "expected an integer"),
+        (RV64GC, "sext.v a0, a0", "did you mean `sext."),
         (BPF, "r1 += w2", "cannot be `w2`"),
         (MIPS32, "ins $2, $3, 31, 2", "out of range"),
     ] {

@@ -1,7 +1,10 @@
 //! The words for CPUs that no example uses, and the faults in definitions that use them wrongly.
 
 use isaform::Arch;
+use isaform::asm::listing::{self, Options};
 use isaform::definitions::Definitions;
+
+use super::{assembler, code, refusal};
 
 const BASE: &str = r#"
 schema = 1
@@ -96,11 +99,34 @@ fn faults_are_refused() {
             "no relocation is named `R_LO`",
         ),
         ("", "dialect.padding = ['nop']", "this is no toy instruction"),
+        ("", "aliases.'clr {d}' = 'clr {d}'", "never comes to an instruction"),
         ("", "unit = 32", "is not made of whole units"),
     ] {
         let errors = with(keys, more).err().unwrap_or_default();
         assert!(errors.contains(message), "{keys} {more}: {errors}");
     }
-    let endless = with("", "pseudos.'loop {d}' = ['loop {d}; loop {d}', 'loop {d}']").unwrap();
+    let endless = "pseudos.'loop {d}' = ['loop {d}; loop {d}', 'loop {d}', 'set {d}, 256']";
+    let endless = with("", endless).unwrap();
     assert!(endless.parse("loop %r1").is_err());
+}
+
+#[test]
+fn a_branch_with_no_sign_only_goes_forward() {
+    let arch = load(
+        r#"
+        dialect.comments = ["@"]
+        elf = { class = 32, machine = 40 }
+        numbers.ahead = { scale = 2, branch = { from = 2 } }
+        signatures.skip = { operands = ["d: word", "n: ahead"] }
+        instructions.short.skip = { op = 0, signature = "skip" }
+        "#,
+    )
+    .unwrap();
+    assert_eq!(code(arch, "skip %r0, end\n.space 510\nend:")[..2], [0xf0, 0x0f]);
+    assert!(refusal(arch, "start: skip %r0, start").contains("too far"));
+    // Where `@` starts a comment, a listing cannot have it before a type.
+    let source = ".section .a,\"ax\",%progbits\n.type f,%function\nf: skip %r0, 0";
+    let (object, mut text) = (assembler(arch).assemble("a.s", source).unwrap().output, Vec::new());
+    listing::write_object(&object, Options::default(), &mut text).unwrap();
+    assert!(assembler(arch).assemble("b.s", str::from_utf8(&text).unwrap()).is_ok());
 }

@@ -3,6 +3,7 @@
 use indexmap::{IndexMap, IndexSet};
 use isaform_core::table::{Action, Demand, Given, Reading, Step};
 
+use super::order::ROUNDS;
 use super::template::{Filler, HOLE};
 use super::{Book, hole_of};
 use crate::isa::schema::Expansion;
@@ -41,6 +42,8 @@ impl Book<'_> {
             aliases.iter().filter_map(|(text, it)| Some((left(text)?, it))).collect();
         let read: Vec<_> =
             pseudos.iter().filter_map(|(text, it)| Some((left(text)?, it))).collect();
+        let all = printed.iter().map(|it| &it.0).chain(read.iter().map(|it| &it.0));
+        let all: Vec<_> = all.map(|pattern| (pattern.phrase, pattern.text)).collect();
         for (pattern, meanings) in printed {
             for meaning in meanings.as_slice() {
                 self.add_alias(&pattern, &pattern.text.with(meaning));
@@ -57,6 +60,25 @@ impl Book<'_> {
                     }
                 };
             }
+        }
+        if self.cx.report.is_clean() {
+            self.refuse_circles(&all);
+        }
+    }
+
+    /// Reports each of `patterns` that stands only for itself, or for others that do.
+    fn refuse_circles(&self, patterns: &[(u16, &Name)]) {
+        let mut is_grounded = vec![false; self.phrases.len()];
+        for reading in self.readings.iter().cycle().take(ROUNDS * self.readings.len()) {
+            is_grounded[usize::from(reading.phrase)] |= match reading.action {
+                Action::Form { .. } => true,
+                Action::Steps { steps } => {
+                    steps.iter().all(|it| is_grounded[usize::from(it.phrase)])
+                }
+            };
+        }
+        for (_, text) in patterns.iter().filter(|(phrase, _)| !is_grounded[usize::from(*phrase)]) {
+            self.cx.report.error(text.span(), format!("`{text}` never comes to an instruction"));
         }
     }
 

@@ -12,11 +12,12 @@ use super::Book;
 use super::template::HOLE;
 
 /// How often facts are passed from a phrase to those that stand for it. The encoder goes no deeper.
-const ROUNDS: usize = 16;
+pub const ROUNDS: usize = 16;
 
 fn join(a: Sorts, b: Sorts) -> Sorts {
     Sorts {
-        names: a.names || b.names,
+        registers: a.registers || b.registers,
+        words: a.words || b.words,
         numbers: a.numbers || b.numbers,
         decorated: a.decorated || b.decorated,
         layout: a.layout.or(b.layout),
@@ -34,7 +35,8 @@ fn sorts_of(slot: &OperandSlot) -> Sorts {
                 let has_literal =
                     has(|it| matches!(it, Meaning::Float { .. } | Meaning::Literal { .. }));
                 Sorts {
-                    names: has(|it| matches!(it, Meaning::Registers { .. } | Meaning::Word { .. })),
+                    registers: has(|it| matches!(it, Meaning::Registers { .. })),
+                    words: has(|it| matches!(it, Meaning::Word { .. })),
                     decorated: has_literal || case.sign_bits() != 0 || codes.registers > 1,
                     ..plain
                 }
@@ -101,7 +103,10 @@ impl Book<'_> {
             }
             Demand::Only { constant } => match constant.value {
                 Fixed::Integer { .. } => Some((own, number)),
-                _ => Some((own, Sorts { names: true, ..Sorts::default() })),
+                Fixed::Register { .. } => {
+                    Some((own, Sorts { registers: true, ..Sorts::default() }))
+                }
+                Fixed::Word { .. } => Some((own, Sorts { words: true, ..Sorts::default() })),
             },
         });
         found.extend(demanded);

@@ -1,12 +1,10 @@
 //! A phrase's values to instructions: the first of its readings that takes them.
 
-use alloc::format;
-
 use arrayvec::ArrayVec;
 
+use super::refusal::Failure;
 use super::{Holes, Sentence};
 use crate::expr::{Base, Deferred, Part};
-use crate::inst::mismatch::operand_error;
 use crate::inst::trailer::Trailer;
 use crate::syntax::{Bits, Misfit};
 use crate::table::{
@@ -122,7 +120,7 @@ impl Sentence {
         });
         let mut encoder = Encoder::new(self.arch, self.book, place.address, self.trailer.form);
         if !encoder.phrase(self.phrase, &Holes::from_iter(items), place.at_least, 0) {
-            return Err(self.refusal(&encoder));
+            return Err(self.refusal(encoder.failure));
         }
         let Trailer { spare, is_unchecked, .. } = self.trailer;
         if spare != 0 && encoder.out.instructions.len() > 1 {
@@ -137,42 +135,6 @@ impl Sentence {
         }
         Ok(encoder.out)
     }
-
-    #[cold]
-    fn refusal(&self, encoder: &Encoder) -> Error {
-        let error = |message| Error::new(ErrorKind::InvalidOperand, self.span, message);
-        let Some(Failure { instruction, slot, item, misfit, .. }) = encoder.failure else {
-            return error(match self.trailer.form {
-                Some(name) => format!("no form `{name}` takes these operands"),
-                None => format!("no {} instruction takes these operands", self.arch),
-            });
-        };
-        let span = if item.span == Span::default() { self.span } else { item.span };
-        match (misfit, item.operand.value, instruction) {
-            (_, Value::Integer(distance), Some(branch))
-                if let Err(error) = branch.with_branch_offset(distance) =>
-            {
-                error.at(span)
-            }
-            (Misfit::Unresolved, ..) => {
-                let message = format!("`{}` cannot hold this address", slot.name);
-                Error::new(ErrorKind::UndefinedSymbol, span, message)
-            }
-            _ => operand_error(slot, &item.operand, misfit, span),
-        }
-    }
-}
-
-/// Why a form did not take its values.
-#[derive(Clone, Copy)]
-struct Failure {
-    /// The form that takes most values, and of those the longest, is most likely the one meant.
-    progress: (usize, bool),
-    /// The branch, if all but its target has fitted.
-    instruction: Option<Instruction>,
-    slot: &'static OperandSlot,
-    item: Item,
-    misfit: Misfit,
 }
 
 pub(super) struct Encoder {
@@ -341,16 +303,21 @@ impl Encoder {
             });
             if let Err(misfit) = outcome {
                 let progress = (place, misfit != Misfit::Kind);
-                return self.fail(Failure { progress, instruction: None, slot, item, misfit });
+                let Item { operand, span, .. } = item;
+                return self.fail(Failure { progress, branch: None, slot, operand, span, misfit });
             }
         }
         let mut instruction = Instruction::from_bits(self.arch, index, &bits);
         if let Some((slot, distance, item)) = target {
             let Some(branch) = instruction.branching_by(distance) else {
-                let (progress, item) =
-                    ((usize::MAX, true), Item { operand: distance.into(), ..item });
-                let (instruction, misfit) = (Some(instruction), Misfit::Range);
-                return self.fail(Failure { progress, instruction, slot, item, misfit });
+                return self.fail(Failure {
+                    progress: (usize::MAX, true),
+                    branch: Some(instruction),
+                    slot,
+                    operand: distance.into(),
+                    span: item.span,
+                    misfit: Misfit::Range,
+                });
             };
             instruction = branch;
         }
@@ -480,6 +447,15 @@ impl OperandSlot {
             Kind::Number { number } => number.mapping,
             _ => None,
         }
+    }
+
+    /// Where a relocation of `size` bytes goes in its instruction: at the start, unless its field is
+    /// just so many bytes.
+    pub fn relocation_offset(&self, arch: &Arch, size: usize) -> usize {
+        let mask = arch.turn_units(self.field.mask());
+        let (first, width) = (mask.trailing_zeros(), mask.count_ones());
+        let is_word = first % 8 == 0 && mask.unbounded_shr(first).trailing_ones() == width;
+        if is_word && size != 0 && width as usize == 8 * size { first as usize / 8 } else { 0 }
     }
 
     /// The bits of an address that are above those which it holds.

@@ -5,6 +5,7 @@
 
 mod encode;
 mod print;
+mod refusal;
 mod text;
 mod wording;
 

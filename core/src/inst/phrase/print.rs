@@ -9,7 +9,7 @@ use super::wording::{Shown, Wording, Wordings};
 use crate::expr::{AllDeferred, Operation, Part, Scope, Term};
 use crate::inst::rivals::Text;
 use crate::inst::trailer::Trailer;
-use crate::table::{Kind, OperandSlot, Phrasebook};
+use crate::table::{Kind, OperandSlot, Phrasebook, Relocation};
 use crate::text::{Cursor, Line, Out};
 use crate::{Instruction, Printed, Result, Span, Value};
 
@@ -23,13 +23,15 @@ pub struct Symbol<'a> {
     /// What the assembler will know of it.
     pub address: Address,
     /// The relocation that it must give, if any.
-    pub relocation: Option<&'static str>,
+    pub relocation: Option<&'static Relocation>,
+    /// Where that is, in bytes from the start of the instruction.
+    pub offset: usize,
 }
 
 impl<'a> Symbol<'a> {
     /// A label that may be anywhere.
     pub fn label(text: &'a str) -> Self {
-        Self { text, address: Address::GUESS, relocation: None }
+        Self { text, address: Address::GUESS, relocation: None, offset: 0 }
     }
 }
 
@@ -50,7 +52,7 @@ impl Instruction {
             }
         }
         let address = Address::at(None, self.branch_offset());
-        let symbol = label.map(|text| Symbol { text, address, relocation: None });
+        let symbol = label.map(|text| Symbol { address, ..Symbol::label(text) });
         // The compiler refuses a definition in which none would do.
         let last = || Some((wordings.last()?, Some(self.shape.names[2])));
         let (wording, form) = self.choose(book, &wordings, symbol).or_else(last)?;
@@ -63,7 +65,10 @@ impl Instruction {
         let (book, mut plain) = (self.arch.isa.phrasebook?, Wordings::new());
         self.wordings(book, &mut plain);
         let is_wanted = |slot: &OperandSlot| match symbol.relocation {
-            Some(_) => matches!(slot.kind, Kind::Number { .. }),
+            Some(relocation) => {
+                matches!(slot.kind, Kind::Number { .. })
+                    && slot.relocation_offset(self.arch, relocation.size.into()) == symbol.offset
+            }
             None => slot.is_branch() || slot.mapping().is_some_and(|it| it.is_label),
         };
         self.shape.slots.iter().filter(|slot| is_wanted(slot)).find_map(|&slot| {
@@ -89,7 +94,7 @@ impl Instruction {
         let comes_back = |wording: &Wording, form| {
             let mut encoder = Encoder::new(self.arch, book, None, form);
             encoder.phrase(wording.phrase, &wording.items(self, address), 0, 0)
-                && encoder.has_made(self, spare, relocation)
+                && encoder.has_made(self, spare, relocation.map(|it| it.name))
                 && self.is_matched(book, wording, symbol)
         };
         let [format, signature, both] = self.shape.names.map(Some);

@@ -14,7 +14,7 @@ use crate::inst::mismatch::one_of;
 use crate::inst::trailer::{FORM, SPARE, Trailer, UNCHECKED, parse_spare};
 use crate::syntax::{Printing, Usual};
 use crate::table::{Kind, Number, OperandSlot, Phrasebook, Piece, Sign, Sorts};
-use crate::text::{Cursor, Out};
+use crate::text::{Cursor, Number as Numeral, Out};
 use crate::{Arch, Error, ErrorKind, Instruction, Operand, Result, Span, Value};
 
 /// Why a phrase does not match. Most tries end so, and making a message for each would be slow.
@@ -135,7 +135,7 @@ impl Sentence {
             return Ok(value.into());
         }
         // Where a symbol may stand, its capitals are its own.
-        if takes.names
+        if (takes.registers || takes.words)
             && let Some(value) = Value::parse_name(isa, cursor, !takes.numbers)
         {
             return Ok(value.into());
@@ -144,7 +144,13 @@ impl Sentence {
             return Err(Miss::Value(takes));
         }
         let start = *cursor;
+        // An expression would take a float for its bits.
+        let is_float =
+            || { start }.at_number() && matches!({ start }.number(), Ok(Numeral::Float(_)));
         let value = match takes {
+            Sorts { decorated: false, numbers: true, .. } if is_float() => {
+                return Err(Miss::Fault({ start }.expected("an integer")));
+            }
             Sorts { decorated: true, .. } => Operand::parse(isa, cursor, scope),
             Sorts { numbers: true, .. } => {
                 expr::parse(cursor, scope).map(|it| Value::from(it).into())
@@ -243,8 +249,10 @@ impl Miss {
             let what = match miss {
                 Self::Fault(error) => return error,
                 Self::Text(token) => format!("`{token}`"),
-                Self::Value(Sorts { names: true, numbers: false, .. }) => "a register".into(),
-                Self::Value(_) => "a value".into(),
+                Self::Value(Sorts { numbers: true, .. }) => "a value".into(),
+                Self::Value(Sorts { mapped: Some(_), .. }) => "`{`".into(),
+                Self::Value(Sorts { words: false, .. }) => "a register".into(),
+                Self::Value(_) => "a name that this instruction knows".into(),
                 Self::End => "the end of the line".into(),
             };
             if !wanted.contains(&what) {

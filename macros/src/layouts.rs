@@ -6,6 +6,7 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};
 
 use crate::image::ImageWriter;
+use crate::value_enums::ValueEnums;
 
 /// The Rust type of each layout, and the lists of them all.
 pub fn expand(Layouts { immediates, records }: &Layouts, image: &mut ImageWriter) -> TokenStream {
@@ -13,7 +14,11 @@ pub fn expand(Layouts { immediates, records }: &Layouts, image: &mut ImageWriter
     if !immediates.is_empty() {
         let all: Vec<_> =
             immediates.iter().map(|it| image.reference(Pinned::Layout(it.layout))).collect();
-        items.extend(immediates.iter().zip(&all).map(|(it, table)| immediate(it, table)));
+        let mut enums = ValueEnums::default();
+        items.extend(
+            immediates.iter().zip(&all).map(|(it, table)| immediate(it, table, &mut enums)),
+        );
+        items.extend(enums.into_module());
         items.extend(quote! {
             /// Every immediate layout here.
             pub static LAYOUTS: &[&::isaform::layout::Layout] = &[#(#all),*];
@@ -46,11 +51,15 @@ fn accessors(field: &str) -> [(Ident, String); 2] {
 }
 
 /// The smallest unsigned type that holds `max`.
-fn integer(max: u64) -> Ident {
+pub fn integer(max: u64) -> Ident {
     format_ident!("u{}", (max.max(1).ilog2() + 1).next_power_of_two().max(8))
 }
 
-fn immediate(Documented { layout, doc }: &Documented<Layout>, table: &TokenStream) -> TokenStream {
+fn immediate(
+    Documented { layout, doc }: &Documented<Layout>,
+    table: &TokenStream,
+    enums: &mut ValueEnums,
+) -> TokenStream {
     let name = identifier(&type_name(layout.name));
     let doc = doc.clone().unwrap_or_else(|| format!("The immediate `{}`.", layout.name));
     let bits = integer(layout.max());
@@ -58,8 +67,10 @@ fn immediate(Documented { layout, doc }: &Documented<Layout>, table: &TokenStrea
     let style = format_ident!("{}", style.map_or("Asm".into(), |style| format!("{style:?}")));
     let accessors = layout.fields.iter().enumerate().map(|(index, field)| {
         let [(get, get_doc), (with, with_doc)] = accessors(field.name);
-        let value = integer(field.max());
+        let (value, named) = (integer(field.max()), enums.add(layout, field));
         quote! {
+            #named
+
             #[doc = #get_doc]
             pub fn #get(self) -> #value {
                 Self::LAYOUT.fields()[#index].get(self.0.into()) as #value

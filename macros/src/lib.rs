@@ -7,6 +7,7 @@ mod image;
 mod instruction_set;
 mod layouts;
 mod typed;
+mod value_enums;
 
 use proc_macro::TokenStream;
 

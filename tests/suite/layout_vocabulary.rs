@@ -1,7 +1,7 @@
 //! Layouts defined outside the crate, with the words that not every architecture uses.
 
 use isaform::layout::{Record, Style};
-use vocabulary::{Counters, Format, Indexed, LAYOUTS, Launch};
+use vocabulary::{Counters, Entry, Format, Indexed, LAYOUTS, Launch};
 
 isaform::define!("tests/defs/vocabulary");
 
@@ -22,11 +22,26 @@ fn lists_of_counters_flags_and_bare_values() {
     assert_eq!("[FLOAT,SIZE_8_8]".parse::<Format>().unwrap().to_string(), "[SIZE_8_8,FLOAT]");
     assert_eq!("[SIZE_8, FLOAT]".parse::<Format>().unwrap().to_string(), "[FLOAT]");
 
-    for layout in LAYOUTS {
+    for layout in LAYOUTS.iter().filter(|layout| layout.width() <= 16) {
         for value in 0..=layout.max() {
             assert_eq!(layout.parse(&layout.display(value, Style::Asm).to_string()), Ok(value));
         }
     }
+}
+
+#[test]
+fn a_layout_has_up_to_64_bits_and_enums_for_its_names() {
+    use vocabulary::values::EntryKind;
+
+    let entry =
+        Entry::default().with_named_kind(EntryKind::Float).unwrap().with_address(1 << 61).unwrap();
+    assert_eq!(
+        (entry.bits(), entry.to_string()),
+        (7 << 61, "entry(FLOAT, 0x2000000000000000)".into())
+    );
+    assert_eq!(entry.to_string().parse::<Entry>().unwrap().named_kind(), Some(EntryKind::Float));
+    assert_eq!(entry.with_kind(1).unwrap().named_kind(), None);
+    isaform::testing::check_layouts(&[], &[Entry::LAYOUT], &[]);
 }
 
 #[test]

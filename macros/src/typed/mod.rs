@@ -14,7 +14,7 @@ use isaform_core::{Arch, Half, Register};
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
 
-use self::names::Names;
+pub use self::names::Names;
 use self::overloads::{Overload, Type};
 use crate::image::{ImageWriter, option};
 

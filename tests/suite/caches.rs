@@ -10,6 +10,8 @@ use isaform::object::{Metadata, Target};
 use isaform::text::Cursor;
 use isaform::{Arch, Register, Statement, gfx942, gfx1250};
 
+use crate::support::isaform;
+
 fn assembler(arch: &'static Arch) -> Assembler {
     Assembler::new().target(Target::new(arch).unwrap())
 }
@@ -152,6 +154,9 @@ fn random_sources_assemble_the_same_with_no_cache() {
         (0..40).for_each(|_| _ = writeln!(source, "{}", random.choice(&lines).unwrap()));
         source += "1:\n.text\nend:\n";
         source += &descriptor(arch, random.choice([8, 48, 208]).unwrap());
+        if seed % 7 == 0 {
+            source = source.replace('\n', "\r\n");
+        }
         let assembler = match seed % 16 {
             0 => assembler(arch).max_expansion(random.usize(2000..6000)),
             1 => assembler(arch).debug_lines("."),
@@ -331,4 +336,20 @@ fn the_text_of_every_form_names_all_the_numbered_registers_of_its_bytes() {
         }
     }
     assert!(compared > 1000, "{compared}");
+}
+
+/// A file of several megabytes is read in another way.
+#[test]
+fn a_large_source_is_read_whole_and_never_overwritten() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("large.s");
+    let source = format!("s_nop 1 ; {:1000}\n", "").repeat(4000) + "s_nop 2";
+    std::fs::write(&path, &source).unwrap();
+    let path = path.to_str().unwrap();
+    let run =
+        |output| isaform(&["asm", "--arch", "gfx1250", "--emit", "bin", path, "-o", output], "");
+    let expected = assembler(gfx1250::ARCH).emit("large.s", &source, Format::Raw).unwrap().output;
+    assert_eq!((expected.len(), &run("-").stdout), (4 * 4001, &expected));
+    assert_eq!(run(path).status.code(), Some(2));
+    assert_eq!(std::fs::read_to_string(path).unwrap(), source);
 }

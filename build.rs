@@ -8,11 +8,6 @@ fn main() -> io::Result<()> {
     // The macro makes Cargo track the files it reads; this makes Cargo notice a new one.
     println!("cargo::rerun-if-changed=defs");
 
-    // Relocating the command's 20,000 pointers would take a quarter of a short run's instructions.
-    if env::var("TARGET").is_ok_and(|target| target.ends_with("-linux-gnu")) {
-        println!("cargo::rustc-link-arg-bins=-no-pie");
-    }
-
     let features = env::var("CARGO_CFG_FEATURE").unwrap_or_default();
     let features: Vec<_> = features.split(',').collect();
     let only = match features.contains(&"all-architectures") {

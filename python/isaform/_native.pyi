@@ -18,6 +18,8 @@ __all__ = [
     "Record",
     "Register",
     "RegisterFile",
+    "Timeline",
+    "Times",
     "Timing",
     "__version__",
     "_run_command",
@@ -26,6 +28,7 @@ __all__ = [
     "disassemble",
     "link",
     "run_passes",
+    "timeline",
     "unbundle",
 ]
 
@@ -73,6 +76,15 @@ def run_passes(
     include: Sequence[_Path] | None = None,
     defines: dict[str, int] | None = None,
 ) -> str: ...
+def timeline(
+    source: _Input,
+    arch: Arch | str | None = None,
+    *,
+    kernel: str | None = None,
+    loop: str | None = None,
+    include: Sequence[_Path] | None = None,
+    defines: dict[str, int] | None = None,
+) -> list[Timeline]: ...
 def _run_command(arguments: Sequence[str]) -> int: ...
 
 @final
@@ -142,6 +154,34 @@ class Operand:
     def __abs__(self) -> Operand: ...
     def __eq__(self, other: object, /) -> bool: ...
     def __hash__(self) -> int: ...
+
+@final
+class Timeline:
+    @property
+    def name(self) -> str | None: ...
+    @property
+    def cycles(self) -> int: ...
+    @property
+    def stalls(self) -> int: ...
+    @property
+    def bound(self) -> str: ...
+    @property
+    def units(self) -> dict[str, int]: ...
+    @property
+    def rows(self) -> list[Times]: ...
+
+@final
+class Times:
+    @property
+    def instruction(self) -> Instruction: ...
+    @property
+    def stall(self) -> int: ...
+    @property
+    def issue(self) -> int: ...
+    @property
+    def done(self) -> int: ...
+    @property
+    def holds(self) -> dict[str, tuple[int, int]]: ...
 
 @final
 class Timing:

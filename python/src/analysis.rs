@@ -91,7 +91,7 @@ impl Finding {
 }
 
 /// Reads assembly or the text IR.
-fn read_text(input: &Input, choice: Choice, assembler: &Assembler) -> Outcome<PassContext> {
+pub fn read_text(input: &Input, choice: Choice, assembler: &Assembler) -> Outcome<PassContext> {
     let (text, converter) = (input.text(), Converter::for_arch(choice.arch()?));
     if !input.name.ends_with(".stir") && !converter.recognises(&text) {
         return Ok(PassContext::from_assembly(assembler, &input.name, &text)?);
@@ -101,7 +101,7 @@ fn read_text(input: &Input, choice: Choice, assembler: &Assembler) -> Outcome<Pa
     context.map_err(|errors| isaform::diagnostics::Diagnostics::from(errors).into())
 }
 
-fn read_object(input: &Input, choice: Choice) -> Outcome<PassContext> {
+pub fn read_object(input: &Input, choice: Choice) -> Outcome<PassContext> {
     let object = input.object(choice)?;
     let arch = object.target.arch();
     let code = object.sections.iter().filter(|section| section.is_code());

@@ -19,6 +19,7 @@ mod instruction;
 mod operand;
 mod programs;
 mod statement;
+mod timeline;
 
 use pyo3::prelude::*;
 
@@ -40,6 +41,7 @@ mod _native {
         instruction::{Instruction, Timing},
         operand::{Operand, Register, RegisterFile},
         programs::{assemble, disassemble, link, unbundle},
+        timeline::{Timeline, Times, timeline},
     };
 
     #[pymodule_init]

@@ -215,6 +215,12 @@ impl<I> Block<I> {
 }
 
 impl Block {
+    /// Puts `inst` just after its last instruction.
+    pub(super) fn append(&mut self, inst: Inst) {
+        let end = self.indexed().next_back().map_or(0, |(last, _)| last + 1);
+        self.insert([(end, inst)]);
+    }
+
     /// Puts each instruction before the item with that index; the number of items means the end.
     /// Those for one place keep their order. It takes linear time.
     ///

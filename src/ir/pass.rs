@@ -47,6 +47,8 @@ pub struct PassContext {
     arch: &'static Arch,
     module: Module,
     pub(super) warnings: Diagnostics,
+    /// What the passes after the running one will make true.
+    pub(super) to_come: Promises,
 }
 
 impl PassContext {
@@ -57,7 +59,7 @@ impl PassContext {
 
     /// A context for `module`.
     pub fn with_module(arch: &'static Arch, module: Module) -> Self {
-        Self { arch, module, warnings: Diagnostics::new() }
+        Self { arch, module, warnings: Diagnostics::new(), to_come: Promises::empty() }
     }
 
     /// The processor.
@@ -126,7 +128,13 @@ impl PassManager {
             let promises = |before| group.iter().fold(before, |held, pass| pass.promises(held));
             let verifier = is_verified.then(|| Verifier::new(arch, &mut context.module, promises));
             context.module.make_movable(follows_paths)?;
-            group.iter().try_for_each(|pass| run_on_each(&**pass, context))?;
+            for (index, pass) in group.iter().enumerate() {
+                let later = group[index + 1..].iter();
+                context.to_come = later.fold(Promises::MEANING, |held, pass| pass.promises(held));
+                let outcome = run_on_each(&**pass, context);
+                context.to_come = Promises::empty();
+                outcome?;
+            }
             context.module.functions.iter_mut().for_each(Function::split_blocks);
             context.module.lengthen_branches(arch)?;
             context.module.functions.iter_mut().for_each(Function::fold_anchors);

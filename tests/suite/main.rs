@@ -17,6 +17,7 @@ mod explain;
 mod faults;
 mod fuzzed;
 mod golden;
+mod hot_loops;
 mod immediates;
 mod instructions;
 mod ir;
@@ -56,6 +57,7 @@ mod random_programs;
 #[cfg(feature = "all-architectures")]
 mod rdna;
 mod records;
+mod schedule;
 mod source_tokens;
 mod support;
 mod timeline;

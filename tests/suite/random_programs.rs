@@ -128,6 +128,7 @@ fn assert_meaning_is_kept(flow: Flow) {
         ("waits", WAITS),
         ("waits,schedule", WAITS),
         ("waits,hazards,schedule", EVERYTHING),
+        ("waits,vgpr-msb,hazards,delays,schedule", EVERYTHING),
         ("waits,strip-waits,schedule,waits,hazards,delays", EVERYTHING),
     ];
     for_seeds(60, |seed| {

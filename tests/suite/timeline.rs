@@ -9,6 +9,7 @@ use isaform::{Arch, Class, gfx942, gfx1250};
 
 use crate::mca;
 use crate::pipeline::{after, read};
+use crate::support::{output, refusal};
 
 const WMMA: &str = "v_wmma_f32_16x16x32_f16 vD, v[128:135], v[136:143], vD";
 const MFMA: &str = "v_mfma_f32_16x16x16_f16 vD, v[128:129], v[136:137], vD";
@@ -94,6 +95,25 @@ fn a_trip_takes_the_longest_way_round() {
     assert_eq!((trip(&context).blocks(), trip(&context).cycles()), (&[0, 2, 3][..], 5));
 }
 
+#[test]
+fn the_command_picks_a_kernel_or_a_loop() {
+    let source = ".type a, @function\na: s_nop 0\ns_endpgm\n.type b, @function\nb: s_nop 0
+                  outer: s_nop 0\ninner: s_nop 2\ns_cbranch_scc0 inner\nlate: s_cbranch_scc1 outer\ns_endpgm";
+    let totals = |options: &[&str]| {
+        let text = output(&[&["ir", "--arch", "gfx942", "--timeline"], options].concat(), source);
+        let cycles = |line: &str| line.strip_prefix("total: ")?.split(' ').next()?.parse().ok();
+        text.lines().filter_map(cycles).collect::<Vec<u32>>()
+    };
+    assert_eq!([totals(&[]), totals(&["--kernel", "a"])], [vec![2, 14], vec![2]]);
+    assert_eq!([totals(&["--loop", "inner"]), totals(&["--loop", "late"])], [[4], [6]]);
+    let said =
+        |options: &[&str], source| refusal(&[&["ir", "--timeline"], options].concat(), source);
+    assert!(said(&["--kernel", "c"], source).contains("the kernels are `a`, `b`"));
+    assert!(said(&["--loop", "b"], source).contains("the loops are `outer`, `inner`"));
+    assert!(said(&["--kernel", "a", "--loop", "inner"], source).contains("has no named loops"));
+    assert!(said(&[], ".long 0").contains("there is no code to time"));
+}
+
 /// The processors that are held against `llvm-mca`, each with products that it has.
 fn judged() -> impl Iterator<Item = (&'static Arch, &'static [&'static str])> {
     const WIDE: &str = "v_mfma_f32_32x32x8_f16 vD, v[128:129], v[136:137], vD";
@@ -153,7 +173,7 @@ fn straight_code_takes_as_long_as_llvm_mca_says() {
                 }
             }
         }
-        let theirs = mca::cycles(arch, 1, &pieces);
+        let theirs = mca::cycles(arch, 1, &pieces).unwrap();
         let errors = ours.iter().zip(theirs).map(|(ours, theirs)| (ours / theirs - 1.0).abs());
         let mut errors: Vec<_> = errors.zip(&pieces).collect();
         errors.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -190,7 +210,7 @@ fn each_vector_instruction_has_the_cycles_and_units_of_llvm_mca() {
         }
         assert!(samples.len() > 400, "{name}");
         let source = samples.values().map(|it| format!("{it}\n")).collect();
-        let (regions, resources) = mca::report(arch, &["-instruction-tables"], &[source]);
+        let (regions, resources) = mca::report(arch, &["-instruction-tables"], &[source]).unwrap();
         let mut held = vec![BTreeSet::new(); samples.len() + 1];
         for it in regions[0]["ResourcePressureView"]["ResourcePressureInfo"].as_array().unwrap() {
             let number = |key: &str| it[key].as_f64().unwrap() as usize;

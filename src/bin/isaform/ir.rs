@@ -27,6 +27,12 @@ pub struct Options {
     /// Draw when each instruction issues and is done, in place of the code
     #[arg(long, conflicts_with = "emit")]
     timeline: bool,
+    /// Draw only this kernel or function
+    #[arg(long, value_name = "NAME", requires = "timeline")]
+    kernel: Option<String>,
+    /// Draw one trip, in the steady state, of the smallest loop around this label
+    #[arg(long = "loop", value_name = "LABEL", requires = "timeline")]
+    label: Option<String>,
     /// The output; standard output if it is missing or `-`
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
@@ -100,7 +106,7 @@ pub fn run(options: &Options) -> Outcome {
     report(context.warnings());
     outcome.map_err(refuse)?;
     let text = match options.emit {
-        _ if options.timeline => timelines(&context),
+        _ if options.timeline => options.timelines(&context)?,
         Kind::Ir => context.module().to_string(),
         Kind::Asm => options.assembly.emitter(arch)?.emit(context.module()).map_err(refuse)?,
     };
@@ -108,6 +114,13 @@ pub fn run(options: &Options) -> Outcome {
 }
 
 impl Options {
+    fn timelines(&self, context: &PassContext) -> Outcome<String> {
+        let (kernel, label) = (self.kernel.as_deref(), self.label.as_deref());
+        let picked = Timeline::pick(context.arch(), context.module(), kernel, label);
+        let picked = picked.map_err(|error| Failure::in_file(self.source.input.name(), error))?;
+        Ok(picked.iter().map(|it| format!("{it}\n")).collect::<Vec<_>>().join("\n"))
+    }
+
     fn write(&self, text: &str) -> Outcome {
         if let Some(at) = text.find(char::REPLACEMENT_CHARACTER) {
             let (input, line) =
@@ -117,13 +130,6 @@ impl Options {
         }
         io::write(self.output.as_deref(), text.as_bytes())
     }
-}
-
-fn timelines(context: &PassContext) -> String {
-    let functions = context.module().functions.iter();
-    let drawn = functions.filter(|it| it.instructions().next().is_some());
-    let drawn = drawn.map(|function| format!("{}\n", Timeline::new(context.arch(), function)));
-    drawn.collect::<Vec<_>>().join("\n")
 }
 
 impl Assembly {

@@ -47,6 +47,9 @@ pub enum View {
 }
 
 impl View {
+    /// Each at the place of its number.
+    pub const ALL: [Self; 3] = [Self::Tables, Self::Free, Self::Disputed];
+
     pub fn figures<'a>(self, cost: &'a Cost<'_>) -> &'a Figures {
         if self == Self::Disputed { &cost.disputed } else { &cost.figures }
     }

@@ -2,10 +2,10 @@
 
 use alloc::vec::Vec;
 
-use super::{Classifier, Counts, WaitForms, set_of};
+use super::{Classifier, Counts, WaitForms, blank, set_of};
+use crate::Arch;
 use crate::ir::{Inst, Use};
 use crate::table::{Filler, Guarded, Hold, Occupation, Queue};
-use crate::{Arch, Timing};
 
 /// What one source says of an instruction.
 #[derive(Clone, Copy)]
@@ -28,6 +28,11 @@ impl Figures {
     pub fn unit(&self) -> Option<u8> {
         self.holds.first().map(|hold| hold.unit)
     }
+
+    /// The cycles until another of its sort can issue.
+    pub fn interval(&self) -> u16 {
+        self.holds.iter().fold(self.issue, |most, hold| most.max(hold.cycles))
+    }
 }
 
 /// All that a clock needs to know of an instruction.
@@ -35,7 +40,7 @@ impl Figures {
 pub struct Cost<'a> {
     pub uses: &'a [Use],
     pub figures: Figures,
-    /// What a second source says, or else the same.
+    /// What a second source says, or else the tables. No figure in the text changes this.
     pub disputed: Figures,
     /// Whether its results come from memory, so that they must not be overwritten early either.
     pub is_late: bool,
@@ -47,6 +52,7 @@ pub struct Cost<'a> {
 
 /// Works out costs for one processor.
 pub struct Costs {
+    arch: &'static Arch,
     classifier: Classifier,
     forms: Option<WaitForms>,
     fillers: &'static [Filler],
@@ -63,6 +69,7 @@ impl Costs {
         let (plain, modal): (Vec<&Queue>, _) =
             queues.filter(|it| it.guards == Guarded::Results).partition(|it| it.modes == 0);
         Self {
+            arch,
             classifier: Classifier::new(pipeline.map_or(&[], |it| it.groups)),
             forms: model.map(|model| WaitForms::new(arch, model)),
             fillers: pipeline.map_or(&[], |it| it.fillers),
@@ -76,13 +83,9 @@ impl Costs {
         let timing = instruction.timing();
         let slowest = instruction.behaviours().find(|it| it.timing == timing);
         let occupation = slowest.map_or(Occupation::NONE, |it| it.occupation);
-        let own = Figures::new(inst.issue, inst.latency, occupation);
-        // Nothing disputes figures that the text gave.
-        let is_tabled = (inst.issue, inst.latency) == (timing.issue, timing.latency);
-        let disputed = occupation.disputed_by.filter(|_| is_tabled);
-        let disputed = disputed.map_or(own, |&(Timing { issue, latency, .. }, occupation)| {
-            Figures::new(issue, latency, occupation)
-        });
+        let (second, its_occupation) =
+            occupation.disputed_by.map_or((timing, occupation), |it| *it);
+        let disputed = Figures::new(second.issue, second.latency, its_occupation);
         let issue = inst.issue.saturating_add(self.repeats(inst));
         Cost {
             uses: inst.uses(),
@@ -92,6 +95,15 @@ impl Costs {
             counters: self.counters(inst),
             counts: self.forms.as_ref().and_then(|forms| forms.read(inst)).unwrap_or_default(),
         }
+    }
+
+    /// That of the instruction with this role, less its operands. With none, it is one cycle.
+    pub fn of_role(&mut self, role: Option<&str>) -> Cost<'static> {
+        let bits = role.and_then(|role| blank(self.arch, role).ok());
+        let inst = bits.and_then(|it| self.arch.decode(&it.to_le_bytes()).ok()).map(Inst::new);
+        let figures = inst.map_or(Figures::new(1, 1, Occupation::NONE), |it| self.of(&it).figures);
+        let counts = Counts::default();
+        Cost { uses: &[], figures, disputed: figures, is_late: false, counters: 0, counts }
     }
 
     /// For how many more than one it stands, if it is padding.

@@ -5,10 +5,10 @@ use alloc::vec::Vec;
 use core::ops::Range;
 use core::{iter, mem};
 
-use super::{Code, Site, set_of};
+use super::{Code, Site, WaitForms, set_of};
 use crate::Class;
 use crate::ir::register_units;
-use crate::table::{Selector, WaitCounter};
+use crate::table::{Selector, WaitCounter, Waits};
 
 /// Memory tokens that differ by a multiple of this count as one region, which bounds the edges.
 const REGIONS: usize = 32;
@@ -59,8 +59,9 @@ pub struct Dependences<'a> {
     /// The regions of memory that instructions tell apart.
     memories: &'static [Selector],
     regions: usize,
-    /// The counters whose operations keep their order, because waits may count on it.
     counters: &'static [WaitCounter],
+    /// By site: the counters whose operations keep their order there.
+    ordered: Vec<u32>,
     resources: Vec<Resource>,
     touched: Vec<usize>,
     registers: usize,
@@ -72,15 +73,24 @@ impl<'a> Dependences<'a> {
         let any = |test: fn(&Site<'_>) -> bool| code.sites.iter().any(test);
         let memories = model.map_or(&[][..], |model| model.memories);
         let regions = if any(|site| !site.inst.tokens().is_empty()) { REGIONS } else { 1 };
-        let counters = model.filter(|_| any(|site| site.inst.is(Class::Wait)));
-        let counters = counters.map_or(&[][..], |model| model.counters);
+        let counters = model.map_or(&[][..], |model| model.counters);
+        let ordered = model.map_or_else(|| vec![0; code.sites.len()], |it| counted_on(code, it));
         let count = registers + counters.len() + memories.len().max(1) * regions;
         let resources = vec![Resource::default(); count];
-        Self { code, memories, regions, counters, resources, touched: Vec::new(), registers }
+        Self {
+            code,
+            memories,
+            regions,
+            counters,
+            ordered,
+            resources,
+            touched: Vec::new(),
+            registers,
+        }
     }
 
     /// The edges between `sites`, by their places there.
-    pub fn graph(&mut self, sites: &[Site<'_>]) -> Graph {
+    pub fn graph(&mut self, sites: &[&Site<'_>]) -> Graph {
         let mut graph = Graph { latest: vec![None; sites.len()], edges: Vec::new() };
         let mut accesses = Vec::new();
         for (later, site) in (0..).zip(sites) {
@@ -116,8 +126,8 @@ impl<'a> Dependences<'a> {
     fn accesses(&self, site: &Site<'_>, accesses: &mut Vec<(Range<usize>, bool, bool)>) {
         let inst = site.inst;
         accesses.extend(inst.uses().iter().map(|it| (it.units(), it.is_read(), it.is_write())));
-        if !self.counters.is_empty() {
-            let joined = set_of(self.counters, |it| inst.counters().contains(&it.name));
+        if let ordered @ 1.. = self.ordered[site.id.index()] {
+            let joined = ordered & set_of(self.counters, |it| inst.counters().contains(&it.name));
             let places = super::members(joined).map(|it| self.registers + usize::from(it));
             accesses.extend(places.map(|place| (place..place + 1, false, true)));
         }
@@ -136,4 +146,30 @@ impl<'a> Dependences<'a> {
                 .extend(named.map(|it| it..it + 1).chain(all).map(|it| (it, is_read, is_write)));
         }
     }
+}
+
+/// For each site, the counters whose order a later wait counts on: on some path, a wait for more
+/// than zero comes before any for zero.
+fn counted_on(code: &Code<'_>, model: &'static Waits) -> Vec<u32> {
+    let (forms, blocks) = (WaitForms::new(code.arch, model), code.function.blocks.len());
+    let (mut by_site, mut at_start) = (vec![0; code.sites.len()], vec![0; blocks]);
+    let (mut waiting, mut is_waiting) = (Vec::from_iter(0..blocks), vec![true; blocks]);
+    while let Some(block) = waiting.pop() {
+        is_waiting[block] = false;
+        let mut set = code.cfg.successors(block).iter().fold(0, |set, &it| set | at_start[it]);
+        for site in code.block(block).iter().rev() {
+            by_site[site.id.index()] = set;
+            set = match forms.read(site.inst) {
+                Some(counts) => (counts.iter().filter(|&(_, count)| count != 0))
+                    .fold(set & !counts.counters(), |set, (counter, _)| set | 1 << counter),
+                None if site.inst.is(Class::Wait) => u32::MAX,
+                None => set,
+            };
+        }
+        if mem::replace(&mut at_start[block], set) != set {
+            let before = code.cfg.predecessors(block).iter();
+            waiting.extend(before.filter(|&&it| !mem::replace(&mut is_waiting[it], true)));
+        }
+    }
+    by_site
 }

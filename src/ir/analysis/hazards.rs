@@ -136,7 +136,7 @@ impl<'a> HazardAnalysis<'a> {
         })
     }
 
-    fn start(&self) -> Windows {
+    pub fn start(&self) -> Windows {
         let mut windows = Windows::default();
         for &row in self.live.iter().filter(|&&row| self.rows[row].at_start) {
             windows.add(self.window(row, SiteId::OUTSIDE, self.rows[row].after[0].1));
@@ -147,7 +147,8 @@ impl<'a> HazardAnalysis<'a> {
         windows
     }
 
-    fn visit(&self, windows: &mut Windows, site: &Site<'_>, breaches: &mut Vec<Breach>) {
+    /// Runs `site`, after the padding that it lacks.
+    pub fn visit(&self, windows: &mut Windows, site: &Site<'_>, breaches: &mut Vec<Breach>) {
         let mut seconds = Vec::new();
         if !windows.open.is_empty() {
             self.mend(windows, site, breaches);
@@ -272,7 +273,7 @@ impl<'a> HazardAnalysis<'a> {
         u8::try_from(filler.repeat.get(bits(inst)) + 1).unwrap_or(u8::MAX)
     }
 
-    fn worst_breach(&self, windows: &Windows, site: &Site<'_>) -> Option<Breach> {
+    pub fn worst_breach(&self, windows: &Windows, site: &Site<'_>) -> Option<Breach> {
         // Code outside the function cannot know what it would have to wait for.
         let leaves = site.inst.is(Class::Branch)
             && (self.code.calls_out(site) || self.code.cfg.leaves(site.block));

@@ -34,6 +34,7 @@ pub(super) use place::{Edits, blank};
 pub(super) use trip::{longest_trip, trips_to_settle};
 pub(super) use units::Units;
 pub(super) use waits::{Need, WaitAnalysis};
+pub(super) use windows::Windows;
 
 use crate::table::{Pipeline, Waits};
 use crate::{Arch, Error, ErrorKind, Result, Span};

@@ -118,7 +118,8 @@ impl<'a> WaitAnalysis<'a> {
         self.code.notes_nothing(&self.start(), |state, site, needs| self.visit(state, site, needs))
     }
 
-    fn visit(&self, state: &mut InFlight, site: &Site<'_>, needs: &mut Vec<Need>) {
+    /// Runs `site`, after the waits that it lacks.
+    pub fn visit(&self, state: &mut InFlight, site: &Site<'_>, needs: &mut Vec<Need>) {
         if let Some(counts) = self.forms.read(site.inst) {
             state.wait(self.model, &counts);
         }
@@ -162,7 +163,8 @@ impl<'a> WaitAnalysis<'a> {
         }
     }
 
-    fn first_need(&self, state: &InFlight, site: &Site<'_>) -> Option<Need> {
+    /// One wait that `site` lacks, if it lacks any.
+    pub fn first_need(&self, state: &InFlight, site: &Site<'_>) -> Option<Need> {
         let (effects, mut first) = (&self.effects_by_sort[site.sort], None::<Need>);
         let mut search = |units: Units, queues: u32, used: Option<&Use>| {
             if queues & state.busy == 0 {

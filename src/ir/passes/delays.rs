@@ -1,10 +1,11 @@
 //! The pass `delays`.
 
+use alloc::vec;
 use alloc::vec::Vec;
 
 use crate::ir::analysis::{Code, Edits, Facts, Rules, Site, SiteId, Units, blank, model, unite};
 use crate::ir::{Function, Pass, PassContext, Promises, Use};
-use crate::{Result, table};
+use crate::{Arch, Result, table};
 
 /// Replaces the hints that tell which earlier result an instruction is about to need. They save
 /// stalls, and change no result. It runs last, since a hint counts the instructions around it.
@@ -21,15 +22,27 @@ impl Pass for Delays {
     }
 
     fn run(&self, function: &mut Function, context: &mut PassContext) -> Result<()> {
-        let arch = context.arch();
+        Self::replace_in(context.arch(), function, &vec![true; function.blocks.len()])
+    }
+}
+
+impl Delays {
+    /// Replaces the hints of the blocks that are `true` here.
+    pub(super) fn replace_in(
+        arch: &'static Arch,
+        function: &mut Function,
+        blocks: &[bool],
+    ) -> Result<()> {
         let model = model(arch, "delay hints", |pipeline| pipeline.delays.as_ref())?;
         let code = Code::new(arch, function);
         let hinter = Hinter { code: &code, model, is_pinned: code.pinned() };
         let mut edits = Edits::default();
-        code.sites.iter().filter(|site| hinter.is_old_hint(site)).for_each(|it| edits.remove(it));
-        let wanted = code.solve(&Results::default(), |results, site, wanted| {
+        let old = code.sites.iter().filter(|site| blocks[site.block] && hinter.is_old_hint(site));
+        old.for_each(|it| edits.remove(it));
+        let mut wanted = code.solve(&Results::default(), |results, site, wanted| {
             hinter.step(results, site, wanted);
         });
+        wanted.retain(|hint| blocks[code[hint.at].block]);
         let bits = blank(arch, model.role)?;
         for Hint { at, first, skip, second } in hinter.pack(wanted) {
             let fields = [(model.first, first), (model.skip, skip), (model.second, second)];

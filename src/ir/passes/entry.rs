@@ -6,7 +6,7 @@ use alloc::string::String;
 use hashbrown::HashSet;
 
 use super::guarantees::Guarantees;
-use crate::ir::analysis::{Code, Rules};
+use crate::ir::analysis::Code;
 use crate::ir::{Block, Function, Inst, Item, Pass, PassContext, Promises};
 use crate::object::prologue::Prologue;
 use crate::{Class, Error, ErrorKind, Result};
@@ -38,8 +38,7 @@ impl Pass for Entry {
         if code.entry_length() != 0 {
             return Ok(());
         }
-        let (guarantees, place) =
-            (Guarantees::of(&code, Rules::Strict), place(function, &prologue)?);
+        let (guarantees, place) = (Guarantees::of(&code), place(function, &prologue)?);
         let sequence = prologue.instructions.iter().map(|&it| Item::Inst(it.into()));
         // A block of its own, as a loop may lead back to the first one.
         let items = function.blocks[0].items.drain(..place).chain(sequence).collect();

@@ -12,11 +12,10 @@ pub struct Guarantees {
 }
 
 impl Guarantees {
-    /// What holds of `code`, by rules no stricter than `strictest`.
-    pub fn of(code: &Code<'_>, strictest: Rules) -> Self {
-        let all = [Rules::Strict, Rules::Certain].into_iter().skip_while(|&it| it != strictest);
+    /// What holds of `code`.
+    pub fn of(code: &Code<'_>) -> Self {
         let mut guarantees = Self { waits: None, padding: None };
-        for rules in all {
+        for rules in [Rules::Strict, Rules::Certain] {
             if let (None, Ok(model)) = (guarantees.waits, wait_model(code.arch)) {
                 guarantees.waits =
                     WaitAnalysis::new(code, model, rules).is_clean().then_some(rules);
@@ -27,11 +26,6 @@ impl Guarantees {
             }
         }
         guarantees
-    }
-
-    /// Whether nothing held, so that [`Self::restore`] does nothing.
-    pub fn is_empty(&self) -> bool {
-        self.waits.is_none() && self.padding.is_none()
     }
 
     pub fn restore(self, arch: &'static Arch, function: &mut Function) -> Result<()> {

@@ -43,11 +43,22 @@ impl Hazards {
     }
 
     pub(super) fn insert(arch: &'static Arch, function: &mut Function, rules: Rules) -> Result<()> {
+        Self::insert_where(arch, function, rules, |_, _| true)
+    }
+
+    /// Mends only the breaches that `is_wanted` picks, and those that their padding makes.
+    pub(super) fn insert_where(
+        arch: &'static Arch,
+        function: &mut Function,
+        rules: Rules,
+        is_wanted: impl Fn(&Code<'_>, &Breach) -> bool,
+    ) -> Result<()> {
         let model = hazard_model(arch)?;
         loop {
             let code = Code::new(arch, function);
             let analysis = HazardAnalysis::new(&code, model, rules);
-            let breaches = analysis.breaches();
+            let mut breaches = analysis.breaches();
+            breaches.retain(|breach| is_wanted(&code, breach));
             let edits = mends(&code, &analysis, &breaches)?;
             let moves = |it: &Breach| {
                 it.missing != 0 && model.fillers[usize::from(it.hazard.filler)].moves.is_some()

@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use super::Hazards;
 use super::guarantees::Guarantees;
 use crate::high_bits::HighBits;
-use crate::ir::analysis::{Code, Edits, Rules, Site};
+use crate::ir::analysis::{Code, Edits, Site};
 use crate::ir::{Function, Inst, Pass, PassContext, Promises};
 use crate::{Arch, Class, Error, ErrorKind, Result};
 
@@ -30,7 +30,7 @@ impl Pass for VgprMsb {
         if function.stranded_instructions().next().is_none() {
             return Ok(());
         }
-        let guarantees = Guarantees::of(&Code::new(arch, function), Rules::Strict);
+        let guarantees = Guarantees::of(&Code::new(arch, function));
         Self::insert(arch, function)?;
         guarantees.restore(arch, function)?;
         // Whatever else the code lacks, the processor must not drop a setting.
@@ -74,17 +74,13 @@ impl VgprMsb {
         }
         edits.split_clauses(&code)?;
         edits.apply(function);
-        for (index, setter) in ends {
-            let block = &mut function.blocks[index];
-            let end = block.indexed().next_back().map_or(0, |(last, _)| last + 1);
-            block.insert([(end, setter.into())]);
-        }
+        ends.into_iter().for_each(|(block, setter)| function.blocks[block].append(setter.into()));
         Ok(())
     }
 }
 
 /// The setting that serves the first of `sites`, and as many after it as one can.
-fn longest_lasting(sites: &[Site<'_>]) -> HighBits {
+pub(super) fn longest_lasting(sites: &[Site<'_>]) -> HighBits {
     let mut slots = [None; HighBits::SLOTS];
     for needs in sites.iter().map(|site| site.inst.high_bits()) {
         if slots.iter().zip(needs).any(|(slot, need)| slot.zip(need).is_some_and(|(a, b)| a != b)) {

@@ -1,6 +1,6 @@
 //! The pass `waits`.
 
-use crate::ir::analysis::{Code, Edits, Rules, WaitAnalysis, wait_model};
+use crate::ir::analysis::{Code, Edits, Need, Rules, WaitAnalysis, wait_model};
 use crate::ir::{Function, Pass, PassContext, Promises};
 use crate::{Arch, Result};
 
@@ -26,10 +26,21 @@ impl Pass for Waits {
 
 impl Waits {
     pub(super) fn insert(arch: &'static Arch, function: &mut Function, rules: Rules) -> Result<()> {
+        Self::insert_where(arch, function, rules, |_, _| true)
+    }
+
+    /// Inserts only the waits that `is_wanted` picks.
+    pub(super) fn insert_where(
+        arch: &'static Arch,
+        function: &mut Function,
+        rules: Rules,
+        is_wanted: impl Fn(&Code<'_>, &Need) -> bool,
+    ) -> Result<()> {
         let (model, code) = (wait_model(arch)?, Code::new(arch, function));
         let analysis = WaitAnalysis::new(&code, model, rules);
-        let mut edits = Edits::default();
-        for needs in analysis.needs().chunk_by(|a, b| a.at == b.at) {
+        let (mut edits, mut needs) = (Edits::default(), analysis.needs());
+        needs.retain(|need| is_wanted(&code, need));
+        for needs in needs.chunk_by(|a, b| a.at == b.at) {
             let counts = needs.iter().map(|need| (need.counter, need.count)).collect();
             edits.wait(&code, &analysis.forms, needs[0].at, counts)?;
         }

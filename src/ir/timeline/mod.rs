@@ -1,6 +1,7 @@
 //! When each instruction issues and is done, as the tables' cycles have it.
 
 mod draw;
+mod pick;
 
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;

@@ -122,7 +122,8 @@ fn importance(item: &Item) -> Importance {
             let setter = isa.high_bits.and_then(|rules| rules.setters.first());
             let mut fillers = isa.pipeline.iter().flat_map(|pipeline| pipeline.fillers);
             let changes_nothing = || inst.writes().all(|it| inst.reads().any(|read| read == it));
-            let is_padding = inst.origin.serial == 0
+            // The input's own move of a register onto itself may have another purpose.
+            let is_padding = (inst.origin.serial == 0 || inst.writes().next().is_none())
                 && fillers.any(|it| role == Some(it.role))
                 && changes_nothing();
             is_padding || is_relay(inst) || setter.is_some_and(|it| role == Some(it.role))

@@ -6,6 +6,7 @@ use isaform::asm::Assembler;
 use isaform::asm::listing::{self, Options};
 use isaform::data_layout::{DataLayout, Type};
 use isaform::definitions::Definitions;
+use isaform::info::{Diff, Info};
 use isaform::ir::check::Checker;
 use isaform::ir::{Converter, Emitter, Module, PassContext, PassManager, Timeline, passes};
 use isaform::layout::Record;
@@ -83,6 +84,8 @@ pub fn code_object(input: &[u8]) {
     let Some(object) = Object::read(input).ok().filter(is_small) else { return };
     check_listing(&object);
     _ = Checker::new(object.target.arch()).check(&Module::from_object(&object));
+    _ = Info::new(&object).map(|info| (info.to_string(), info.to_html()));
+    assert!(Diff::new(&object, &object).ok().is_none_or(|diff| diff.is_empty()));
     for file in [object.to_relocatable(), object.to_loadable()].into_iter().flatten() {
         Object::read(&file).unwrap();
     }

@@ -115,6 +115,17 @@ pub enum Severity {
     Error,
 }
 
+/// Writes the word that a message starts with.
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Note => "note",
+            Self::Warning => "warning",
+            Self::Error => "error",
+        })
+    }
+}
+
 /// One message about the input.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]

@@ -16,6 +16,7 @@
 //! | Read and write immediates and kernel descriptors | [`layout`] |
 //! | Assemble and list whole programs | `asm`, `object` |
 //! | Schedule code, and insert or check its waits | `ir` |
+//! | Read a kernel at a glance, or compare two | `info` |
 //! | Describe another instruction set | [`define!`], or `definitions` at run time |
 #![no_std]
 
@@ -39,6 +40,8 @@ pub mod definitions;
 pub mod diagnostics;
 #[cfg(feature = "std")]
 pub mod explain;
+#[cfg(feature = "std")]
+pub mod info;
 #[cfg(feature = "std")]
 pub mod ir;
 #[cfg(feature = "std")]
@@ -111,5 +114,6 @@ static BUILT_IN: Registry = Registry::new(ARCHITECTURES);
 #[doc = include_str!("../docs/layouts.md")]
 #[doc = include_str!("../docs/linking.md")]
 #[doc = include_str!("../docs/ir.md")]
+#[doc = include_str!("../docs/info.md")]
 #[doc = include_str!("../docs/adding-an-architecture.md")]
 struct Manual;

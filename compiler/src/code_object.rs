@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 use isaform_core::table::{
-    CodeObject, Elf, Field, Generic, InstructionPrefetch, Kernels, Naming, ObjectProcessor,
+    CodeObject, Elf, Field, Generic, InstructionPrefetch, Kernels, Lazy, Naming, ObjectProcessor,
     Prologue, RegisterCounts, System,
 };
 use serde::Deserialize;
@@ -12,6 +12,7 @@ use crate::keep::{Keep, KeepAll, shared};
 use crate::object_contents::{DwarfDef, FunctionInfoDef, MetadataSchemaDef};
 use crate::relocations::{self, RelocationDef};
 use crate::report::{Name, Report, Spanned};
+use crate::resources::ResourcesDef;
 
 /// A target keeps its settings in an array of this length.
 const MAX_FEATURES: usize = 4;
@@ -57,6 +58,7 @@ struct CodeObjectDef {
     metadata_schema: Option<MetadataSchemaDef>,
     function_info: Option<FunctionInfoDef>,
     dwarf: Option<DwarfDef>,
+    resources: Option<ResourcesDef>,
 }
 
 #[derive(Deserialize)]
@@ -175,6 +177,8 @@ fn whole(folder: &mut Folder, editions: &[&Name], report: &Report) -> Option<&'s
     let processors = processors.keep_all();
     let namings = def.editions.iter().map(|(name, it)| naming(name, it, editions, &def, report));
     let namings = namings.keep_all();
+    let conditions: Vec<_> = def.processors.keys().chain(editions.iter().copied()).collect();
+    let resources = def.resources.as_ref().map(|it| it.resolve(&conditions, report));
     let relocations = relocations::resolve(&def.relocations, false, report);
     let parts: Vec<_> = def.triple.get_ref().split('-').map(Keep::keep).collect();
     let is_known = |[.., system]: &[&str; 3]| def.systems.keys().any(|it| it.get_ref() == system);
@@ -212,6 +216,7 @@ fn whole(folder: &mut Folder, editions: &[&Name], report: &Report) -> Option<&'s
         metadata_schema: def.metadata_schema.map(|it| it.resolve(report)),
         function_info: def.function_info.map(FunctionInfoDef::resolve),
         dwarf: def.dwarf.map(DwarfDef::resolve),
+        resources: resources.map(|it| shared(Lazy::ready(shared(it)))),
     }))
 }
 

@@ -19,6 +19,7 @@ mod object_contents;
 mod ptx;
 mod relocations;
 mod report;
+mod resources;
 mod source;
 
 use std::num::NonZero;

@@ -1,19 +1,23 @@
 from collections.abc import Iterable, Iterator, Sequence
 from os import PathLike
-from typing import Any, Literal, Self, SupportsIndex, TypeAlias, final
+from typing import Any, Literal, Self, SupportsIndex, TypeAlias, TypedDict, final
 
 from typing_extensions import Buffer
 
 __all__ = [
     "Arch",
     "CodeObject",
+    "Diff",
     "Emitter",
     "Finding",
+    "FunctionDiff",
     "Immediate",
+    "Info",
     "Instruction",
     "Kernel",
     "KernelBuilder",
     "Label",
+    "Liveness",
     "Operand",
     "Record",
     "Register",
@@ -25,7 +29,9 @@ __all__ = [
     "_run_command",
     "assemble",
     "check",
+    "diff",
     "disassemble",
+    "info",
     "link",
     "run_passes",
     "timeline",
@@ -65,9 +71,29 @@ def check(
     arch: Arch | str | None = None,
     *,
     strict: bool = False,
+    allow: Sequence[str] | None = None,
+    baseline: _Input | None = None,
     include: Sequence[_Path] | None = None,
     defines: dict[str, int] | None = None,
 ) -> list[Finding]: ...
+def info(
+    source: _Input,
+    arch: Arch | str | None = None,
+    *,
+    kernel: str | None = None,
+    lds: int = 0,
+    include: Sequence[_Path] | None = None,
+    defines: dict[str, int] | None = None,
+) -> Info: ...
+def diff(
+    old: _Input,
+    new: _Input,
+    arch: Arch | str | None = None,
+    *,
+    kernel: str | tuple[str, str] | None = None,
+    include: Sequence[_Path] | None = None,
+    defines: dict[str, int] | None = None,
+) -> Diff: ...
 def run_passes(
     source: _Input,
     passes: Sequence[str],
@@ -260,6 +286,7 @@ class CodeObject:
     @property
     def metadata(self) -> dict[str, Any] | None: ...
     def patch(self, kernel: str, offset: int, instruction: Instruction) -> None: ...
+    def liveness(self, kernel: str) -> Liveness: ...
     def set_descriptor(self, kernel: str, descriptor: Record) -> None: ...
     def __bytes__(self) -> bytes: ...
 
@@ -279,9 +306,110 @@ class Kernel:
     def metadata(self) -> dict[str, Any] | None: ...
 
 @final
+class Liveness:
+    def live(self, offset: int, file: str = "vgpr") -> list[Register]: ...
+    def free(self, offset: int, file: str = "vgpr") -> list[Register]: ...
+    def free_register(self, offset: int, file: str = "vgpr", count: int = 1) -> Register | None: ...
+    def pressure(self, file: str = "vgpr") -> list[int]: ...
+
+class _Argument(TypedDict):
+    name: str | None
+    type: str | None
+    kind: str
+    offset: int
+    size: int
+
+class _Workgroup(TypedDict):
+    items: int
+    shape: list[int] | None
+
+class _Registers(TypedDict):
+    declared: int
+    used: int
+    live: int
+    free: int
+    peak: int
+    unnamed: list[str]
+
+class _Loop(TypedDict):
+    label: str
+    address: int
+    source: str | None
+    parent: int | None
+    depth: int
+    hot: bool
+    natural: bool
+    instructions: int
+    mix: dict[str, int]
+    bytes: dict[str, int]
+    cycles: int | None
+    stalls: int | None
+    bound: str | None
+    units: dict[str, int]
+
+class _KernelInfo(TypedDict):
+    name: str
+    arch: str
+    lanes: int
+    address: int
+    code_bytes: int
+    instructions: int
+    mix: dict[str, int]
+    arguments: list[_Argument] | None
+    argument_bytes: int
+    workgroup: _Workgroup
+    lds: int
+    scratch: int
+    vgprs: int
+    agprs: int
+    sgprs: int
+    total_vgprs: int
+    total_sgprs: int
+    registers: dict[str, _Registers]
+    occupancy: int | None
+    max_occupancy: int | None
+    occupancy_by: dict[str, int]
+    limited_by: list[str]
+    loops: list[_Loop]
+    notes: list[str]
+
+@final
+class Info:
+    @property
+    def target(self) -> str: ...
+    @property
+    def kernels(self) -> list[_KernelInfo]: ...
+    def html(self) -> str: ...
+
+@final
+class Diff:
+    @property
+    def functions(self) -> list[FunctionDiff]: ...
+    def __bool__(self) -> bool: ...
+
+@final
+class FunctionDiff:
+    @property
+    def old_name(self) -> str | None: ...
+    @property
+    def new_name(self) -> str | None: ...
+    @property
+    def added(self) -> list[str]: ...
+    @property
+    def removed(self) -> list[str]: ...
+    @property
+    def changes(self) -> dict[str, tuple[str | None, str | None]]: ...
+
+@final
 class Finding:
     @property
     def hazard(self) -> str | None: ...
+    @property
+    def rule(self) -> str: ...
+    @property
+    def severity(self) -> Literal["error", "warning"]: ...
+    @property
+    def function(self) -> str: ...
     @property
     def message(self) -> str: ...
     @property

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use isaform::asm::Assembler;
-use isaform::diagnostics::Diagnostic;
-use isaform::ir::check::{Checker, Fault};
+use isaform::diagnostics::{Diagnostic, Diagnostics};
+use isaform::ir::check::{Checker, Fault, Rule};
 use isaform::ir::{Converter, Emitter, Module, PassContext, PassManager, passes};
+use isaform::object::Object;
 use isaform::{ErrorKind, Span};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -22,6 +23,7 @@ const ALL: &str = "all";
 pub struct Finding {
     found: isaform::ir::check::Finding,
     diagnostic: Diagnostic,
+    function: String,
 }
 
 #[pymethods]
@@ -32,10 +34,28 @@ impl Finding {
         if let Fault::Hazard { name, .. } = self.found.fault { Some(name) } else { None }
     }
 
+    /// The name of the rule that it breaks.
+    #[getter]
+    fn rule(&self) -> &str {
+        &self.found.rule.name
+    }
+
+    /// That rule's severity: `error` or `warning`.
+    #[getter]
+    fn severity(&self) -> String {
+        self.found.rule.severity.to_string()
+    }
+
+    /// The name of the function that it is in.
+    #[getter]
+    fn function(&self) -> &str {
+        &self.function
+    }
+
     /// What is wrong, in one line.
     #[getter]
-    fn message(&self) -> &str {
-        &self.diagnostic.message
+    fn message(&self) -> String {
+        self.found.to_string()
     }
 
     /// The source that it is in.
@@ -90,23 +110,47 @@ impl Finding {
     }
 }
 
+fn is_ir(input: &Input, text: &str, choice: Choice) -> Outcome<bool> {
+    Ok(input.name.ends_with(".stir") || Converter::for_arch(choice.arch()?).recognises(text))
+}
+
 /// Reads assembly or the text IR.
 pub fn read_text(input: &Input, choice: Choice, assembler: &Assembler) -> Outcome<PassContext> {
     let (text, converter) = (input.text(), Converter::for_arch(choice.arch()?));
-    if !input.name.ends_with(".stir") && !converter.recognises(&text) {
+    if !is_ir(input, &text, choice)? {
         return Ok(PassContext::from_assembly(assembler, &input.name, &text)?);
     }
     limit(input, text.lines())?;
     let context = converter.file_name(&*input.name).convert(&text);
-    context.map_err(|errors| isaform::diagnostics::Diagnostics::from(errors).into())
+    context.map_err(|errors| Diagnostics::from(errors).into())
 }
 
 pub fn read_object(input: &Input, choice: Choice) -> Outcome<PassContext> {
-    let object = input.object(choice)?;
-    let arch = object.target.arch();
+    let object = within_limit(input, input.object(choice)?)?;
+    Ok(PassContext::with_module(object.target.arch(), Module::from_object(&object)))
+}
+
+/// Reads a code object, or makes one of assembly or the text IR. It gives the warnings too.
+pub fn any_object(
+    input: &Input,
+    choice: Choice,
+    assembler: &Assembler,
+) -> Outcome<(Object, Diagnostics)> {
+    if input.is_binary(choice) {
+        return Ok((within_limit(input, input.object(choice)?)?, Diagnostics::new()));
+    }
+    let mut text = input.text();
+    if is_ir(input, &text, choice)? {
+        text = Emitter::new().emit(read_text(input, choice, assembler)?.module())?.into();
+    }
+    let assembled = assembler.clone().keep_labels().assemble(&input.name, &text)?;
+    Ok((within_limit(input, assembled.output)?, assembled.warnings))
+}
+
+fn within_limit(input: &Input, object: Object) -> Outcome<Object> {
     let code = object.sections.iter().filter(|section| section.is_code());
-    limit(input, code.flat_map(|section| arch.decoder(&section.data)))?;
-    Ok(PassContext::with_module(arch, Module::from_object(&object)))
+    limit(input, code.flat_map(|section| object.target.arch().decoder(&section.data)))?;
+    Ok(object)
 }
 
 /// Running out of memory would end the process.
@@ -119,28 +163,44 @@ fn limit(input: &Input, mut lines: impl Iterator) -> Outcome<()> {
 /// Finds missing waits and hazards in assembly, the text IR or a code object.
 ///
 /// `strict` adds the hazards that LLVM does not know, and all else that the passes would mend.
+/// `allow` names rules to leave out, as a comment `isaform: allow(RULE)` does for its line. With a
+/// `baseline`, which is another version of the code, only what is new is left.
 #[pyfunction]
-#[pyo3(signature = (source, arch=None, *, strict=false, include=None, defines=None))]
+#[pyo3(signature = (
+    source, arch=None, *, strict=false, allow=None, baseline=None, include=None, defines=None
+))]
 pub fn check(
-    py: Python<'_>,
     source: &Bound<'_, PyAny>,
     arch: Option<&Bound<'_, PyAny>>,
     strict: bool,
+    allow: Option<Vec<String>>,
+    baseline: Option<&Bound<'_, PyAny>>,
     include: Option<Vec<PathBuf>>,
     defines: Option<&Bound<'_, PyDict>>,
 ) -> Outcome<Vec<Finding>> {
-    let (input, choice) = (Input::source(source)?, Choice::new(arch)?);
+    let (py, input, choice) = (source.py(), Input::source(source)?, Choice::new(arch)?);
+    let baseline = baseline.map(Input::source).transpose()?;
     let assembler = choice.assembler(include, defines)?;
-    let (findings, warnings) = py.detach(|| -> Outcome<_> {
+    let examine = |input: &Input| -> Outcome<_> {
         let context = match input.is_binary(choice) {
-            true => read_object(&input, choice)?,
-            false => read_text(&input, choice, &assembler)?,
+            true => read_object(input, choice)?,
+            false => read_text(input, choice, &assembler)?,
         };
         let report = Checker::new(context.arch()).strict(strict).check(context.module());
-        let report = report.map_err(|error| input.refuse(&error))?;
+        Ok((report.map_err(|error| input.refuse(&error))?, context))
+    };
+    let (findings, warnings) = py.detach(|| -> Outcome<_> {
+        let (mut report, context) = examine(&input)?;
+        for rule in allow.iter().flatten() {
+            Rule::verify_name(rule, [context.arch()].into_iter().chain(choice.registry().iter()))?;
+            report.allow(rule);
+        }
+        if let Some((found, baseline)) = baseline.as_ref().map(examine).transpose()? {
+            report.subtract(&context, &baseline, &found).map_err(|error| input.refuse(&error))?;
+        }
         let findings = report.findings.into_iter().map(|found| {
-            let diagnostic = found.diagnostic(context.module());
-            Finding { found, diagnostic }
+            let function = context.module().functions[found.function].name.clone();
+            Finding { diagnostic: found.diagnostic(context.module()), function, found }
         });
         Ok((findings.collect(), [&context.warnings()[..], &report.warnings[..]].concat()))
     })?;

@@ -10,6 +10,7 @@ use crate::errors::{Failure, Outcome};
 use crate::fields::Record;
 use crate::input::{Choice, Input};
 use crate::instruction::Instruction;
+use crate::liveness::Liveness;
 
 /// An ELF file of kernels, read from a buffer or a path. `bytes` writes it, with any changes.
 #[pyclass(module = "isaform")]
@@ -78,6 +79,11 @@ impl CodeObject {
         }
         let (section, start) = (found.section(), found.range().start);
         Ok(self.0.patch(section, start + offset, new)?)
+    }
+
+    /// Which registers of a kernel are live and free where, as its code is now.
+    fn liveness(&self, kernel: &str) -> Outcome<Liveness> {
+        Ok(Liveness::of(&self.kernel(kernel)?))
     }
 
     /// Replaces a kernel's descriptor.

@@ -14,8 +14,10 @@ mod code_object;
 mod command;
 mod errors;
 mod fields;
+mod info;
 mod input;
 mod instruction;
+mod liveness;
 mod operand;
 mod programs;
 mod statement;
@@ -38,7 +40,9 @@ mod _native {
         builder::{Emitter, KernelBuilder, Label},
         code_object::{CodeObject, Kernel},
         fields::{Immediate, Record},
+        info::{Diff, FunctionDiff, Info, diff, info},
         instruction::{Instruction, Timing},
+        liveness::Liveness,
         operand::{Operand, Register, RegisterFile},
         programs::{assemble, disassemble, link, unbundle},
         timeline::{Timeline, Times, timeline},

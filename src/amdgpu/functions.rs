@@ -3,8 +3,11 @@
 use alloc::format;
 
 use crate::asm::functions::{Builtin, Call};
+use crate::asm::symbols::Symbols;
+use crate::asm::terms::Terms;
 use crate::expr::{Binary, Term};
-use crate::{Error, ErrorKind, Result};
+use crate::object::Target;
+use crate::{Error, ErrorKind, Result, Span};
 
 const ONE: Term = Term::Constant(1);
 
@@ -15,7 +18,21 @@ pub const FUNCTIONS: &[Builtin] = &[
     ("occupancy", Some(9), occupancy),
 ];
 
-fn total_vgprs(call: &mut Call<'_>, accumulators: Term, vectors: Term) -> Result<Term> {
+/// What `function` gives for arguments that are all known, unless it divides by zero.
+pub fn evaluate<const N: usize>(
+    target: &Target,
+    arguments: [u32; N],
+    function: impl FnOnce(&mut Call<'_>, [Term; N]) -> Result<Term>,
+) -> Option<u32> {
+    let (terms, symbols) = (&mut Terms::default(), &Symbols::default());
+    let mut call = Call { terms, symbols, target, span: Span::default() };
+    match function(&mut call, arguments.map(|it| Term::Constant(it.into()))) {
+        Ok(Term::Constant(value)) => value.try_into().ok(),
+        _ => None,
+    }
+}
+
+pub fn total_vgprs(call: &mut Call<'_>, accumulators: Term, vectors: Term) -> Result<Term> {
     let Some(align) = call.target.format.register_counts.accumulator_align else {
         return call.max(accumulators, vectors);
     };
@@ -25,7 +42,7 @@ fn total_vgprs(call: &mut Call<'_>, accumulators: Term, vectors: Term) -> Result
     call.max(end, vectors)
 }
 
-fn extra_sgprs(call: &mut Call<'_>, uses: &[Term]) -> Result<Term> {
+pub fn extra_sgprs(call: &mut Call<'_>, uses: &[Term]) -> Result<Term> {
     let counts = call.target.format.register_counts;
     let least = Term::Constant(counts.extra.into());
     uses.iter().zip(counts.extra_if_used).try_fold(least, |most, (&used, count)| {
@@ -55,7 +72,7 @@ fn prefetched_lines(call: &mut Call<'_>, bytes: &[Term]) -> Result<Term> {
 
 /// `waves`, or as many as fit if each takes `used` registers of a file. A file has a size, the
 /// size of its blocks, and what each wave takes besides.
-fn fitting(
+pub fn fitting(
     call: &mut Call<'_>,
     waves: Term,
     most: Term,

@@ -10,6 +10,8 @@ mod listing;
 mod magic;
 mod metadata;
 mod note;
+pub mod occupancy;
+pub mod resources;
 mod target_id;
 
 use alloc::boxed::Box;

@@ -179,7 +179,9 @@ impl Program<'_> {
             let symbol = &self.symbols[id];
             let is_retired = matches!(symbol.definition, Definition::Pending(_));
             let is_dropped = symbol.position().is_some_and(|at| sections[at.section.0].is_none());
-            if !(symbol.is_unlisted || is_retired || is_dropped || self.symbols.is_temporary(id)) {
+            let is_kept = self.options.keeps_labels && symbol.position().is_some();
+            let is_unwanted = self.symbols.is_temporary(id) && !is_kept;
+            if !(symbol.is_unlisted || is_retired || is_dropped || is_unwanted) {
                 export(self, &mut object, id);
             }
         }

@@ -102,6 +102,7 @@ pub struct Assembler {
     symbols: Vec<(String, i64)>,
     reader: Option<Arc<Reader>>,
     max_expansion: Option<usize>,
+    keeps_labels: bool,
     pub(crate) is_uncached: bool,
     origin: Option<u64>,
 }
@@ -217,6 +218,12 @@ impl Assembler {
     #[must_use]
     pub fn max_expansion(self, bytes: usize) -> Self {
         Self { max_expansion: Some(bytes), ..self }
+    }
+
+    /// Gives an object in memory the labels that start with `.L` too. Files never have them.
+    #[must_use]
+    pub fn keep_labels(self) -> Self {
+        Self { keeps_labels: true, ..self }
     }
 
     /// Reads every line and every kernel anew. It is for tests, and changes only the speed.

@@ -16,6 +16,7 @@
 //! ```
 
 mod addresses;
+pub(crate) mod align;
 mod analysis;
 mod anchors;
 mod assembly;
@@ -42,7 +43,7 @@ mod timeline;
 mod tokens;
 mod verify;
 
-pub use analysis::{Loop, Loops, Times};
+pub use analysis::{Liveness, Loop, Loops, Times};
 pub use cfg::Cfg;
 pub use emit::{Emitter, Style};
 pub use inst::{Inst, Use, register_units};

@@ -115,10 +115,22 @@ impl Sources {
     }
 
     pub fn locate(&self, span: Span) -> Option<Location> {
+        self.find(span).map(|(file, span)| file.locate(span))
+    }
+
+    /// The text from the start of `span` to the end of the line where it ends.
+    pub fn rest_of_line(&self, span: Span) -> Option<&str> {
+        let (file, span) = self.find(span)?;
+        let after = file.text().get(span.end()..)?;
+        file.text().get(span.start()..span.end() + after.find('\n').unwrap_or(after.len()))
+    }
+
+    /// The file that `span` lies in, and its place there.
+    fn find(&self, span: Span) -> Option<(&SourceFile<'static>, Span)> {
         let mut base = 0;
         for file in self.files.iter().filter(|_| is_in_text(span)) {
             if span.start() - base <= file.text().len() {
-                return Some(file.locate(Span::new(span.start() - base, span.end() - base)));
+                return Some((file, Span::new(span.start() - base, span.end() - base)));
             }
             base += file.text().len() + 1;
         }

@@ -9,6 +9,7 @@ mod cpus;
 mod data_layouts;
 mod debug_info;
 mod defs;
+mod diff;
 mod docs;
 #[cfg(feature = "all-architectures")]
 mod editions;
@@ -19,6 +20,8 @@ mod fuzzed;
 mod golden;
 mod hot_loops;
 mod immediates;
+mod info;
+mod info_page;
 mod instructions;
 mod ir;
 mod ir_labels;
@@ -29,6 +32,7 @@ mod layout_vocabulary;
 mod limits;
 mod linking;
 mod listings;
+mod liveness;
 mod llvm;
 mod llvm_options;
 #[cfg(feature = "all-architectures")]
@@ -61,6 +65,7 @@ mod schedule;
 mod source_tokens;
 mod support;
 mod timeline;
+mod triage;
 mod tutorial;
 #[cfg(feature = "all-architectures")]
 mod typed;

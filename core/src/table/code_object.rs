@@ -3,7 +3,7 @@
 use macro_rules_attribute::derive;
 
 use super::stored::Store;
-use super::{Dwarf, Field, FunctionInfo, MetadataSchema};
+use super::{Dwarf, Field, FunctionInfo, Lazy, MetadataSchema, Resources};
 
 #[derive(Debug, Store!)]
 pub struct CodeObject {
@@ -37,6 +37,7 @@ pub struct CodeObject {
     pub metadata_schema: Option<MetadataSchema>,
     pub function_info: Option<FunctionInfo>,
     pub dwarf: Option<Dwarf>,
+    pub resources: Option<&'static Lazy<Resources>>,
 }
 
 impl CodeObject {
@@ -83,6 +84,7 @@ impl CodeObject {
         metadata_schema: None,
         function_info: None,
         dwarf: None,
+        resources: None,
     };
 
     /// The relocation that ELF calls `name`.

@@ -92,6 +92,18 @@ pub struct WaitCounter {
     /// The most that it holds. To wait for so many is not to wait.
     pub max: u8,
     pub orders_memory: bool,
+    pub severity: RuleSeverity,
+}
+
+/// How `check` reports the breach of a rule.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Store!)]
+#[cfg_attr(feature = "serde", derive(serde::Deserialize), serde(rename_all = "snake_case"))]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+pub enum RuleSeverity {
+    #[default]
+    Error,
+    /// Code that is known to work breaks it.
+    Warning,
 }
 
 #[derive(Debug, Store!)]
@@ -213,6 +225,7 @@ pub struct Hazard {
     pub out_of_order: Selector,
     pub source: &'static str,
     pub strict: bool,
+    pub severity: RuleSeverity,
 }
 
 /// What must have touched a register, at any time before, for a hazard to start on it.

@@ -71,6 +71,14 @@ impl Input {
         self.file.as_deref().filter(|path| *path != Path::new("-"))
     }
 
+    /// Fails if more than one of `inputs` is standard input, which can be read only once.
+    pub fn refuse_shared<'a>(inputs: impl IntoIterator<Item = &'a Self>) -> Outcome {
+        match inputs.into_iter().filter(|it| it.path().is_none()).count() {
+            0 | 1 => Ok(()),
+            _ => Err(Failure::Usage("only one input can be standard input".into())),
+        }
+    }
+
     /// What messages call it.
     pub fn name(&self) -> &Path {
         self.path().unwrap_or(Path::new("<stdin>"))
@@ -129,6 +137,14 @@ pub fn answer_lines<'a, T: Display, E: Display>(
     }
     out.flush()?;
     outcome
+}
+
+/// Writes a command's answer. With `has_found`, the status is 1 even if nobody reads it.
+pub fn verdict(text: &str, has_found: bool) -> Outcome {
+    match write(None, text.as_bytes()) {
+        Ok(()) | Err(Failure::ClosedPipe) if has_found => Err(Failure::Reported),
+        outcome => outcome,
+    }
 }
 
 /// Writes all of `bytes` to `path`, or leaves the file as it was. No path means standard output.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use isaform::asm::Assembler;
 use isaform::diagnostics::Diagnostics;
-use isaform::ir::{Converter, Module, PassContext};
+use isaform::ir::{Converter, Emitter, Module, PassContext};
 use isaform::object::bundle::Bundles;
 use isaform::object::{Object, Target};
 use isaform::text;
@@ -20,6 +20,13 @@ use super::unbundle::Choice;
 pub struct Source {
     #[command(flatten)]
     pub input: Input,
+    #[command(flatten)]
+    reader: Reader,
+}
+
+// How to read any input.
+#[derive(clap::Args)]
+pub struct Reader {
     #[command(flatten)]
     pub target: TargetOptions,
     #[command(flatten)]
@@ -98,40 +105,87 @@ fn with_options(name: &Path, mut object: Object, target: TargetOptions) -> Outco
 }
 
 impl Source {
-    /// Reads the input. How it starts says what it is, unless its name ends in `.stir`.
     pub fn read(&self) -> Outcome<Content> {
-        let (bytes, name) = (self.input.bytes()?, self.input.name());
-        if Object::is_elf(&bytes)
-            || Bundles::recognises_in(registry(), &bytes)
-            || self.choice.entry.is_some()
-        {
-            let object = read_object(name, &bytes, self.target, &self.choice)?;
-            let arch = object.target.arch();
-            let code = object.sections.iter().filter(|section| section.is_code());
-            self.limit(code.flat_map(|section| arch.decoder(&section.data)))?;
-            let module = Module::from_object(&object);
-            return Ok(Content::Object(PassContext::with_module(arch, module)));
-        }
-        let text = text::decode(&bytes);
-        let usual = TargetOptions { wave64: false, ..self.target }.resolve()?;
-        if name.extension().is_none_or(|it| it != "stir")
-            && !Converter::for_arch(usual).recognises(&text)
-        {
-            return self.read_assembly(&text).map(Content::Assembly);
-        }
-        self.limit(text.lines())?;
-        let converter =
-            Converter::for_arch(self.target.resolve()?).file_name(name.to_string_lossy());
-        Ok(Content::Ir(converter, text.into_owned()))
+        self.reader.read(&self.input)
     }
 
-    fn limit(&self, mut lines: impl Iterator) -> Outcome {
-        let too_long =
-            |_| Err(Failure::in_file(self.input.name(), Module::too_long(self.max_lines)));
+    pub fn object(&self) -> Outcome<Object> {
+        self.reader.object(&self.input)
+    }
+}
+
+impl Reader {
+    /// Reads `input`. How it starts says what it is, unless its name ends in `.stir`.
+    pub fn read(&self, input: &Input) -> Outcome<Content> {
+        let (bytes, name) = (input.bytes()?, input.name());
+        if let Some(object) = self.binary(name, &bytes)? {
+            let module = Module::from_object(&object);
+            return Ok(Content::Object(PassContext::with_module(object.target.arch(), module)));
+        }
+        let text = text::decode(&bytes);
+        if let Some(converter) = self.converter(name, &text)? {
+            return Ok(Content::Ir(converter, text.into_owned()));
+        }
+        let (assembler, name) = (self.assembler()?, name.to_string_lossy());
+        let context = PassContext::from_assembly_within(&assembler, &name, &text, self.max_lines);
+        context.map(Content::Assembly).map_err(refuse)
+    }
+
+    /// Reads `input` as [`Self::read`] does, and assembles it if it is text.
+    pub fn object(&self, input: &Input) -> Outcome<Object> {
+        let (bytes, name) = (input.bytes()?, input.name());
+        if let Some(object) = self.binary(name, &bytes)? {
+            return Ok(object);
+        }
+        let mut text = text::decode(&bytes);
+        if let Some(converter) = self.converter(name, &text)? {
+            let context = converter.convert(&text).map_err(refuse)?;
+            text = Emitter::new().emit(context.module()).map_err(refuse)?.into();
+        }
+        let assembled = self
+            .assembler()?
+            .keep_labels()
+            .assemble(&name.to_string_lossy(), &text)
+            .map_err(refuse)?;
+        report(&assembled.warnings);
+        self.limit_code(name, &assembled.output).map(|()| assembled.output)
+    }
+
+    /// The code object in `bytes`, unless they are text.
+    fn binary(&self, name: &Path, bytes: &[u8]) -> Outcome<Option<Object>> {
+        if !Object::is_elf(bytes)
+            && !Bundles::recognises_in(registry(), bytes)
+            && self.choice.entry.is_none()
+        {
+            return Ok(None);
+        }
+        let object = read_object(name, bytes, self.target, &self.choice)?;
+        self.limit_code(name, &object).map(|()| Some(object))
+    }
+
+    /// What reads `text`, if that is the text IR.
+    fn converter(&self, name: &Path, text: &str) -> Outcome<Option<Converter>> {
+        let usual = TargetOptions { wave64: false, ..self.target }.resolve()?;
+        if name.extension().is_none_or(|it| it != "stir")
+            && !Converter::for_arch(usual).recognises(text)
+        {
+            return Ok(None);
+        }
+        self.limit(name, text.lines())?;
+        Ok(Some(Converter::for_arch(self.target.resolve()?).file_name(name.to_string_lossy())))
+    }
+
+    fn limit_code(&self, name: &Path, object: &Object) -> Outcome {
+        let code = object.sections.iter().filter(|section| section.is_code());
+        self.limit(name, code.flat_map(|section| object.target.arch().decoder(&section.data)))
+    }
+
+    fn limit(&self, name: &Path, mut lines: impl Iterator) -> Outcome {
+        let too_long = |_| Err(Failure::in_file(name, Module::too_long(self.max_lines)));
         lines.nth(self.max_lines).map_or(Ok(()), too_long)
     }
 
-    fn read_assembly(&self, text: &str) -> Outcome<PassContext> {
+    fn assembler(&self) -> Outcome<Assembler> {
         let mut assembler = include_from(Assembler::new().registry(registry()), &self.folders);
         if let Some(arch) = self.target.arch {
             let target = Target::new(arch).map_err(|error| Failure::Usage(error.to_string()))?;
@@ -146,7 +200,6 @@ impl Source {
         for (name, value) in &self.defsym {
             assembler = assembler.define(name, *value);
         }
-        let name = self.input.name().to_string_lossy();
-        PassContext::from_assembly_within(&assembler, &name, text, self.max_lines).map_err(refuse)
+        Ok(assembler)
     }
 }

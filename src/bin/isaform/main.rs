@@ -6,10 +6,13 @@ mod check;
 mod codec;
 mod data_layout;
 mod defs;
+mod diff;
 mod disasm;
 mod explain;
 mod hex;
 mod imm;
+// The Python package gives the same JSON.
+pub(crate) mod info;
 mod interrupt;
 mod io;
 mod ir;
@@ -86,8 +89,14 @@ enum Command {
     #[command(after_help = "Example:\n  isaform ir --passes schedule,waits,hazards kernel.s")]
     Ir(ir::Options),
     /// Reports missing waits and hazards in assembly, a code object or the text IR
-    #[command(after_help = "Example:\n  isaform check --strict kernel.s")]
+    #[command(after_help = "Example:\n  isaform check --baseline kernel.co patched.s")]
     Check(check::Options),
+    /// Shows each kernel's arguments, registers, occupancy and loops
+    #[command(after_help = "Example:\n  isaform info kernel.co --html kernel.html")]
+    Info(info::Options),
+    /// Compares two kernels, without the noise of addresses and labels
+    #[command(after_help = "Example:\n  isaform diff kernel.co patched.s")]
+    Diff(diff::Options),
     /// Shows the bits, operands, effects and timing of a mnemonic, an instruction or hex bytes
     #[command(after_help = "Example:\n  isaform explain 'v_fma_f32 v0, -v1, 2.0, s4 clamp'")]
     Explain(explain::Options),
@@ -133,6 +142,8 @@ fn run(arguments: Arguments) -> io::Outcome {
         Command::DataLayout(options) => data_layout::run(&options),
         Command::Ir(options) => ir::run(&options),
         Command::Check(options) => check::run(&options),
+        Command::Info(options) => info::run(&options),
+        Command::Diff(options) => diff::run(&options),
         Command::Explain(options) => explain::run(&options),
         Command::List(options) => list::run(&options),
         Command::Laws(options) => laws::run(&options),

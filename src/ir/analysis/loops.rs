@@ -73,8 +73,56 @@ impl Loops {
         Self::of_graph(&(0..function.blocks.len()).map(successors).collect::<Vec<_>>())
     }
 
+    /// A loop with several ways in can have any of its blocks as its header, and a poor choice
+    /// shows one loop as several inside each other. So a few are tried.
     fn of_graph(successors: &[Vec<usize>]) -> Self {
-        let Nest { headers, latches, has_side_door } = Nest::new(successors);
+        let first = Self::with_headers(successors, &vec![None; successors.len()]);
+        let tangles = first.tangles();
+        if tangles.is_empty() {
+            return first;
+        }
+        let with = |headers: &[usize]| {
+            let mut chosen = vec![None; successors.len()];
+            for (blocks, &header) in tangles.iter().zip(headers) {
+                blocks.iter().for_each(|&block| chosen[block] = Some(header));
+            }
+            Self::with_headers(successors, &chosen)
+        };
+        // The two ends of the longest branch back, and the block where the search came in.
+        let candidates = |blocks: &Vec<usize>| {
+            let edges =
+                blocks.iter().flat_map(|&from| successors[from].iter().map(move |&to| (from, to)));
+            let inside = edges.filter(|(_, to)| blocks.binary_search(to).is_ok());
+            let (from, to) =
+                inside.max_by_key(|&(from, to)| from.saturating_sub(to)).unwrap_or_default();
+            let found = blocks.iter().filter_map(|&it| first.innermost(it)).min();
+            [to, found.map_or(to, |it| first[it].header), from]
+        };
+        let candidates: Vec<_> = tangles.iter().map(candidates).collect();
+        let trials =
+            [0, 1, 2].map(|trial| with(&Vec::from_iter(candidates.iter().map(|it| it[trial]))));
+        let flattest = tangles.iter().zip(&candidates).filter_map(|(blocks, headers)| {
+            let depths = |loops: &Self| -> usize {
+                blocks.iter().filter_map(|&it| Some(loops[loops.innermost(it)?].depth)).sum()
+            };
+            headers.iter().zip(&trials).min_by_key(|it| depths(it.1)).map(|it| *it.0)
+        });
+        with(&Vec::from_iter(flattest))
+    }
+
+    /// The blocks of each loop that is not natural, and lies in no other such.
+    fn tangles(&self) -> Vec<Vec<usize>> {
+        let (mut tangles, mut index) = (Vec::new(), 0);
+        while let Some(found) = self.loops.get(index) {
+            tangles.extend((!found.is_natural).then(|| self.blocks(index)));
+            index = if found.is_natural { index + 1 } else { found.inner.end };
+        }
+        tangles
+    }
+
+    /// `chosen` has, for some blocks, the header that the loop around them is to have.
+    fn with_headers(successors: &[Vec<usize>], chosen: &[Option<usize>]) -> Self {
+        let Nest { headers, latches, has_side_door } = Nest::new(successors, chosen);
         let (mut outermost, mut children) = (Vec::new(), vec![Vec::new(); successors.len()]);
         for header in (0..successors.len()).rev().filter(|&it| !latches[it].is_empty()) {
             headers[header].map_or(&mut outermost, |it| &mut children[it]).push(header);
@@ -150,9 +198,9 @@ struct Nest {
 }
 
 impl Nest {
-    fn new(successors: &[Vec<usize>]) -> Self {
+    fn new(successors: &[Vec<usize>], chosen: &[Option<usize>]) -> Self {
         let count = successors.len();
-        let Search { order, subtrees, trees } = Search::new(successors);
+        let Search { order, subtrees, trees } = Search::new(successors, chosen);
         // The edges into each block and, once it is known as a header, into its loop.
         let mut sources = vec![Vec::new(); count];
         for (block, successors) in successors.iter().enumerate() {
@@ -208,7 +256,8 @@ struct Search {
 }
 
 impl Search {
-    fn new(successors: &[Vec<usize>]) -> Self {
+    /// It enters a loop at the header that is `chosen` for it, whichever block the edge leads to.
+    fn new(successors: &[Vec<usize>], chosen: &[Option<usize>]) -> Self {
         let count = successors.len();
         let (mut order, mut subtrees, mut trees) =
             (Vec::new(), vec![0..0; count], vec![None; count]);
@@ -217,6 +266,7 @@ impl Search {
             let mut next = Some(root).filter(|&it| trees[it].is_none());
             loop {
                 if let Some(block) = next {
+                    let block = chosen[block].filter(|&it| trees[it].is_none()).unwrap_or(block);
                     (trees[block], subtrees[block].start) = (Some(root), order.len());
                     order.push(block);
                     stack.push((block, successors[block].iter()));
@@ -260,6 +310,14 @@ mod tests {
         assert_eq!((found.blocks(0), found[0].is_natural), (vec![1, 2], false));
         let dead_code_jumps_in = loops(&[&[1], &[2], &[1, 3], &[], &[2]]);
         assert!(dead_code_jumps_in[0].is_natural);
+    }
+
+    #[test]
+    fn a_ring_that_is_entered_at_each_stage_is_one_loop() {
+        // Blocks 1 to 3 are the ring, and each trip of the outer loop goes on at any of them.
+        let found = loops(&[&[2], &[2, 4], &[3, 4], &[1, 4], &[5], &[1, 2, 3, 6], &[]]);
+        assert_eq!(found.all().len(), 2);
+        assert_eq!((found.blocks(0), found.blocks(1)), (vec![1, 2, 3, 4, 5], vec![1, 2, 3]));
     }
 
     /// What `from` reaches without passing `avoided`.

@@ -17,6 +17,8 @@ pub struct Need {
     /// What the two share, unless it is a token or the function returns.
     pub used: Option<Use>,
     pub guarded: Guarded,
+    /// Whether what the two share is a token.
+    pub orders_memory: bool,
     pub counter: u8,
     pub count: u8,
 }
@@ -178,7 +180,9 @@ impl<'a> WaitAnalysis<'a> {
                 let (count, used) = (state.count_for(self.model, guard), used.copied());
                 if first.is_none_or(|it| (counter, count) < (it.counter, it.count)) {
                     let (at, pending) = (site.id, guard.by);
-                    first = Some(Need { at, pending, used, guarded, counter, count });
+                    let orders_memory = Units::TOKENS.contains(units);
+                    first =
+                        Some(Need { at, pending, used, guarded, orders_memory, counter, count });
                 }
             }
         };

@@ -3,7 +3,9 @@
 use std::fmt;
 use std::num::NonZeroU8;
 
-use isaform_core::table::{Field, Filler, Hazard, Link, Overlap, Priming, Side, Straddle};
+use isaform_core::table::{
+    Field, Filler, Hazard, Link, Overlap, Priming, RuleSeverity, Side, Straddle,
+};
 use serde::de::{MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
@@ -57,6 +59,8 @@ pub struct HazardDef {
     source: String,
     #[serde(default)]
     strict: bool,
+    #[serde(default)]
+    severity: RuleSeverity,
 }
 
 /// The selectors of `after`, each with its gap. A list or a table of them can be written.
@@ -199,6 +203,7 @@ impl HazardDef {
             wait,
             source: self.source.keep(),
             strict: self.strict,
+            severity: self.severity,
         }
     }
 }

@@ -1,7 +1,7 @@
 //! `[waits]`: counters, the instructions that wait for them, and the operations that they count.
 
 use isaform_core::table::{
-    Clause, Field, Guarded, Queue, WaitCounter, WaitInstruction, WaitMode, Waits,
+    Clause, Field, Guarded, Queue, RuleSeverity, WaitCounter, WaitInstruction, WaitMode, Waits,
 };
 use serde::Deserialize;
 
@@ -38,6 +38,8 @@ struct CounterDef {
     bits: u32,
     #[serde(default)]
     orders_memory: bool,
+    #[serde(default)]
+    severity: RuleSeverity,
 }
 
 #[derive(Default, Deserialize)]
@@ -131,7 +133,12 @@ impl WaitsDef {
                 groups.fail::<()>(name, "a counter has 1 to 7 bits");
             }
             let max = !u8::MAX.unbounded_shl(it.bits);
-            WaitCounter { name: name.keep(), max, orders_memory: it.orders_memory }
+            WaitCounter {
+                name: name.keep(),
+                max,
+                orders_memory: it.orders_memory,
+                severity: it.severity,
+            }
         });
         let counters = counters.keep_all();
         let instructions =

@@ -13,10 +13,15 @@
 //! # Ok::<(), isaform::Error>(())
 //! ```
 
+mod baseline;
+mod rules;
+
 use alloc::format;
-use alloc::string::{String, ToString};
+use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt;
+
+pub use rules::Rule;
 
 use super::analysis::{Breach, Code, HazardAnalysis, Need, Rules, WaitAnalysis};
 use super::analysis::{Site, hazard_model, wait_model};
@@ -38,6 +43,10 @@ pub struct Checker {
 pub struct Report {
     /// In the order of the code. Each assumes that the earlier ones have been mended.
     pub findings: Vec<Finding>,
+    /// Those that a comment on their line allows, or [`Self::allow`].
+    pub allowed: Vec<Finding>,
+    /// Those that [the baseline](Self::subtract) has too.
+    pub in_baseline: Vec<Finding>,
     /// Code that could not be followed, and so may hide more.
     pub warnings: Diagnostics,
     /// What was not looked at: memory order, and the kinds of hazard that the processor has and its
@@ -51,8 +60,14 @@ pub struct Report {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Finding {
-    /// Which rule it breaks.
+    /// What sort it is.
     pub fault: Fault,
+    /// Which rule it breaks.
+    pub rule: Rule,
+    /// The index of its function in the module.
+    pub function: usize,
+    /// The index of the instruction in that function.
+    pub index: usize,
     /// The instruction, with its origin.
     pub inst: Inst,
     /// The instruction that is not yet done, unless that lies before the function's start.
@@ -101,10 +116,11 @@ impl Checker {
         let mut functions = Module::new(module.functions.clone());
         functions.label_branches();
         let (mut findings, mut warnings) = (Vec::new(), Diagnostics::new());
-        for function in &mut functions.functions {
+        for (index, function) in functions.functions.iter_mut().enumerate() {
             function.split_blocks();
             let code = Code::new(self.arch, function);
-            findings.extend(self.breaches_of(Promises::WAITS | Promises::PADDING, &code)?);
+            let found = self.breaches_of(Promises::WAITS | Promises::PADDING, &code)?;
+            findings.extend(found.into_iter().map(|it| Finding { function: index, ..it }));
             warnings.extend(blind_spots(module, &code));
         }
         let rows = pipeline.hazards.iter().map(|row| (row.name, row.strict));
@@ -114,7 +130,10 @@ impl Checker {
             Rules::Certain => pipeline.unchecked,
             Rules::Strict => pipeline.unchecked_when_strict,
         };
-        Ok(Report { findings, warnings, unchecked, skipped: skipped.collect() })
+        let (allowed, in_baseline, skipped) = (Vec::new(), Vec::new(), skipped.collect());
+        let mut report = Report { findings, allowed, in_baseline, warnings, unchecked, skipped };
+        report.obey_comments(module, self.arch);
+        Ok(report)
     }
 
     /// What breaks `promises` in one function, in the order of the code.
@@ -123,17 +142,17 @@ impl Checker {
         if promises.contains(Promises::WAITS) {
             let waits = WaitAnalysis::new(code, wait_model(self.arch)?, self.rules);
             for needs in waits.needs().chunk_by(|a, b| (a.at, a.pending) == (b.at, b.pending)) {
-                found.push((needs[0].at, Finding::of_needs(code, &waits, needs)?));
+                found.push(Finding::of_needs(code, &waits, needs)?);
             }
         }
         if promises.contains(Promises::PADDING) {
             let hazards = HazardAnalysis::new(code, hazard_model(self.arch)?, self.rules);
             for breach in hazards.breaches() {
-                found.push((breach.at, Finding::of_breach(code, &hazards, &breach)?));
+                found.push(Finding::of_breach(code, &hazards, &breach)?);
             }
         }
-        found.sort_by_key(|(at, _)| *at);
-        Ok(found.into_iter().map(|(_, finding)| finding).collect())
+        found.sort_by_key(|it| it.index);
+        Ok(found)
     }
 }
 
@@ -171,6 +190,14 @@ impl Finding {
                 Guarded::Results => Fault::PendingResult,
                 Guarded::Sources => Fault::PendingSource,
             },
+            rule: match needs[0].orders_memory {
+                true => Rule::MEMORY_ORDER,
+                false => {
+                    Rule::of_counter(&analysis.forms.model.counters[usize::from(needs[0].counter)])
+                }
+            },
+            function: 0,
+            index: needs[0].at.index(),
             inst: code[needs[0].at].inst.clone(),
             earlier: code.inst(needs[0].pending).cloned(),
             shared: needs[0].used,
@@ -186,6 +213,9 @@ impl Finding {
         }
         Ok(Self {
             fault: Fault::Hazard { name: breach.hazard.name, source: breach.hazard.source },
+            rule: Rule::of_hazard(breach.hazard),
+            function: 0,
+            index: breach.at.index(),
             inst: code[breach.at].inst.clone(),
             earlier: code.inst(breach.earlier).cloned(),
             shared: breach.used,
@@ -201,9 +231,9 @@ impl Finding {
         Some(if theirs.register.count < ours.count { theirs.register } else { ours })
     }
 
-    /// The finding as an error at its line or address in `module`, with the earlier instruction's.
+    /// The finding as a message at its line or address in `module`, with the earlier instruction's.
     pub fn diagnostic(&self, module: &Module) -> Diagnostic {
-        let error = Diagnostic::new(Severity::Error, self.to_string());
+        let error = Diagnostic::new(self.rule.severity, format!("{self} [{}]", self.rule.name));
         let mut error = module.place(self.inst.origin, error).with_help(self.advice());
         if error.location.is_none() {
             error = error.with_note(format!("the instruction is `{}`", self.inst), None);

@@ -17,6 +17,7 @@
 //! | Assemble and list whole programs | `asm`, `object` |
 //! | Schedule code, and insert or check its waits | `ir` |
 //! | Read a kernel at a glance, or compare two | `info` |
+//! | Run a kernel on the CPU | `run` |
 //! | Describe another instruction set | [`define!`], or `definitions` at run time |
 #![no_std]
 
@@ -42,6 +43,9 @@ pub mod diagnostics;
 pub mod explain;
 #[cfg(feature = "std")]
 pub mod info;
+#[cfg(feature = "run")]
+#[path = "run/mod.rs"]
+mod interpreter;
 #[cfg(feature = "std")]
 pub mod ir;
 #[cfg(feature = "std")]
@@ -94,6 +98,19 @@ pub mod object {
     pub use crate::amdgpu::bundle;
     pub use crate::amdgpu::{ArgumentKind, Excess, Kernel, KernelBuilder, KernelLabel, Metadata};
     pub use crate::any_object::*;
+}
+
+#[cfg(feature = "run")]
+pub mod run {
+    //! Runs code on this machine, by the `[semantics]` of its definitions.
+    //!
+    //! A [`Launch`] runs a kernel of an object as a runtime would. A [`Call`] runs bare code of any
+    //! machine. Either stops at the first [`Fault`].
+
+    pub use crate::amdgpu::launch::{Argument, Launch};
+    pub use crate::interpreter::{
+        Buffer, Call, Coverage, Fault, FaultKind, Registers, Report, Site,
+    };
 }
 
 // A module above takes the place of the folder with its name, and offers what that expands to.

@@ -10,6 +10,9 @@ pub mod high_bits;
 #[doc(hidden)]
 pub mod inst;
 pub mod layout;
+#[cfg(feature = "semantics")]
+#[doc(hidden)]
+pub mod semantics;
 #[doc(hidden)]
 pub mod syntax;
 #[doc(hidden)]

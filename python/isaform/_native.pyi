@@ -33,6 +33,7 @@ __all__ = [
     "disassemble",
     "info",
     "link",
+    "run",
     "run_passes",
     "timeline",
     "unbundle",
@@ -94,6 +95,22 @@ def diff(
     include: Sequence[_Path] | None = None,
     defines: dict[str, int] | None = None,
 ) -> Diff: ...
+def run(
+    source: _Input,
+    *arguments: Any,
+    grid: int | Sequence[int],
+    block: int | Sequence[int],
+    kernel: str | None = None,
+    arch: Arch | str | None = None,
+    lds: int = 0,
+    cluster: int | Sequence[int] | None = None,
+    max_steps: int | None = None,
+    threads: int = 0,
+    allow_races: bool = False,
+    trace: list[str] | None = None,
+    include: Sequence[_Path] | None = None,
+    defines: dict[str, int] | None = None,
+) -> list[tuple[int, str, int]]: ...
 def run_passes(
     source: _Input,
     passes: Sequence[str],

@@ -20,6 +20,7 @@ mod instruction;
 mod liveness;
 mod operand;
 mod programs;
+mod run;
 mod statement;
 mod timeline;
 
@@ -45,6 +46,7 @@ mod _native {
         liveness::Liveness,
         operand::{Operand, Register, RegisterFile},
         programs::{assemble, disassemble, link, unbundle},
+        run::run,
         timeline::{Timeline, Times, timeline},
     };
 

@@ -6,6 +6,8 @@ pub mod bundle;
 mod directives;
 mod functions;
 mod kernel;
+#[cfg(feature = "run")]
+pub mod launch;
 mod listing;
 mod magic;
 mod metadata;

@@ -13,6 +13,7 @@
 
 mod diagram;
 mod forms;
+mod semantics;
 mod text;
 
 use alloc::format;
@@ -45,6 +46,9 @@ pub struct Explanation {
     pub counters: Vec<&'static str>,
     /// Its cycles.
     pub timing: Timing,
+    /// What it computes: its line of `[semantics]`, and then what each name in that stands for.
+    /// It is empty if the instruction cannot be run.
+    pub semantics: Vec<String>,
     /// The processors that were defined with its own and have an instruction of this name.
     pub architectures: Vec<&'static Arch>,
 }
@@ -130,6 +134,7 @@ impl Explanation {
             writes: opcode.implicit_writes().into(),
             counters: distinct(behaviour.counters.iter().chain(cases).copied()),
             timing: opcode.timing(),
+            semantics: semantics::lines(opcode),
             architectures: arch.relatives().peers.iter().copied().filter(has_it).collect(),
         }
     }

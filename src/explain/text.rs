@@ -57,6 +57,11 @@ impl Explanation {
         for (name, items) in rows.iter().filter(|(_, items): &&(String, _)| !items.is_empty()) {
             wrapped(&format!("  {name:13}"), items, out)?;
         }
+        let lines = self.semantics.iter().flat_map(|text| text.lines().enumerate());
+        for (index, (number, line)) in lines.enumerate() {
+            let title = if index == 0 { "computes" } else { "" };
+            writeln!(out, "  {title:13}{}{line}", if number == 0 { "" } else { "  " })?;
+        }
         self.encodings.iter().try_for_each(|encoding| encoding.write(palette, out))
     }
 }

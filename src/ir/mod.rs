@@ -44,6 +44,11 @@ mod tokens;
 mod verify;
 
 pub use analysis::{Liveness, Loop, Loops, Times};
+#[cfg(feature = "run")]
+pub(crate) use analysis::{
+    members,
+    queueing::{Queueing, Queues},
+};
 pub use cfg::Cfg;
 pub use emit::{Emitter, Style};
 pub use inst::{Inst, Use, register_units};

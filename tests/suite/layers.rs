@@ -8,8 +8,8 @@ use crate::source_tokens::{rust_files, tokens};
 type File = (PathBuf, Vec<String>);
 
 /// The rooms of each crate, from the bottom up.
-const CORE: &str = "error text expr table syntax layout inst high_bits";
-const LIBRARY: &str = "text diagnostics object asm ir amdgpu info ptx data_layout explain definitions testing platforms";
+const CORE: &str = "error text expr table syntax layout inst high_bits semantics";
+const LIBRARY: &str = "text diagnostics object asm ir run amdgpu info ptx data_layout explain definitions testing platforms";
 
 fn room_of(path: &Path) -> &str {
     path.iter().next().unwrap().to_str().unwrap().trim_end_matches(".rs")

@@ -61,6 +61,8 @@ mod random_programs;
 #[cfg(feature = "all-architectures")]
 mod rdna;
 mod records;
+mod run;
+mod run_c;
 mod schedule;
 mod source_tokens;
 mod support;

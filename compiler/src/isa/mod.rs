@@ -22,6 +22,7 @@ mod registers;
 mod rivals;
 mod rows;
 mod schema;
+mod semantics;
 mod shapes;
 mod signatures;
 mod tables;
@@ -65,6 +66,7 @@ pub fn resolve(folder: &mut Folder, layouts: &Layouts, report: &Report) -> Optio
     let high_bits = crate::high_bits::resolve(folder, report);
     let pipeline = pipeline::PipelineDef::take(folder, report);
     let ir: Option<ir::IrDef> = folder.value("ir", report);
+    let semantics: Option<semantics::SemanticsDef> = folder.value("semantics", report);
     if !has_processors {
         let family = schema.instructions.keys().next()?;
         return report
@@ -88,12 +90,17 @@ pub fn resolve(folder: &mut Folder, layouts: &Layouts, report: &Report) -> Optio
     let forms = cx.form_tables(&rows);
     let pipeline = pipeline.resolve(cx, &rows).map(|it| shared(Lazy::ready(it)));
     let ir = ir.map(|it| shared(Lazy::ready(it)));
-    let isa = Isa { high_bits, pipeline, ir, ..cx.tables(&rows, folder)? };
+    let (table, lines) = semantics.as_ref().map(|it| it.resolve(cx, &rows, &folder.name)).unzip();
+    let table = table.map(|it| shared(Lazy::ready(shared(it))));
+    let isa = Isa { high_bits, pipeline, ir, semantics: table, ..cx.tables(&rows, folder)? };
     let isa = Isa { phrasebook: cx.phrasebook(&isa, &rows, code_object), ..isa };
     let processors = processors::resolve(cx, isa, code_object, &forms, &rows.shapes);
     // The codec trusts its tables, so it cannot be run on faulty ones.
     if report.is_clean() {
         proof::prove(cx, &rows, &processors);
+        if let Some((semantics, lines)) = semantics.as_ref().zip(lines) {
+            processors.iter().for_each(|it| _ = semantics.check(&lines, it.usual(), report));
+        }
     }
     Some(processors)
 }

@@ -50,6 +50,7 @@ impl Context<'_> {
             high_bits: None,
             pipeline: None,
             ir: None,
+            semantics: None,
             phrasebook: None,
             turned_unit: self.turned_unit(formats)?,
         })

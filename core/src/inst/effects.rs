@@ -31,6 +31,12 @@ impl Opcode {
         self.behaviour().writes
     }
 
+    /// What it computes, if the definitions say.
+    #[doc(hidden)]
+    pub fn semantic_line(self) -> Option<crate::table::SemanticLine> {
+        self.arch().isa.semantics?.lines[self.row_in(self.arch())?]
+    }
+
     /// Its cycles, where its modifiers do not change them.
     pub fn timing(self) -> Timing {
         self.behaviour().timing

@@ -45,6 +45,7 @@ pub struct Isa {
     pub high_bits: Option<&'static HighBits>,
     pub pipeline: Option<&'static Lazy<super::Pipeline>>,
     pub ir: Option<&'static Lazy<super::Ir>>,
+    pub semantics: Option<&'static Lazy<super::Semantics>>,
     pub phrasebook: Option<&'static super::Phrasebook>,
     /// The size of the units whose bytes are turned round in memory; or 0, if none are.
     pub turned_unit: u8,

@@ -75,6 +75,7 @@ fn to_json(explanation: &Explanation) -> Value {
         "writes": texts(&explanation.writes),
         "counters": texts(&explanation.counters),
         "cycles": { "issue": timing.issue, "latency": timing.latency, "source": timing.source },
+        "semantics": explanation.semantics,
         "architectures": texts(&explanation.architectures),
         "defined_at": { "file": file, "line": line },
         "overridden_at": places(opcode.overridden_at()),

@@ -21,7 +21,7 @@ pub struct Source {
     #[command(flatten)]
     pub input: Input,
     #[command(flatten)]
-    reader: Reader,
+    pub reader: Reader,
 }
 
 // How to read any input.
@@ -117,12 +117,16 @@ impl Source {
 impl Reader {
     /// Reads `input`. How it starts says what it is, unless its name ends in `.stir`.
     pub fn read(&self, input: &Input) -> Outcome<Content> {
-        let (bytes, name) = (input.bytes()?, input.name());
-        if let Some(object) = self.binary(name, &bytes)? {
+        self.read_from(input.name(), &input.bytes()?)
+    }
+
+    /// As [`Self::read`], of an input whose bytes are at hand.
+    pub fn read_from(&self, name: &Path, bytes: &[u8]) -> Outcome<Content> {
+        if let Some(object) = self.binary(name, bytes)? {
             let module = Module::from_object(&object);
             return Ok(Content::Object(PassContext::with_module(object.target.arch(), module)));
         }
-        let text = text::decode(&bytes);
+        let text = text::decode(bytes);
         if let Some(converter) = self.converter(name, &text)? {
             return Ok(Content::Ir(converter, text.into_owned()));
         }
@@ -133,11 +137,15 @@ impl Reader {
 
     /// Reads `input` as [`Self::read`] does, and assembles it if it is text.
     pub fn object(&self, input: &Input) -> Outcome<Object> {
-        let (bytes, name) = (input.bytes()?, input.name());
-        if let Some(object) = self.binary(name, &bytes)? {
+        self.object_from(input.name(), &input.bytes()?)
+    }
+
+    /// As [`Self::object`], of an input whose bytes are at hand.
+    pub fn object_from(&self, name: &Path, bytes: &[u8]) -> Outcome<Object> {
+        if let Some(object) = self.binary(name, bytes)? {
             return Ok(object);
         }
-        let mut text = text::decode(&bytes);
+        let mut text = text::decode(bytes);
         if let Some(converter) = self.converter(name, &text)? {
             let context = converter.convert(&text).map_err(refuse)?;
             text = Emitter::new().emit(context.module()).map_err(refuse)?.into();

@@ -22,9 +22,11 @@ mod link;
 mod list;
 mod llvm_options;
 mod load;
+mod npy;
 mod output;
 mod ptx;
 mod record;
+mod run;
 mod target;
 mod unbundle;
 
@@ -97,6 +99,11 @@ enum Command {
     /// Compares two kernels, without the noise of addresses and labels
     #[command(after_help = "Example:\n  isaform diff kernel.co patched.s")]
     Diff(diff::Options),
+    /// Runs a kernel on the CPU, and stops at a missing wait, a race or an access out of bounds
+    #[command(
+        after_help = "Example:\n  isaform run add.s --grid 4 --block 256 in:a.npy in:b.npy out:c.npy:4096:f32 u32:1024"
+    )]
+    Run(Box<run::Options>),
     /// Shows the bits, operands, effects and timing of a mnemonic, an instruction or hex bytes
     #[command(after_help = "Example:\n  isaform explain 'v_fma_f32 v0, -v1, 2.0, s4 clamp'")]
     Explain(explain::Options),
@@ -144,6 +151,7 @@ fn run(arguments: Arguments) -> io::Outcome {
         Command::Check(options) => check::run(&options),
         Command::Info(options) => info::run(&options),
         Command::Diff(options) => diff::run(&options),
+        Command::Run(options) => run::run(&options),
         Command::Explain(options) => explain::run(&options),
         Command::List(options) => list::run(&options),
         Command::Laws(options) => laws::run(&options),

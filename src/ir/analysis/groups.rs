@@ -12,7 +12,7 @@ use crate::{Instruction, Register, Value};
 /// Finds groups, and remembers what an instruction's form alone decides.
 pub struct Classifier {
     groups: &'static [Group],
-    forms: HashMap<(u16, [*const Behaviour; 2]), Form>,
+    forms: HashMap<(u16, [usize; 2]), Form>,
 }
 
 #[derive(Default)]
@@ -37,7 +37,7 @@ impl Classifier {
         let instruction = inst.instruction();
         let halves = [instruction.opcode(), instruction.partner().unwrap_or(instruction.opcode())];
         let behaviours = halves.map(|opcode| instruction.behaviour_of(opcode));
-        let key = (instruction.form_index(), behaviours.map(ptr::from_ref));
+        let key = (instruction.form_index(), behaviours.map(|it| ptr::from_ref(it).addr()));
         let new = || Form::new(self.groups, instruction, behaviours);
         let form = self.forms.entry(key).or_insert_with(new);
         form.possible.iter().fold(form.certain, |found, (index, fields)| {

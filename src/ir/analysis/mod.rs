@@ -13,6 +13,8 @@ mod in_flight;
 mod liveness;
 mod loops;
 mod place;
+#[cfg(feature = "run")]
+pub mod queueing;
 mod trip;
 mod units;
 mod waits;
@@ -90,7 +92,7 @@ pub(super) fn set_of<T>(items: &[T], test: impl Fn(&T) -> bool) -> u32 {
 }
 
 /// The indices in a set of bits.
-pub(super) fn members(mut set: u32) -> impl Iterator<Item = u8> {
+pub fn members(mut set: u32) -> impl Iterator<Item = u8> {
     core::iter::from_fn(move || {
         let lowest = (set != 0).then(|| set.trailing_zeros() as u8);
         set &= set.wrapping_sub(1);

@@ -1,6 +1,6 @@
 //! The command beside LLVM 22: `cargo bench --bench llvm [-- AITER_HSA_DIR [DYNAMIC_IGEMM_DIR]]`.
 //!
-//! It needs `llvm-mc-22`, `llvm-objdump-22` and `clang-22`. The folders add rows for real kernels.
+//! It needs Debian's `llvm-22`, `clang-22` and `libc6-riscv64-cross`. The folders add rows for real kernels.
 
 mod race;
 mod workload;
@@ -13,6 +13,8 @@ use isaform::object::Object;
 use race::{MC, Race, output, run};
 
 const KERNELS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs/waits.cl");
+const RISCV: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/rv64gc");
+const RISCV_LIBRARY: &str = "/usr/riscv64-linux-gnu/lib/libc.so.6";
 const LINES: usize = 450_000;
 /// Of MIOpen's many kernels for gfx942, one in so many is taken.
 const IGEMM_STEP: usize = 40;
@@ -175,6 +177,18 @@ fn both_ways(name: &str, sources: &[String]) {
     race::report("  and disassemble", &sources, race);
 }
 
+/// Lists a C library with definitions that are read at run time.
+fn disassemble_riscv() {
+    fs::write("one.s", "nop\n").unwrap();
+    run("llvm-mc-22 -triple=riscv64 -filetype=obj one.s -o one.o");
+    fs::copy(RISCV_LIBRARY, "libc.o").unwrap();
+    let race = |file: &Path| Race {
+        ours: format!("isaform disasm --defs {RISCV} {}.o", stem(file)),
+        theirs: format!("llvm-objdump-22 -d --no-leading-addr {}.o", stem(file)),
+    };
+    race::report("disassemble RISC-V's C library", &["libc.o".into()], race);
+}
+
 fn main() {
     let folders = env::args().skip(1).filter(|it| !it.starts_with("--"));
     let folders = Vec::from_iter(folders.map(|it| fs::canonicalize(it).unwrap()));
@@ -210,4 +224,5 @@ fn main() {
     for (name, source) in made {
         assemble(name, "gfx1250", &save(&[source]));
     }
+    disassemble_riscv();
 }

@@ -65,7 +65,7 @@ impl From<&isaform::ir::Timeline<'_>> for Timeline {
 }
 
 /// When one instruction of a `Timeline` runs.
-#[pyclass(module = "isaform", frozen, skip_from_py_object)]
+#[pyclass(module = "isaform", frozen)]
 #[derive(Clone)]
 pub struct Times(isaform::Instruction, isaform::ir::Times);
 

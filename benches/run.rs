@@ -1,12 +1,17 @@
 //! The interpreter on one core, beside the host's own scalar build of the same C:
 //! `cargo bench --bench run`. It needs `clang-22`.
+//!
+//! Given code objects, it says instead which of their instructions cannot run.
 
-use std::fs;
+use std::collections::BTreeSet;
 use std::process::Command;
 use std::time::Instant;
+use std::{env, fs};
 
+use isaform::Class;
 use isaform::asm::Assembler;
-use isaform::run::{Buffer, Launch};
+use isaform::object::Object;
+use isaform::run::{Buffer, Coverage, Launch};
 
 const SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/workload/kernels.c");
 const ITEMS: usize = 1 << 17;
@@ -19,7 +24,37 @@ fn output(command: &mut Command) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
+/// Why some instructions of the kernels in a code object cannot run.
+fn refusals(path: &str) -> BTreeSet<String> {
+    let object = Object::read(&fs::read(path).unwrap()).unwrap();
+    let coverage = Coverage::new(object.target.arch()).unwrap();
+    let kernels = object.kernels();
+    let all = kernels.iter().flat_map(|kernel| {
+        let instructions = Vec::from_iter(kernel.instructions().map(|it| it.instruction.unwrap()));
+        // What follows the last end is padding.
+        let count = instructions
+            .iter()
+            .rposition(|it| it.opcode().is(Class::Branch) || it.opcode().is(Class::End));
+        instructions.into_iter().take(count.map_or(0, |it| it + 1))
+    });
+    all.filter_map(|it| Some(format!("{}: {}", it.opcode(), coverage.refusal(&it)?))).collect()
+}
+
 fn main() {
+    let paths = Vec::from_iter(env::args().skip(1).filter(|it| !it.starts_with("--")));
+    if paths.is_empty() {
+        return race();
+    }
+    let mut whole = 0;
+    for path in &paths {
+        let refusals = refusals(path);
+        refusals.iter().for_each(|why| println!("{path}: {why}"));
+        whole += usize::from(refusals.is_empty());
+    }
+    println!("{whole} of {} have only instructions that can run", paths.len());
+}
+
+fn race() {
     let folder = tempfile::tempdir().unwrap();
     let [host, input, result] = ["host", "in", "out"].map(|it| folder.path().join(it));
     let clang = || {

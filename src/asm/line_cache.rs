@@ -111,7 +111,7 @@ impl LineCache {
             self.contexts.len() as u16 - 1
         });
         let notes = Notes { reach, text_length: line.text.len() as u16, context };
-        self.memo.insert(line.hash, [line.text, code], notes);
+        self.memo.insert(line.hash, |_| true, [line.text, code], notes);
     }
 }
 

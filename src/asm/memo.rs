@@ -93,9 +93,15 @@ impl<T> Memo<T> {
     }
 
     /// Stores an entry that it [wants](Self::wants), whose bytes are `parts` joined. It takes the
-    /// place of any that has the same hash.
+    /// place of any that has the same hash, if `replaces` says so.
     #[inline]
-    pub fn insert<const N: usize>(&mut self, hash: u64, parts: [&[u8]; N], notes: T) {
+    pub fn insert<const N: usize>(
+        &mut self,
+        hash: u64,
+        replaces: impl Fn(&T) -> bool,
+        parts: [&[u8]; N],
+        notes: T,
+    ) {
         debug_assert!(!self.is_full());
         if self.entries.capacity() == 0 {
             // Nothing ever moves, and pages that stay unused cost nothing.
@@ -105,7 +111,10 @@ impl<T> Memo<T> {
         }
         let rehash = |_: &u16| unreachable!("the table has room for every entry");
         let check = (hash >> 32) as u32;
-        let is_same = |&index: &u16| self.entries[usize::from(index)].check == check;
+        let is_same = |&index: &u16| {
+            let old = &self.entries[usize::from(index)];
+            old.check == check && replaces(&old.notes)
+        };
         self.indices.entry(hash, is_same, rehash).insert(self.entries.len() as u16);
         let start = self.bytes.len() as u32;
         parts.iter().for_each(|part| self.bytes.extend_from_slice(part));

@@ -81,6 +81,12 @@ impl Wave {
             let mask = mask >> first & u64::from(u32::MAX);
             if mask != u64::from(u32::MAX) {
                 (rows[to.low as usize], rows[to.high as usize]) = ([0; WIDTH], [0; WIDTH]);
+            } else if (reach.space, size) == (Space::Global, 4)
+                && let Slot { low, high } = reach.address
+                && let Some(row) = around.memory.gather(&rows[low as usize], &rows[high as usize])
+            {
+                (rows[to.high as usize], rows[to.low as usize]) = ([0; WIDTH], row);
+                continue;
             }
             for lane in lanes(mask) {
                 let address = reach.address.get(rows, lane);

@@ -12,6 +12,7 @@ use std::io;
 use std::sync::Mutex;
 
 use super::Fault;
+use super::arithmetic::{Row, WIDTH};
 use super::fault::{FaultKind, Outcome, trouble};
 
 /// Each region is in the middle of so many bits of addresses, so that a miss says which was meant.
@@ -181,6 +182,19 @@ impl<'a> Memory<'a> {
             return Ok(buffer.get(at as usize, size));
         }
         self.miss("reads", address, size)
+    }
+
+    /// The word at each lane's address, if all are whole words of one buffer, as they mostly are.
+    /// The addresses are given as their low and their high halves.
+    pub(super) fn gather(&self, low: &Row, high: &Row) -> Option<Row> {
+        let (Region { buffer, .. }, first) = self.find(u64::from(high[0]) << 32)?;
+        let words = buffer.words[..buffer.length / 4].get(usize::try_from(first).ok()? / 4..)?;
+        let strays = low.iter().zip(high).fold(0, |all, (low, it)| all | low & 3 | it ^ high[0]);
+        let mut row = (strays == 0).then_some([0; WIDTH])?;
+        for (word, &offset) in row.iter_mut().zip(low) {
+            *word = words.get(offset as usize / 4)?.load(Acquire);
+        }
+        Some(row)
     }
 
     #[inline(always)]

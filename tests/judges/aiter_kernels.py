@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from ml_dtypes import bfloat16, float4_e2m1fn, float8_e4m3fn
 
-from judge import compare, failures, note, run
+from judge import compare, note, run, verdict
 
 random = np.random.default_rng(1)
 
@@ -36,7 +36,7 @@ def gemm(file: Path, m: int, n: int, k: int, grid: str) -> None:
     buffers = [np.zeros((m, n), bfloat16), in_tiles(a, 2, 128), in_tiles(b, 16, 16)]
     buffers += [in_tiles(it, 32, 4) for it in scales]
     numbers = np.int32([2 * n, k, b.shape[1], k // 32, k // 32, m, n, k, 1])
-    result = run(file, ["--grid", grid, "--block", 128], [*buffers, *numbers])[0]
+    result = run("gfx1250", file, ["--grid", grid, "--block", 128], [*buffers, *numbers])[0]
     compare(f"{file.name} {m}x{n}x{k}", result, wide[0] @ wide[1].T, 2**-8)
 
 
@@ -70,7 +70,7 @@ def attention(file: Path, depth: int, queries: int, keys: int) -> None:
     ]
     buffers = [np.zeros_like(q), q, k, v, np.zeros((heads, queries), np.float32)]
     arguments = [*buffers, np.float32(scale), *np.int32([*numbers, 4 * queries]), np.full(heads, -1e4, np.float32)]
-    result = run(file, ["--grid", f"{heads},{-(-queries // 128)}", "--block", 128], arguments)[0]
+    result = run("gfx1250", file, ["--grid", f"{heads},{-(-queries // 128)}", "--block", 128], arguments)[0]
     compare(f"{file.name} {queries}x{keys}", result, expected, 2**-7)
 
 
@@ -78,7 +78,8 @@ def main(folder: Path, parts: list[str]) -> int:
     cases: dict[str, Any] = {}
     for kinds in ["fp8fp8", "fp8fp4"]:
         start = f"mxfp8fp4gemm/f8gemm_bf16_mx{kinds}_ABpreShuffle"
-        cases[f"{start}_64x512_4x1_ps.co"] = partial(gemm, m=64, n=2048, k=512, grid="256")
+        # With fewer columns than its stages hold, a kernel fetches past the end of A.
+        cases[f"{start}_64x512_4x1_ps.co"] = partial(gemm, m=64, n=2048, k=1024, grid="256")
         cases[f"{start}_256x256_4x4_ps.co"] = partial(gemm, m=1024, n=1024, k=512, grid="64,4")
     for depth in [64, 128]:
         for mask in ["", "_mask"]:
@@ -90,7 +91,7 @@ def main(folder: Path, parts: list[str]) -> int:
                 case(folder / name)
         except RuntimeError as refusal:
             note(name, False, str(refusal))
-    return 1 if failures else 0
+    return verdict()
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Runs a kernel on NumPy's arrays through the command, and keeps score."""
 
 import os
+import re
 import shlex
 import subprocess
 import tempfile
@@ -13,6 +14,8 @@ import numpy as np
 ISAFORM = shlex.split(os.environ.get("ISAFORM", "isaform"))
 SCALARS = {np.dtype(np.int32): "i32", np.dtype(np.int64): "i64", np.dtype(np.float32): "f32"}
 failures: list[str] = []
+# The mnemonics that have run, for each processor.
+ran: dict[str, set[str]] = {}
 
 
 def isaform(*arguments: object) -> str:
@@ -23,7 +26,7 @@ def isaform(*arguments: object) -> str:
     return done.stdout
 
 
-def run(file: Path, options: list[object], arguments: list[Any]) -> list[Any]:
+def run(arch: str, file: Path, options: list[object], arguments: list[Any]) -> list[Any]:
     """The arguments as the kernel leaves them."""
     with tempfile.TemporaryDirectory() as folder:
         paths = {at: Path(folder, str(at)) for at, it in enumerate(arguments) if isinstance(it, np.ndarray)}
@@ -32,7 +35,8 @@ def run(file: Path, options: list[object], arguments: list[Any]) -> list[Any]:
         written = [
             f"inout:{paths[at]}" if at in paths else f"{SCALARS[it.dtype]}:{it}" for at, it in enumerate(arguments)
         ]
-        isaform("run", file, *options, *written)
+        counts = isaform("run", file, "--counts", *options, *written)
+        ran.setdefault(arch, set()).update(re.findall(r"(?m)(?:^ *\d+ +[0-9a-f]+ +|:: )(\w+)", counts))
         return [
             np.fromfile(paths[at], np.uint8).view(it.dtype).reshape(it.shape) if at in paths else it
             for at, it in enumerate(arguments)
@@ -53,3 +57,11 @@ def note(name: str, is_right: bool, detail: str) -> None:
     print(f"{'ok' if is_right else 'WRONG':6}{name}: {detail}", flush=True)
     if not is_right:
         failures.append(name)
+
+
+def verdict() -> int:
+    """Sums up, and gives the exit status."""
+    for arch, mnemonics in ran.items():
+        print(f"ran on {arch}:", *sorted(mnemonics))
+    print(f"{len(failures)} wrong")
+    return 1 if failures else 0

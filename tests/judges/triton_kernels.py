@@ -21,7 +21,7 @@ import triton.language as tl
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
-from judge import compare, failures, isaform, note, run
+from judge import compare, isaform, note, run, verdict
 
 TYPES = {
     "float16": "fp16", "bfloat16": "bf16", "float32": "fp32", "float64": "fp64", "int8": "i8", "uint8": "u8",
@@ -186,11 +186,11 @@ def judge(arch: str, case: Case, folder: Path) -> None:
     (folder / "k.s").write_text(compiled.asm["amdgcn"])
     isaform("ir", "--passes", "all", folder / "k.s", "-o", folder / "all.s")
     for file in ["k.co", "all.s"]:
-        compare(f"{name} {file}", run(folder / file, options, case.arguments)[0], case.expected, case.tolerance)
+        compare(f"{name} {file}", run(arch, folder / file, options, case.arguments)[0], case.expected, case.tolerance)
     waits = r"(?m)^\s*s_wait\w*(loadcnt|asynccnt|tensorcnt| vmcnt).*"
     (folder / "fewer.s").write_text(re.sub(waits, "", compiled.asm["amdgcn"]))
     try:
-        run(folder / "fewer.s", options, case.arguments)
+        run(arch, folder / "fewer.s", options, case.arguments)
         note(f"{name} without its waits for memory", False, "it runs")
     except RuntimeError as refusal:
         note(f"{name} without its waits for memory", "missing wait" in str(refusal), str(refusal).splitlines()[0])
@@ -206,8 +206,7 @@ def main() -> int:
                         judge(arch, case, Path(folder))
                     except RuntimeError as refusal:
                         note(f"{arch} {case.name}", False, str(refusal))
-    print(f"{len(failures)} wrong")
-    return 1 if failures else 0
+    return verdict()
 
 
 if __name__ == "__main__":

@@ -295,10 +295,10 @@ fn register_counts_and_occupancy_are_clangs() {
                     // Of a kernel that calls another object's code, clang gives only expressions.
                     let is_open = theirs.parse::<u32>().is_err()
                         && kernel["notes"].to_string().contains("calls code");
-                    if !is_open && kernel[key].to_string() != theirs {
+                    let ours = kernel[key].to_string();
+                    if !is_open && ours != theirs {
                         faults.push(format!(
-                            "{arch} {options:?} {name}: {comment} is {theirs}, not {}",
-                            kernel[key]
+                            "{arch} {options:?} {name}: {comment} is {theirs}, not {ours}"
                         ));
                     }
                 }

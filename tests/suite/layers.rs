@@ -66,7 +66,11 @@ fn upward_uses(files: &[File], order: &str) -> BTreeSet<String> {
     let root = &files.iter().find(|it| it.0 == Path::new("lib.rs")).unwrap().1;
     for rest in places(root, "pub use") {
         let path = &rest[if rest[2] == "crate" { 5 } else { 2 }..];
-        homes.extend(names_in_path(path).into_iter().map(|name| (name, rank(&path[0]))));
+        for name in names_in_path(path) {
+            // Of two types with one name, only the lower can be told.
+            let home = homes.entry(name).or_insert(rank(&path[0]));
+            *home = rank(&path[0]).min(*home);
+        }
     }
     homes.retain(|name, _| name.starts_with(char::is_alphabetic));
     let rooms = || files.iter().filter_map(|file| Some((rank(room_of(&file.0))?, file)));

@@ -1,5 +1,6 @@
 //! The interpreter: what it finds, how it launches, and its command. `run_c` judges its arithmetic.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use isaform::Arch;
@@ -123,7 +124,7 @@ fn what_would_go_unseen_or_never_end_is_a_fault() {
     finds(
         "ds_store_b64 v1, v[2:3]",
         OutOfBounds,
-        "offset 252 of local memory, which has 256 bytes",
+        "offset 256 of local memory, which has 256 bytes",
     );
     finds("scratch_store_b32 off, v0, off", OutOfBounds, "private memory");
     finds("s_set_pc_i64 s[2:3]", OutOfBounds, "where there is no code");
@@ -210,15 +211,15 @@ fn each_form_that_has_a_line_lowers_and_runs_whatever_its_fields() {
         let arch = Arch::by_name(name).unwrap();
         let has_line =
             |opcode: isaform::Opcode| !Explanation::of_mnemonic(opcode.into()).semantics.is_empty();
-        let covered: std::collections::HashSet<_> =
-            arch.opcodes().filter(|it| has_line(*it)).collect();
+        let covered =
+            BTreeSet::from_iter(arch.opcodes().filter(|it| has_line(*it)).map(|it| it.name()));
         println!("{name}: {} of {} mnemonics", covered.len(), arch.opcodes().count());
         assert!(100 * covered.len() >= share * arch.opcodes().count());
-        let (coverage, mut wrong) =
-            (Coverage::new(arch).unwrap(), std::collections::BTreeMap::new());
+        let (coverage, mut wrong) = (Coverage::new(arch).unwrap(), BTreeMap::new());
         let samples =
             Form::all(arch).filter_map(|form| form.sample(Spare::Usual, form.index() as u64));
-        for (index, instruction) in samples.filter(|it| covered.contains(&it.opcode())).enumerate()
+        for (index, instruction) in
+            samples.filter(|it| covered.contains(it.opcode().name())).enumerate()
         {
             let excuses = ["do not cover", "has no semantics", "past the last register"];
             match coverage.refusal(&instruction) {

@@ -160,7 +160,7 @@ impl Field {
         bits & !self.mask() | self.place(value)
     }
 
-    #[cold]
+    #[inline(never)]
     fn get_scattered(self, bits: u128) -> u64 {
         let (mut value, mut filled) = (0, 0);
         for run @ Run { low, width, .. } in self.runs() {
@@ -170,7 +170,7 @@ impl Field {
         value
     }
 
-    #[cold]
+    #[inline(never)]
     fn place_scattered(self, mut value: u64) -> u128 {
         let mut bits = 0;
         for run @ Run { low, width, .. } in self.runs() {

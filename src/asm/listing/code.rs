@@ -29,23 +29,27 @@ impl SectionPrinter<'_, '_> {
             let (offset, outline) = (end, self.annotations.outlines[self.next_outline]);
             self.next_outline += 1;
             end += outline.len();
+            if stop < end as u64 && self.next_annotation() < end as u64 {
+                self.annotated_line(&decode(arch, code, offset), &mut label);
+                stop = self.next_stop();
+                self.printer.flush_if_full()?;
+                continue;
+            } else if stop < end as u64 {
+                self.open(offset as u64..end as u64);
+                stop = self.next_stop();
+            }
             let start = self.printer.out.len();
             let encoding = Encoding::new(&code[offset..], outline.len(), self.printer.high.bits);
             let encoding = encoding.filter(|_| outline.is_plain());
-            if stop < end as u64 {
-                self.annotated_line(&decode(arch, code, offset), &mut label);
-                stop = self.next_stop();
+            if let Some(encoding) = encoding
+                && let Some((text, high)) = self.printer.cache.get(encoding)
+            {
+                self.printer.out.push(text);
+                self.printer.high.bits = high;
             } else {
-                if let Some(encoding) = encoding
-                    && let Some((text, high)) = self.printer.cache.get(encoding)
-                {
-                    self.printer.out.push(text);
-                    self.printer.high.bits = high;
-                } else {
-                    self.new_line(&decode(arch, code, offset), encoding, &mut label);
-                }
-                self.end_line(offset..end, start);
+                self.new_line(&decode(arch, code, offset), encoding, &mut label);
             }
+            self.end_line(offset..end, start);
             self.printer.flush_if_full()?;
         }
         Ok(())

@@ -12,7 +12,8 @@ use crate::Instruction;
 /// Decoding looks at no more than so many bytes.
 const WINDOW: usize = Instruction::MAX_LEN;
 
-const MAX_SLOTS: usize = 1 << 16;
+/// More would find a few more repeats, and lose that gain in the processor's cache.
+const MAX_SLOTS: usize = 1 << 13;
 
 /// The length of an instruction, and whether it is *plain*: its text and its meaning are the same
 /// wherever it stands. Data and branches are not.

@@ -143,12 +143,16 @@ impl fmt::Display for Plus {
 }
 
 impl SectionPrinter<'_, '_> {
+    /// The next offset that has an annotation.
+    #[inline]
+    pub fn next_annotation(&self) -> u64 {
+        self.annotations.list.get(self.next_annotation).map_or(u64::MAX, |&(offset, _)| offset)
+    }
+
     /// The next offset that has a label or an annotation.
     #[inline]
     pub fn next_stop(&self) -> u64 {
-        let annotation =
-            self.annotations.list.get(self.next_annotation).map_or(u64::MAX, |&(offset, _)| offset);
-        annotation.min(self.next_label as u64)
+        self.next_annotation().min(self.next_label as u64)
     }
 
     /// Defines the symbols and labels within `range`, and returns the indices of its annotations.

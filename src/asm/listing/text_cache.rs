@@ -40,10 +40,12 @@ impl TextCache {
         }
     }
 
+    /// The high bits are left out, since they come from the line before, whose search would then
+    /// have to end before this one could start.
     #[inline(always)]
     fn hash(&self, encoding: Encoding) -> u64 {
         let mut hasher = self.memo.hasher();
-        hasher.write_u64(encoding.words[0] ^ u64::from(u32::from_ne_bytes(encoding.high.0)));
+        hasher.write_u64(encoding.words[0]);
         hasher.write_u64(encoding.words[1]);
         hasher.finish()
     }
@@ -61,7 +63,7 @@ impl TextCache {
             if self.memo.is_full() {
                 self.memo.clear();
             }
-            self.memo.insert(hash, [text], (encoding, after));
+            self.memo.insert(hash, |old| old.0 == encoding, [text], (encoding, after));
         }
     }
 }

@@ -315,7 +315,7 @@ mod tests {
     #[test]
     fn a_ring_that_is_entered_at_each_stage_is_one_loop() {
         // Blocks 1 to 3 are the ring, and each trip of the outer loop goes on at any of them.
-        let found = loops(&[&[2], &[2, 4], &[3, 4], &[1, 4], &[5], &[1, 2, 3, 6], &[]]);
+        let found = loops(&[&[2, 5], &[2, 4], &[3, 4], &[1, 4], &[5], &[1, 2, 3, 6], &[]]);
         assert_eq!(found.all().len(), 2);
         assert_eq!((found.blocks(0), found.blocks(1)), (vec![1, 2, 3, 4, 5], vec![1, 2, 3]));
     }

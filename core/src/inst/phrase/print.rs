@@ -3,9 +3,9 @@
 use alloc::vec::Vec;
 use core::fmt;
 
-use super::Sentence;
 use super::encode::{Address, Encoder};
 use super::wording::{Shown, Wording, Wordings};
+use super::{Holes, Sentence};
 use crate::expr::{AllDeferred, Operation, Part, Scope, Term};
 use crate::inst::rivals::Text;
 use crate::inst::trailer::Trailer;
@@ -47,9 +47,7 @@ impl Instruction {
         let mut wordings = Wordings::new();
         self.wordings(book, &mut wordings);
         if label.is_some() {
-            for wording in &mut wordings {
-                *wording = wording.with_symbol(OperandSlot::is_branch).unwrap_or(wording.clone());
-            }
+            wordings.iter_mut().for_each(|it| _ = it.put_symbol(OperandSlot::is_branch));
         }
         let address = Address::at(None, self.branch_offset());
         let symbol = label.map(|text| Symbol { address, ..Symbol::label(text) });
@@ -93,7 +91,9 @@ impl Instruction {
         let spare = self.spare();
         let comes_back = |wording: &Wording, form| {
             let mut encoder = Encoder::new(self.arch, book, None, form);
-            encoder.phrase(wording.phrase, &wording.items(self, address), 0, 0)
+            let mut items = Holes::new();
+            items.extend(wording.items(self, address));
+            encoder.phrase(wording.phrase, &items, 0, 0)
                 && encoder.has_made(self, spare, relocation.map(|it| it.name))
                 && self.is_matched(book, wording, symbol)
         };
@@ -159,7 +159,10 @@ impl Instruction {
     #[doc(hidden)]
     #[inline]
     pub fn label_address(&self, own: u64) -> Option<u64> {
-        self.arch.isa.phrasebook?;
+        self.arch.isa.phrasebook.and_then(|_| self.find_label_address(own))
+    }
+
+    fn find_label_address(&self, own: u64) -> Option<u64> {
         self.shape.slots.iter().find_map(|slot| {
             let Kind::Number { number } = slot.kind else { return None };
             let mapping = number.mapping.filter(|mapping| mapping.is_label)?;
@@ -175,7 +178,7 @@ impl Instruction {
         let Some(book) = self.arch.isa.phrasebook else { return found };
         self.wordings(book, &mut wordings);
         for wording in wordings.iter().filter_map(|it| it.with_symbol(OperandSlot::is_branch)) {
-            let (items, mut at_least) = (wording.items(self, Address::GUESS), 0);
+            let (items, mut at_least) = (Holes::from_iter(wording.items(self, Address::GUESS)), 0);
             let mut encoder = Encoder::new(self.arch, book, None, None);
             while encoder.phrase(wording.phrase, &items, at_least, 0)
                 && encoder.out.size() < self.len()

@@ -32,63 +32,76 @@ impl Shown {
 }
 
 /// One way to write an instruction.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) struct Wording {
     pub phrase: u16,
     pub values: Holes<Shown>,
 }
 
 impl Wording {
-    /// The phrase of `reading`, in whose free holes `find` says what goes.
+    /// Takes the phrase of `reading`, in whose free holes `find` says what goes. A wording is
+    /// large, so it is made where it will stay.
     #[inline]
-    fn of(reading: &Reading, find: impl Fn(u8) -> Option<Shown>) -> Option<Self> {
-        let mut values = Holes::new();
+    fn fill(&mut self, reading: &Reading, find: impl Fn(u8) -> Option<Shown>) -> Option<()> {
+        self.phrase = reading.phrase;
+        self.values.clear();
         for (hole, demand) in (0..).zip(reading.holes) {
-            values.push(match *demand {
+            self.values.push(match *demand {
                 Demand::Any => find(hole)?,
-                Demand::Same { hole } => values[usize::from(hole)],
+                Demand::Same { hole } => self.values[usize::from(hole)],
                 Demand::Only { constant } => Shown::Constant(constant),
             });
         }
-        Some(Self { phrase: reading.phrase, values })
+        Some(())
     }
 
-    /// The first alias that stands for it.
-    fn alias(&self, book: &Phrasebook) -> Option<Self> {
-        book.phrases[usize::from(self.phrase)].aliases.iter().find_map(|&alias| {
+    /// Becomes the first alias that stands for `other`, if there is one.
+    fn fill_with_alias(&mut self, other: &Self, book: &Phrasebook) -> Option<()> {
+        book.phrases[usize::from(other.phrase)].aliases.iter().find_map(|&alias| {
             let reading = &book.readings[usize::from(alias)];
             let Action::Steps { steps: [step] } = reading.action else { return None };
-            let pairs = || step.values.iter().zip(&self.values);
+            let pairs = || step.values.iter().zip(&other.values);
             let find = |wanted| {
                 let is_it = |given| matches!(given, &Given::Hole { hole, .. } if hole == wanted);
                 pairs().find(|(given, _)| is_it(given)).map(|(_, &shown)| shown)
             };
-            let agrees = |(given, shown): (&Given, &Shown)| match *given {
+            let has_constant = |(given, shown): (&Given, &Shown)| match *given {
                 Given::Constant { constant } => shown.operand() == Some(constant.value.into()),
+                Given::Hole { .. } => true,
+                Given::End => false,
+            };
+            let has_one_value = |(given, shown): (&Given, &Shown)| match *given {
                 Given::Hole { hole, .. } => {
                     find(hole).is_some_and(|it| it.operand() == shown.operand())
                 }
-                Given::End => false,
+                _ => true,
             };
-            pairs().all(agrees).then(|| Self::of(reading, find))?
+            (pairs().all(has_constant) && pairs().all(has_one_value))
+                .then(|| self.fill(reading, find))?
         })
     }
 
-    /// The same with the symbol in place of each operand that `is_it` picks, if there is one.
-    pub fn with_symbol(&self, is_it: impl Fn(&OperandSlot) -> bool) -> Option<Self> {
-        let (mut copy, mut is_found) = (self.clone(), false);
-        for shown in &mut copy.values {
+    /// Puts the symbol in place of each operand that `is_it` picks, and says whether there is one.
+    pub fn put_symbol(&mut self, is_it: impl Fn(&OperandSlot) -> bool) -> bool {
+        let mut is_found = false;
+        for shown in &mut self.values {
             if matches!(*shown, Shown::Operand(slot, _) if is_it(slot)) {
                 (*shown, is_found) = (Shown::Symbol, true);
             }
         }
-        is_found.then_some(copy)
+        is_found
+    }
+
+    /// The same as a copy, if there is such an operand.
+    pub fn with_symbol(&self, is_it: impl Fn(&OperandSlot) -> bool) -> Option<Self> {
+        let mut copy = self.clone();
+        copy.put_symbol(is_it).then_some(copy)
     }
 
     /// Its values as the assembler will have them, if it knows `symbol` of the symbol.
     #[inline]
-    pub fn items(&self, instruction: &Instruction, symbol: Address) -> Holes<Item> {
-        let item = |shown: &Shown| match *shown {
+    pub fn items(&self, instruction: &Instruction, symbol: Address) -> impl Iterator<Item = Item> {
+        let item = move |shown: &Shown| match *shown {
             Shown::Symbol => Item::symbol(symbol),
             Shown::Operand(slot, _) if slot.mapping().is_some_and(|it| it.is_address) => {
                 Item::symbol(Address::at(None, instruction.branch_offset()))
@@ -96,7 +109,7 @@ impl Wording {
             Shown::Operand(_, operand) => Item::new(operand),
             Shown::Constant(constant) => Item::new(constant.value.into()),
         };
-        self.values.iter().map(item).collect()
+        self.values.iter().map(item)
     }
 }
 
@@ -114,12 +127,19 @@ impl Instruction {
                     slots().find(|(_, hole)| **hole == Some(wanted))?.0.selected(self.bits)?;
                 Some(Shown::Operand(slot, slot.decode(&source)?))
             };
-            let applies = slots().all(|(slot, hole)| hole.is_some() || is_usual(slot));
-            let (first, mut next) =
-                (all.len(), applies.then(|| Wording::of(reading, find)).flatten());
-            while let Some(wording) = next.take().filter(|_| !all.is_full()) {
-                next = wording.alias(book);
-                all.push(wording);
+            if !slots().all(|(slot, hole)| hole.is_some() || is_usual(slot)) {
+                continue;
+            }
+            let first = all.len();
+            while all.try_push(Wording::default()).is_ok() {
+                let filled = match &mut all[first..] {
+                    [.., last, new] => new.fill_with_alias(last, book),
+                    own => own[0].fill(reading, find),
+                };
+                if filled.is_none() {
+                    all.truncate(all.len() - 1);
+                    break;
+                }
             }
             all[first..].reverse();
         }

@@ -8,7 +8,6 @@ use std::process::Command;
 use std::time::Instant;
 use std::{env, fs};
 
-use isaform::Class;
 use isaform::asm::Assembler;
 use isaform::object::Object;
 use isaform::run::{Buffer, Coverage, Launch};
@@ -29,14 +28,9 @@ fn refusals(path: &str) -> BTreeSet<String> {
     let object = Object::read(&fs::read(path).unwrap()).unwrap();
     let coverage = Coverage::new(object.target.arch()).unwrap();
     let kernels = object.kernels();
-    let all = kernels.iter().flat_map(|kernel| {
-        let instructions = Vec::from_iter(kernel.instructions().map(|it| it.instruction.unwrap()));
-        // What follows the last end is padding.
-        let count = instructions
-            .iter()
-            .rposition(|it| it.opcode().is(Class::Branch) || it.opcode().is(Class::End));
-        instructions.into_iter().take(count.map_or(0, |it| it + 1))
-    });
+    let all = kernels.iter().flat_map(|it| it.instructions()).map(|it| it.instruction.unwrap());
+    // The padding after the code never runs.
+    let all = all.filter(|it| it.opcode().role() != Some("code_end"));
     all.filter_map(|it| Some(format!("{}: {}", it.opcode(), coverage.refusal(&it)?))).collect()
 }
 

@@ -116,6 +116,7 @@ class Case:
     constants: dict[str, Any]
     expected: Any
     tolerance: float = 0
+    fuses: bool = True
 
 
 def products(arch: str, random: np.random.Generator) -> Iterator[Case]:
@@ -168,7 +169,8 @@ def others(random: np.random.Generator) -> Iterator[Case]:
         x = (random.uniform(0.1, 9, 512) * random.choice([-1, 1], 512)).astype(of)
         w = x.astype(np.float64)
         y = np.sin(w) + np.cos(w * 2.0**32) + np.log(abs(w)) + np.vectorize(math.erf)(w) + 1 / abs(w)
-        yield Case(f"curves {of}", each, "1", [np.zeros_like(x), x], {"F": "curves"}, y, tolerance)
+        # Triton would fuse products in the device library's exact sums too, which spoils the cosine of a large double.
+        yield Case(f"curves {of}", each, "1", [np.zeros_like(x), x], {"F": "curves"}, y, tolerance, fuses=False)
     for of in ["int32", "int64", "float32", "float64", "float16", "bfloat16"]:
         x = random.integers(0, 2**31, 768, np.int32)
         yield Case(f"histogram {of}", histogram, "3", [np.zeros(48, of), x, np.int32(48)], {}, np.bincount(x % 48))
@@ -180,7 +182,7 @@ def judge(arch: str, case: Case, folder: Path) -> None:
     aligned = {(index,): [["tt.divisibility", 16]] for index in range(len(types))}
     lanes, name = 64 if arch == "gfx942" else 32, f"{arch} {case.name}"
     source = ASTSource(case.kernel, signature, case.constants, aligned)
-    compiled = triton.compile(source, target=GPUTarget("hip", arch, lanes))
+    compiled = triton.compile(source, target=GPUTarget("hip", arch, lanes), options={"enable_fp_fusion": case.fuses})
     options = ["--grid", case.grid, "--block", lanes * compiled.metadata.num_warps, "--lds", compiled.metadata.shared]
     (folder / "k.co").write_bytes(compiled.asm["hsaco"])
     (folder / "k.s").write_text(compiled.asm["amdgcn"])

@@ -337,14 +337,15 @@ impl<'s> Program<'s> {
         let mut statement = self.statement.take().unwrap_or_else(|| new_statement(mnemonic));
         statement.reset(mnemonic);
         statement.parse_rest(input.head, &mut input.cursor, &mut self.evaluator())?;
-        let (instruction, fixup) = match &mut self.listener {
-            Some(listener) => listener.encode(&statement)?,
-            None => statement.encode_deferred()?,
+        let encoded = match &mut self.listener {
+            Some(listener) => listener.encode(&statement),
+            None => statement.encode_deferred(),
         };
+        let &(ref instruction, fixup) = encoded.as_ref().map_err(Error::clone)?;
         self.is_target_fixed = true;
         let mut warning = instruction.form_warning();
         let sets_high_bits =
-            self.arch.isa.high_bits.is_some() && HighBits::set_by(&instruction).is_some();
+            self.arch.isa.high_bits.is_some() && HighBits::set_by(instruction).is_some();
         let mut reach = if sets_high_bits { Reach::UNKNOWN } else { Reach::default() };
         for operand in statement.operands() {
             match &operand.value {

@@ -134,25 +134,26 @@ impl Arch {
 
     #[inline(always)]
     fn exact_mnemonic(&'static self, name: &[u8]) -> Option<Mnemonic> {
-        let isa = self.isa;
-        let find = |name, suffix| {
-            let index = isa.mnemonics.find_bytes(name)?;
-            let row =
-                index.checked_sub(isa.rows.len()).map_or(index as u16, |alias| isa.aliases[alias]);
-            let opcode = Opcode::from_row(self, row);
-            opcode.is_present().then_some(Mnemonic { opcode, suffix })
-        };
         let end = name.last_chunk().copied().unwrap_or_else(|| {
             name.iter().fold(0, |end, &byte| end >> 8 | u64::from(byte) << 56).to_le_bytes()
         });
-        for (index, suffix) in isa.suffixes.iter().enumerate() {
+        for (index, suffix) in self.isa.suffixes.iter().enumerate() {
             if suffix.ends(end)
-                && let Some(found) = find(&name[..name.len() - suffix.len()], Some(index as u8))
+                && let Some(opcode) = self.exact_opcode(&name[..name.len() - suffix.len()])
             {
-                return Some(found);
+                return Some(Mnemonic { opcode, suffix: Some(index as u8) });
             }
         }
-        find(name, None)
+        self.exact_opcode(name).map(Mnemonic::from)
+    }
+
+    #[inline]
+    fn exact_opcode(&'static self, name: &[u8]) -> Option<Opcode> {
+        let isa = self.isa;
+        let index = isa.mnemonics.find_bytes(name)?;
+        let row =
+            index.checked_sub(isa.rows.len()).map_or(index as u16, |alias| isa.aliases[alias]);
+        Some(Opcode::from_row(self, row)).filter(|it| it.is_present())
     }
 
     /// The error for a name that [`Self::mnemonic`] does not know, with a suggestion.

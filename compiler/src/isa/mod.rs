@@ -23,6 +23,7 @@ mod rivals;
 mod rows;
 mod schema;
 mod semantics;
+mod series;
 mod shapes;
 mod signatures;
 mod tables;

@@ -194,7 +194,7 @@ impl<'a> Rows<'a> {
                 revised.push((index, self.placements(name, written, call, encodings)?.1));
             }
         }
-        for member in self.series_members(name)? {
+        for member in self.cx.series_members(name, self.rows.len())? {
             let op = written.op.get_ref().saturating_add(member.op);
             let revised_placements = revised
                 .iter()
@@ -449,53 +449,11 @@ impl<'a> Rows<'a> {
         Some(forms)
     }
 
-    /// Every way to fill in the `{series}` of a name.
-    fn series_members(&mut self, name: &Name) -> Option<Vec<Member>> {
-        let mut members = vec![Member::default()];
-        for series in
-            name.get_ref().split('{').skip(1).map(|rest| rest.split('}').next().unwrap_or(rest))
-        {
-            let items = self.cx.schema.series.find(&name.with(series), self.cx.report)?;
-            if self.rows.len() + members.len() * items.len() > MAX_COUNT {
-                let message = format!("an instruction set has at most {MAX_COUNT} mnemonics");
-                return self.cx.report.fail(name.span(), message);
-            }
-            let extend = |member: &Member, (text, op): (&Name, &u64)| Member {
-                op: member.op.saturating_add(*op),
-                texts: [member.texts.as_slice(), &[(format!("{{{series}}}"), text.to_string())]]
-                    .concat(),
-            };
-            members = members
-                .iter()
-                .flat_map(|member| items.iter().map(|item| extend(member, item)))
-                .collect();
-        }
-        Some(members)
-    }
-
     /// The row, placement and opcode of each instruction that has this format.
     fn in_format(&self, format: &str) -> impl Iterator<Item = (usize, usize, u128)> {
         let all = self.rows.iter().enumerate().flat_map(|(index, row)| {
             row.placements.iter().map(move |&(placement, opcode)| (index, placement, opcode))
         });
         all.filter(move |&(_, placement, _)| self.placements[placement].format.name == format)
-    }
-}
-
-/// One of the instructions that a name with `{series}` in it stands for.
-#[derive(Default)]
-struct Member {
-    op: u64,
-    texts: Vec<(String, String)>,
-}
-
-impl Member {
-    fn spell(&self, name: &Name) -> Name {
-        Name::new(
-            name.span(),
-            self.texts
-                .iter()
-                .fold(name.to_string(), |name, (series, text)| name.replace(series, text)),
-        )
     }
 }

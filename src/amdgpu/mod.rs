@@ -23,7 +23,7 @@ use core::fmt;
 
 pub use builder::{ArgumentKind, KernelBuilder, KernelLabel};
 pub use kernel::{Excess, Kernel};
-pub use metadata::Metadata;
+pub use metadata::{Metadata, ValueKind};
 
 use crate::Arch;
 use crate::asm::functions::Builtin;

@@ -5,6 +5,7 @@ use alloc::vec::Vec;
 
 use hashbrown::HashMap;
 
+use crate::amdgpu::ValueKind;
 use crate::object::{Kernel, Metadata, Object};
 
 /// The most work-items that a runtime puts in a workgroup.
@@ -29,7 +30,7 @@ pub struct Argument {
 impl Argument {
     /// Whether the runtime supplies it.
     pub fn is_hidden(&self) -> bool {
-        self.kind.starts_with("hidden_")
+        ValueKind(&self.kind).is_hidden()
     }
 }
 

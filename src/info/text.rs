@@ -7,6 +7,7 @@ use alloc::vec::Vec;
 use core::fmt::{self, Display, Write};
 
 use super::{Argument, Info, KernelInfo, LoopInfo, Occupancy, Pace, Registers, Share, Workgroup};
+use crate::amdgpu::ValueKind;
 
 const WIDTH: usize = 100;
 /// The column in which values start.
@@ -71,10 +72,10 @@ impl Display for Occupancy {
 impl Display for Argument {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}@{:#x}: ", Plain(self.name.as_deref().unwrap_or_default()), self.offset)?;
-        match (&self.type_name, &*self.kind) {
+        match (&self.type_name, ValueKind(&self.kind)) {
             (Some(name), _) => Plain(name).fmt(f),
-            (None, "by_value") => f.write_str(&counted(self.size, "byte")),
-            (None, kind) => Plain(kind).fmt(f),
+            (None, ValueKind::VALUE) => f.write_str(&counted(self.size, "byte")),
+            (None, ValueKind(kind)) => Plain(kind).fmt(f),
         }
     }
 }

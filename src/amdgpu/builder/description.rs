@@ -4,7 +4,7 @@ use alloc::string::ToString;
 use alloc::vec::Vec;
 
 use super::{ArgumentKind, KernelArgument, KernelBuilder, MAX_WORKGROUP, POINTER};
-use crate::amdgpu::Metadata;
+use crate::amdgpu::{Metadata, ValueKind};
 use crate::high_bits::HighBits;
 use crate::layout::Record;
 use crate::{Instruction, Result, Span};
@@ -151,11 +151,12 @@ impl KernelBuilder {
 impl KernelArgument {
     fn metadata(&self) -> Metadata {
         let is_buffer = self.kind == ArgumentKind::Buffer;
+        let kind = if is_buffer { ValueKind::BUFFER } else { ValueKind::VALUE };
         let mut entry = map([
             (".name", text(&self.name)),
             (".offset", Metadata::Unsigned(self.offset.into())),
             (".size", Metadata::Unsigned(self.kind.size().into())),
-            (".value_kind", text(if is_buffer { "global_buffer" } else { "by_value" })),
+            (".value_kind", text(kind.0)),
         ]);
         if is_buffer {
             entry.insert(".address_space", text("global"));

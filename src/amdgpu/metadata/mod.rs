@@ -4,6 +4,7 @@ mod msgpack;
 mod scalar;
 pub mod schema;
 mod simple_yaml;
+mod value_kind;
 mod yaml;
 
 use alloc::format;
@@ -11,6 +12,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::cmp::Ordering;
 
+pub use self::value_kind::ValueKind;
 use crate::{Error, ErrorKind, Result, Span};
 
 /// How deeply lists and maps may nest.

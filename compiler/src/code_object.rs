@@ -79,6 +79,8 @@ struct NamingDef {
 struct RegisterCountsDef {
     extra: u8,
     extra_if_used: [u8; 3],
+    #[serde(default)]
+    extra_files: [String; 2],
     accumulator_align: Option<u8>,
 }
 
@@ -210,6 +212,7 @@ fn whole(folder: &mut Folder, editions: &[&Name], report: &Report) -> Option<&'s
         register_counts: RegisterCounts {
             extra: def.register_counts.extra,
             extra_if_used: def.register_counts.extra_if_used,
+            extra_files: def.register_counts.extra_files.map(|it| it.keep()),
             accumulator_align: def.register_counts.accumulator_align,
         },
         instruction_prefetch: def.instruction_prefetch,

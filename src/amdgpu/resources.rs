@@ -146,9 +146,11 @@ impl Kernel<'_> {
         }
         let sets_up_scratch =
             self.field(&["user_sgpr_flat_scratch_init", "enable_sgpr_flat_scratch_init"]);
-        let has_scratch = sets_up_scratch == Some(1) && used("flat_scratch") > 0;
+        let [uses_conditions, uses_scratch] =
+            target.format.register_counts.extra_files.map(|file| used(file) > 0);
+        let has_scratch = sets_up_scratch == Some(1) && uses_scratch;
         let replays = target.features().any(|(name, it)| name == "xnack" && it != Setting::Off);
-        let extras = [used("vcc") > 0, has_scratch, replays].map(u32::from);
+        let extras = [uses_conditions, has_scratch, replays].map(u32::from);
         let extra = evaluate(target, extras, |call, extras| extra_sgprs(call, &extras));
         u32::from(used(SGPR)) + extra.unwrap_or(0)
     }

@@ -78,6 +78,7 @@ impl CodeObject {
         register_counts: RegisterCounts {
             extra: 0,
             extra_if_used: [0; 3],
+            extra_files: [""; 2],
             accumulator_align: None,
         },
         instruction_prefetch: None,
@@ -121,6 +122,8 @@ pub struct RegisterCounts {
     /// argument of `extrasgprs` is true.
     pub extra: u8,
     pub extra_if_used: [u8; 3],
+    /// The register files whose use its first two arguments stand for.
+    pub extra_files: [&'static str; 2],
     /// Where accumulators follow the vector registers in one file, the multiple they start at.
     pub accumulator_align: Option<u8>,
 }

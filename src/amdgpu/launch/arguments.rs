@@ -11,6 +11,9 @@ use crate::interpreter::{Buffer, Fault, Memory};
 /// What a pointer to local memory is aligned to, at least.
 const LDS_ALIGN: u64 = 16;
 
+/// The kind of the one structure that holds all arguments when the metadata lists none.
+const UNLISTED: ValueKind<'_> = ValueKind("");
+
 /// An explicit argument of a kernel.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -45,8 +48,7 @@ from_numbers!(i8, u8, i16, u16, i32, u32, i64, u64, f32, f64);
 
 /// An entry of `.args`.
 struct Parameter<'a> {
-    /// The structure that stands for all arguments, where none is listed, has no kind.
-    kind: Option<ValueKind<'a>>,
+    kind: ValueKind<'a>,
     name: Option<&'a str>,
     offset: usize,
     size: usize,
@@ -58,7 +60,7 @@ impl<'a> Parameter<'a> {
         let number =
             |key| entry.get(key)?.as_u64().filter(|&it| it <= MAX_SEGMENT).map(|it| it as usize);
         Some(Self {
-            kind: Some(ValueKind(text(".value_kind")?)),
+            kind: ValueKind(text(".value_kind")?),
             name: text(".name"),
             offset: number(".offset")?,
             size: number(".size")?,
@@ -73,8 +75,8 @@ impl<'a> Parameter<'a> {
     fn describe(&self) -> String {
         let name = self.name.map(|it| format!("`{}`, ", it.escape_debug())).unwrap_or_default();
         match self.kind {
-            Some(ValueKind::BUFFER) => format!("{name}a buffer"),
-            Some(ValueKind::LOCAL_POINTER) => format!("{name}a size of local memory"),
+            ValueKind::BUFFER => format!("{name}a buffer"),
+            ValueKind::LOCAL_POINTER => format!("{name}a size of local memory"),
             _ => format!("{name}{} bytes", self.size),
         }
     }
@@ -106,7 +108,7 @@ impl Segment {
             Fault::launch("an argument in the metadata lacks its kind, offset or size")
         })?;
         let (hidden, mut explicit): (Vec<_>, Vec<_>) =
-            parameters.into_iter().partition(|it| it.kind.is_some_and(ValueKind::is_hidden));
+            parameters.into_iter().partition(|it| it.kind.is_hidden());
         let listed =
             explicit.iter().zip(1..).map(|(it, index)| format!("\n  {index}. {}", it.describe()));
         let note = match listed.collect::<String>() {
@@ -119,20 +121,20 @@ impl Segment {
         // With no list, all arguments are the members of one structure.
         if entries.is_empty() {
             let size = if size == 0 && declared.is_none() { MAX_SEGMENT as usize } else { size };
-            explicit.push(Parameter { kind: None, name: None, offset: 0, size });
+            explicit.push(Parameter { kind: UNLISTED, name: None, offset: 0, size });
         }
         let lds = launch.field("group_segment_fixed_size") + u64::from(launch.lds);
         let mut segment = Self { bytes: alloc::vec![0; size], lds };
         segment
             .add_explicit(&explicit, arguments, memory)
             .map_err(|fault| fault.with_note(note))?;
-        for Parameter { kind, offset, size, .. } in hidden {
-            let value = kind.and_then(|ValueKind(name)| match name {
+        for Parameter { kind: ValueKind(name), offset, size, .. } in hidden {
+            let value = match name {
                 "hidden_grid_dims" => Some(launch.dimensions().into()),
                 "hidden_dynamic_lds_size" => Some(launch.lds.into()),
                 _ => along(name, "hidden_block_count_", launch.grid)
                     .or_else(|| along(name, "hidden_group_size_", launch.block)),
-            });
+            };
             segment.put(offset, &value.unwrap_or(0).to_le_bytes()[..size.min(size_of::<u64>())]);
         }
         Ok(segment)
@@ -154,7 +156,7 @@ impl Segment {
         for (argument, number) in arguments.iter().zip(1..) {
             let refuse = |why: &str| Fault::launch(format!("argument {number} {why}"));
             let parameter = parameters.first().ok_or_else(|| refuse("is one too many"))?;
-            let is_whole = !parameter.has_members() && parameter.kind.is_some();
+            let is_whole = !parameter.has_members() && parameter.kind != UNLISTED;
             let mut bytes = match *argument {
                 Argument::Buffer(buffer) => {
                     memory.add(format!("argument {number}"), buffer, None)?.to_le_bytes().into()
@@ -165,7 +167,7 @@ impl Segment {
                 }
                 _ => argument.in_size(parameter.size).ok_or_else(|| refuse("does not fit"))?,
             };
-            if parameter.kind == Some(ValueKind::BUFFER)
+            if parameter.kind == ValueKind::BUFFER
                 && !matches!(argument, Argument::Buffer(_))
                 && bytes.iter().any(|&it| it != 0)
             {
@@ -190,9 +192,7 @@ impl Segment {
                     bytes.len()
                 )));
             }
-            if let (Some(ValueKind::LOCAL_POINTER), Ok(size)) =
-                (parameter.kind, bytes[..].try_into())
-            {
+            if let (ValueKind::LOCAL_POINTER, Ok(size)) = (parameter.kind, bytes[..].try_into()) {
                 let address = self.lds.next_multiple_of(LDS_ALIGN);
                 self.lds = address + u64::from(u32::from_le_bytes(size));
                 bytes = (address as u32).to_le_bytes().into();

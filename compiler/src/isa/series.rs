@@ -23,14 +23,15 @@ impl Member {
 }
 
 impl Context<'_> {
-    /// Every way to fill in the `{series}` of a name, which comes after `earlier` mnemonics.
-    pub fn series_members(self, name: &Name, earlier: usize) -> Option<Vec<Member>> {
+    /// Every way to fill in the `{series}` of a name. `defined` is how many mnemonics there are
+    /// so far, which count towards the limit.
+    pub fn series_members(self, name: &Name, defined: usize) -> Option<Vec<Member>> {
         let mut members = vec![Member::default()];
         for series in
             name.get_ref().split('{').skip(1).map(|rest| rest.split('}').next().unwrap_or(rest))
         {
             let items = self.schema.series.find(&name.with(series), self.report)?;
-            if earlier + members.len() * items.len() > MAX_COUNT {
+            if defined + members.len() * items.len() > MAX_COUNT {
                 let message = format!("an instruction set has at most {MAX_COUNT} mnemonics");
                 return self.report.fail(name.span(), message);
             }

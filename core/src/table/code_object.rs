@@ -122,7 +122,7 @@ pub struct RegisterCounts {
     /// argument of `extrasgprs` is true.
     pub extra: u8,
     pub extra_if_used: [u8; 3],
-    /// The register files whose use its first two arguments stand for.
+    /// Two register files. Code that uses one makes that argument of `extrasgprs` true.
     pub extra_files: [&'static str; 2],
     /// Where accumulators follow the vector registers in one file, the multiple they start at.
     pub accumulator_align: Option<u8>,

@@ -1,6 +1,7 @@
 //! What the metadata says an argument of a kernel is.
 
-/// An argument's `.value_kind`.
+/// An argument's `.value_kind`. The definitions list all that are valid; the constants are those
+/// that need code of their own.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct ValueKind<'a>(pub &'a str);
 
